@@ -18,6 +18,10 @@ type File interface {
 	Symbols() Symbols
 	// DWARF fails with fault.MissingFile if there is no debug information.
 	DWARF() (DWARF, error)
+	// Standardize rewrites a static variable's DWARF location, whose indexed operands are
+	// already resolved, so that DW_OP_addr means an address in this file and a TLS opcode
+	// means an offset into its block. ELF locations already do.
+	Standardize(location []byte) ([]byte, error)
 }
 
 // TLS describes the block that each thread gets for one module.
