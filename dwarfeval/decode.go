@@ -1,0 +1,185 @@
+package dwarfeval
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"iter"
+)
+
+// Format gives the sizes that a unit's header sets. The zero Format is 32-bit DWARF for a
+// 64-bit target.
+type Format struct {
+	AddressSize int // 4 or 8; zero means 8
+	OffsetSize  int // 4, or 8 in 64-bit DWARF; zero means 4. In DWARF 2 it is the address size.
+}
+
+func (f Format) addressSize() int { return cmp.Or(f.AddressSize, 8) }
+func (f Format) offsetSize() int  { return cmp.Or(f.OffsetSize, 4) }
+
+func (f Format) check() error {
+	for _, size := range []int{f.addressSize(), f.offsetSize()} {
+		if size != 4 && size != 8 {
+			return fmt.Errorf("%w: addresses or offsets of %d bytes", ErrUnsupported, size)
+		}
+	}
+	return nil
+}
+
+// Operation is one decoded operation.
+type Operation struct {
+	Opcode Opcode
+	// Operands are the numbers that follow the opcode. Signed ones are sign-extended.
+	Operands [2]uint64
+	// Block is the operand that is a run of bytes or a nested expression, if there is one.
+	Block []byte
+	// Start and End delimit the operation in its expression.
+	Start, End int
+}
+
+// operand is the encoding of one operand.
+type operand uint8
+
+const (
+	none operand = iota
+	unknown
+	u8
+	u16
+	u32
+	u64
+	uleb
+	s8
+	s16
+	s32
+	s64
+	sleb
+	address
+	entry16 // the four entry forms refer to debugging information entries
+	entry32
+	entryULEB
+	entryInSection
+	block      // a ULEB length, then bytes
+	shortBlock // a one-byte length, then bytes
+	expression // a block that holds operations
+	wasmIndex  // its form depends on the operand before it
+)
+
+// wasmFixedGlobal is a global whose index has four bytes, so that the linker can patch it.
+const wasmFixedGlobal = 3
+
+// Decode yields the operations of an expression in order. It ends after the first error.
+func Decode(code []byte, format Format) iter.Seq2[Operation, error] {
+	return func(yield func(Operation, error) bool) {
+		for at := 0; at < len(code); {
+			op, err := decodeAt(code, at, format)
+			if !yield(op, err) || err != nil {
+				return
+			}
+			at = op.End
+		}
+	}
+}
+
+func decodeAt(code []byte, at int, format Format) (Operation, error) {
+	op := Operation{Opcode: Opcode(code[at]), Start: at}
+	d := decoder{rest: code[at+1:], format: format, err: format.check()}
+	for i, form := range op.Opcode.syntax().operands {
+		switch form {
+		case block, expression:
+			op.Block = d.bytes(d.leb(false))
+		case shortBlock:
+			op.Block = d.bytes(d.fixed(1))
+		case wasmIndex:
+			op.Operands[i] = d.wasmIndex(op.Operands[0])
+		default:
+			op.Operands[i] = d.number(form)
+		}
+	}
+	op.End = len(code) - len(d.rest)
+	return op, op.blame(d.err)
+}
+
+// blame says which operation an error comes from.
+func (op Operation) blame(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%v at byte %d: %w", op.Opcode, op.Start, err)
+}
+
+// decoder reads operands. It keeps its first error, and reads zeros from then on.
+type decoder struct {
+	rest   []byte
+	format Format
+	err    error
+}
+
+func (d *decoder) number(form operand) uint64 {
+	switch form {
+	case u8, u16, u32, u64:
+		return d.fixed(1 << (form - u8))
+	case s8, s16, s32, s64:
+		size := 1 << (form - s8)
+		return signExtend(d.fixed(size), 8*size)
+	case uleb, entryULEB, sleb:
+		return d.leb(form == sleb)
+	case address:
+		return d.fixed(d.format.addressSize())
+	case entry16:
+		return d.fixed(2)
+	case entry32:
+		return d.fixed(4)
+	case entryInSection:
+		return d.fixed(d.format.offsetSize())
+	case unknown:
+		d.err = fmt.Errorf("%w: unknown opcode", ErrUnsupported)
+		return 0
+	default:
+		return 0
+	}
+}
+
+func (d *decoder) wasmIndex(space uint64) uint64 {
+	if space == wasmFixedGlobal {
+		return d.fixed(4)
+	}
+	return d.leb(false)
+}
+
+func (d *decoder) bytes(n uint64) []byte {
+	if d.err == nil && n > uint64(len(d.rest)) {
+		d.err = fmt.Errorf("%w: its operand is cut short", ErrInvalid)
+	}
+	if d.err != nil {
+		return nil
+	}
+	taken := d.rest[:n:n]
+	d.rest = d.rest[n:]
+	return taken
+}
+
+func (d *decoder) fixed(size int) uint64 {
+	var word [8]byte
+	copy(word[:], d.bytes(uint64(size)))
+	return binary.LittleEndian.Uint64(word[:])
+}
+
+func (d *decoder) leb(signed bool) uint64 {
+	var n uint64
+	for shift := 0; shift < 64; shift += 7 {
+		b := d.fixed(1)
+		n |= b & 0x7f << shift
+		if b < 0x80 {
+			if signed {
+				return signExtend(n, min(shift+7, 64))
+			}
+			return n
+		}
+	}
+	d.err = fmt.Errorf("%w: its operand exceeds 64 bits", ErrInvalid)
+	return 0
+}
+
+func signExtend(n uint64, bits int) uint64 {
+	return uint64(int64(n<<(64-bits)) >> (64 - bits))
+}
