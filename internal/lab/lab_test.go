@@ -1,0 +1,88 @@
+package lab_test
+
+import (
+	"debug/elf"
+	"encoding/binary"
+	"fmt"
+	"os"
+	"testing"
+
+	"github.com/tlv/tlv/internal/lab"
+)
+
+var hits = []string{"hits.c"}
+
+func TestEveryToolchainReportsTheTruth(t *testing.T) {
+	for _, compiler := range []lab.Compiler{lab.GCC, lab.Clang} {
+		for _, libc := range []lab.Libc{lab.Glibc, lab.Musl} {
+			for _, linkage := range []string{"-pie", "-static", "-static-pie"} {
+				t.Run(fmt.Sprint(compiler, "-", libc, linkage), func(t *testing.T) {
+					t.Parallel()
+					program := lab.Build(t, lab.Spec{Sources: hits, Compiler: compiler, Libc: libc, LinkFlags: []string{linkage}})
+					process := lab.Start(t, program)
+					checkHits(t, process.Reports, open(t, fmt.Sprintf("/proc/%d/mem", process.PID)))
+				})
+			}
+		}
+	}
+}
+
+func TestCoreHoldsTheReportedValues(t *testing.T) {
+	process := lab.Start(t, lab.Build(t, lab.Spec{Sources: hits}))
+	checkHits(t, process.Reports, openCore(t, process.Core(t)))
+}
+
+type memory interface {
+	ReadAt(data []byte, address int64) (int, error)
+}
+
+func checkHits(t *testing.T, reports lab.Reports, m memory) {
+	t.Helper()
+	if len(reports.TIDs()) != 3 {
+		t.Fatalf("reports = %v, want three threads", reports)
+	}
+	for n, report := range reports.Named("hits") {
+		var word [8]byte
+		if _, err := m.ReadAt(word[:], int64(report.Address)); err != nil {
+			t.Fatal(err)
+		}
+		if got := int64(binary.LittleEndian.Uint64(word[:])); got != int64(100+n) || got != report.Int(t) {
+			t.Errorf("thread %d holds %d and reports %s, want %d", report.TID, got, report.Value, 100+n)
+		}
+	}
+}
+
+func open(t *testing.T, path string) *os.File {
+	t.Helper()
+	file, err := os.Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { file.Close() })
+	return file
+}
+
+func openELF(t *testing.T, path string) *elf.File {
+	t.Helper()
+	file, err := elf.NewFile(open(t, path))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return file
+}
+
+type core struct{ *elf.File }
+
+func openCore(t *testing.T, path string) core {
+	t.Helper()
+	return core{openELF(t, path)}
+}
+
+func (c core) ReadAt(data []byte, address int64) (int, error) {
+	for _, segment := range c.Progs {
+		if offset := uint64(address) - segment.Vaddr; segment.Type == elf.PT_LOAD && offset < segment.Filesz {
+			return segment.ReadAt(data, int64(offset))
+		}
+	}
+	return 0, fmt.Errorf("%#x is not in the core", address)
+}
