@@ -1,0 +1,143 @@
+package cxxname
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/ianlancetaylor/demangle"
+)
+
+// A hostile symbol can demangle to an exponentially long name.
+var lengthLimit = demangle.MaxLength(16)
+
+var (
+	// Link-time optimisation renames the statics that it moves.
+	ltoSuffix    = regexp.MustCompile(`\.(llvm|lto_priv|__uniq)\.\d+`)
+	numberSuffix = regexp.MustCompile(`(\.\d+)+$`)
+	rustLegacy   = regexp.MustCompile(`^_ZN.*17h[0-9a-f]{16}E$`)
+)
+
+// Stem returns a symbol's name without the suffixes that compilers add to keep statics
+// apart, and whether a plain number, as in "calls.0", was among them.
+func Stem(symbol string) (stem string, numbered bool) {
+	if !strings.Contains(symbol, ".") {
+		return symbol, false
+	}
+	renamed := ltoSuffix.ReplaceAllString(symbol, "")
+	stem = numberSuffix.ReplaceAllString(renamed, "")
+	return stem, stem != renamed
+}
+
+// IsMangled reports whether a symbol is in the C++ or Rust encoding.
+func IsMangled(symbol string) bool {
+	return strings.HasPrefix(symbol, "_Z") || strings.HasPrefix(symbol, "_R")
+}
+
+// Demangle spells a symbol for people.
+func Demangle(symbol string) string {
+	return demangle.Filter(symbol, lengthLimit)
+}
+
+// Symbol is what a symbol's name tells of the variable or function that it stands for.
+type Symbol struct {
+	// Path is empty for what the source does not name, such as a guard or a vtable.
+	Path Path
+	// Identifier is the DW_AT_name to expect. It ends Path, except for Rust's thread_local!.
+	Identifier string
+}
+
+// ParseSymbol reads a symbol's name.
+func ParseSymbol(symbol string) Symbol {
+	stem, _ := Stem(symbol)
+	raw := rawPath(stem)
+	return Symbol{Path: Tidy(raw), Identifier: raw.Last()}
+}
+
+func rawPath(stem string) Path {
+	if strings.HasPrefix(stem, "_R") || rustLegacy.MatchString(stem) {
+		if text, err := demangle.ToString(stem, lengthLimit); err == nil {
+			// The demangler drops a leading underscore from the last part of a legacy name.
+			return amendLast(split(text), func(last *Part) {
+				if strings.Contains(stem, "_"+last.Name+"17h") {
+					last.Name = "_" + last.Name
+				}
+			})
+		}
+	}
+	if strings.HasPrefix(stem, "_Z") {
+		if tree, err := demangle.ToAST(stem); err == nil {
+			return walk(tree)
+		}
+	}
+	// clang calls a static in a C function "function.variable".
+	if function, variable, ok := strings.Cut(stem, "."); ok && function != "" {
+		return Path{{Name: function, Function: true}, {Name: variable}}
+	}
+	return Path{{Name: stem}}
+}
+
+func walk(tree demangle.AST) Path {
+	switch node := tree.(type) {
+	case *demangle.Qualified:
+		scope := walk(node.Scope)
+		if node.LocalName && len(scope) > 0 {
+			scope[len(scope)-1].Function = true
+		}
+		return append(scope, walk(node.Name)...)
+	case *demangle.Template:
+		return amendLast(walk(node.Name), func(last *Part) { last.Args = spellList("<", node.Args, ">") })
+	case *demangle.Typed:
+		return amendLast(walk(node.Name), func(last *Part) { last.Function, last.Params = true, parameters(node.Type) })
+	case *demangle.MethodWithQualifiers:
+		return walk(node.Method)
+	case *demangle.TaggedName:
+		return walk(node.Name)
+	case *demangle.Clone:
+		return walk(node.Base)
+	case *demangle.EnableIf:
+		return walk(node.Type)
+	case *demangle.Constraint:
+		return walk(node.Name)
+	case *demangle.ModuleEntity:
+		return walk(node.Name)
+	case *demangle.Special, *demangle.Special2:
+		return nil
+	case *demangle.Name:
+		if node.Name == "__cxx11" || node.Name == "__1" {
+			return nil
+		}
+		return Path{{Name: node.Name}}
+	default:
+		return Path{{Name: demangle.ASTToString(tree, demangle.NoABITags, lengthLimit)}}
+	}
+}
+
+func amendLast(path Path, amend func(*Part)) Path {
+	if len(path) > 0 {
+		amend(&path[len(path)-1])
+	}
+	return path
+}
+
+func parameters(signature demangle.AST) string {
+	switch node := signature.(type) {
+	case *demangle.FunctionType:
+		return spellList("(", node.Args, ")")
+	case *demangle.MethodWithQualifiers:
+		text := parameters(node.Method)
+		if node.Qualifiers != nil {
+			text += " " + demangle.ASTToString(node.Qualifiers)
+		}
+		return strings.TrimSpace(text + " " + node.RefQualifier)
+	default:
+		return ""
+	}
+}
+
+func spellList(opener string, nodes []demangle.AST, closer string) string {
+	items := make([]string, len(nodes))
+	for i, node := range nodes {
+		items[i] = demangle.ASTToString(node, lengthLimit)
+	}
+	return Canonical(opener + strings.Join(items, ", ") + closer)
+}
