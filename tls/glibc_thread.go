@@ -1,0 +1,99 @@
+package tls
+
+import (
+	"errors"
+	"fmt"
+)
+
+// The parts of glibc's struct pthread that have kept their distances since 2.17. The anchor
+// is the array "specific", whose first entry points to the block of keys just before it.
+const (
+	keysPerBlock  = 32
+	keyEntrySize  = 16 // {sequence, value}; in __pthread_keys, {sequence, destructor}
+	glibcKeyCount = 1024
+	firstKeyBlock = keysPerBlock * keyEntrySize
+	idToAnchor    = 576
+
+	anchorOnARM64  = 784
+	anchorOnAMD64  = 1296
+	minSizeOnAMD64 = 2304
+)
+
+// pthreadLayout places struct pthread relative to the thread pointer.
+type pthreadLayout struct{ start, end, anchor int64 }
+
+func (g *glibc) findPthread(tp uint64) error {
+	if g.pthread != nil {
+		return nil
+	}
+	start := tp
+	if g.blocksFollowPointer() {
+		start -= pageSize
+	}
+	words := g.window(start, pageSize)
+	for n := range words {
+		i := n
+		if g.blocksFollowPointer() {
+			i = len(words) - 1 - n // search away from the pointer
+		}
+		if addr := start + uint64(i)*wordSize; words[i] == addr-firstKeyBlock {
+			g.pthread = g.layoutAround(int64(addr - tp))
+			return nil
+		}
+	}
+	// Before 2.34, only libpthread fills the structure in.
+	return fmt.Errorf("%w: glibc has no record of the thread with pointer %#x", errors.ErrUnsupported, tp)
+}
+
+func (g *glibc) layoutAround(anchor int64) *pthreadLayout {
+	if g.blocksFollowPointer() {
+		return &pthreadLayout{start: anchor - anchorOnARM64, anchor: anchor}
+	}
+	size, ok := g.descriptor("sizeof_pthread", 0)
+	if !ok {
+		size = uint64(anchor) - anchorOnAMD64 + minSizeOnAMD64
+	}
+	return &pthreadLayout{end: int64(size), anchor: anchor}
+}
+
+func (g *glibc) thread(tp uint64) (Thread, error) {
+	table, err := g.dtv(tp)
+	if err != nil {
+		return Thread{}, err
+	}
+	if err := g.findPthread(tp); err != nil {
+		return Thread{}, err
+	}
+	id, err := g.word(tp+uint64(g.pthread.anchor-idToAnchor), "struct pthread")
+	return Thread{
+		Library: "glibc", ID: int(int32(id)),
+		Start: tp + uint64(g.pthread.start), End: tp + uint64(g.pthread.end),
+		DTVStart: table.addr - glibcEntrySize, DTVEnd: table.addr + (table.highestID+1)*glibcEntrySize,
+	}, err
+}
+
+func (g *glibc) specific(tp uint64, key uint32) (uint64, error) {
+	const what = "the thread's keys"
+	if key >= glibcKeyCount {
+		return 0, fmt.Errorf("%w: glibc has no key %d", errors.ErrUnsupported, key)
+	}
+	if err := g.findPthread(tp); err != nil {
+		return 0, err
+	}
+	block, err := g.word(tp+uint64(g.pthread.anchor)+uint64(key/keysPerBlock)*wordSize, what)
+	if err != nil || block == 0 {
+		return 0, err
+	}
+	entry, err := g.words(block+uint64(key%keysPerBlock)*keyEntrySize, 2, what)
+	if err != nil {
+		return 0, err
+	}
+	// A deleted key leaves its values behind, with an old sequence number.
+	if keys, ok := g.Symbol("__pthread_keys"); ok {
+		sequence, err := g.word(keys+uint64(key)*keyEntrySize, "glibc's table of keys")
+		if err != nil || sequence != entry[0] {
+			return 0, err
+		}
+	}
+	return entry[1], nil
+}
