@@ -1,0 +1,283 @@
+package die
+
+import (
+	"debug/dwarf"
+	"encoding/binary"
+)
+
+// Entry is one debugging information entry. Its attributes are decoded when asked for.
+type Entry struct {
+	Ref  Ref
+	Tag  dwarf.Tag
+	Unit *Unit
+
+	shape             *Shape
+	start, attrs, end int    // offsets in the unit
+	inherited         *Entry // answers for the attributes that this entry lacks
+	err               error
+}
+
+// Unreadable is what [Entry.String] returns in place of a string that cannot be read.
+const Unreadable = "<unreadable>"
+
+// maxConstant bounds the size of a value that is given by DW_AT_const_value.
+const maxConstant = 1 << 24
+
+func allocate(e Entry, err error) (*Entry, error) {
+	if err != nil {
+		return nil, err
+	}
+	return &e, nil
+}
+
+func (u *Unit) entryAt(offset uint64) (Entry, error) {
+	if offset < uint64(u.rootOffset) || offset >= uint64(len(u.data)) {
+		return Entry{}, u.errorf(0, "offset %#x lies outside this unit's entries", offset)
+	}
+	c := cursor{data: u.data, pos: int(offset)}
+	code := c.uleb()
+	index := u.abbrevs.find(code)
+	if index < 0 {
+		return Entry{}, u.errorf(int(offset), "no abbreviation has the code %d", code)
+	}
+	shape := &u.abbrevs.shapes[index]
+	end := u.skip(shape, c.pos)
+	if c.short || end > len(u.data) {
+		return Entry{}, u.cutShort(int(offset))
+	}
+	return u.entry(shape, int(offset), c.pos, end), nil
+}
+
+func (u *Unit) entry(shape *Shape, start, attrs, end int) Entry {
+	ref := u.section.origin + Ref(u.offset) + Ref(start)
+	return Entry{Ref: ref, Tag: shape.Tag, Unit: u, shape: shape, start: start, attrs: attrs, end: end}
+}
+
+func (u *Unit) cutShort(pos int) error {
+	return u.errorf(pos, "an entry runs past the end of its unit")
+}
+
+// Errorf returns an error that says where the entry is, for one that makes no sense.
+func (e *Entry) Errorf(format string, args ...any) error {
+	return e.Unit.errorf(e.start, format, args...)
+}
+
+// Err returns the first failure, interruption included, that String, Uint, Constant or
+// DeclFile met. Check it before concluding anything from their results.
+func (e *Entry) Err() error { return e.err }
+
+func (e *Entry) check(err error) bool {
+	if e.err == nil && err != nil {
+		e.err = err
+	}
+	return err == nil
+}
+
+func (e *Entry) ownValue(attr dwarf.Attr) (value, bool) {
+	index := e.shape.index(attr)
+	if index < 0 {
+		return value{}, false
+	}
+	u, c := e.Unit, cursor{data: e.Unit.data, pos: e.attrs}
+	for _, before := range e.shape.specs[:index] {
+		if before.width >= 0 {
+			c.pos += int(before.width)
+		} else {
+			u.read(&c, before.form)
+		}
+	}
+	wanted := e.shape.specs[index]
+	v := u.read(&c, wanted.form)
+	if v.unit = u; wanted.form == formImplicitConst {
+		v.number = uint64(wanted.implicit)
+	}
+	return v, true
+}
+
+func (e *Entry) value(attr dwarf.Attr) (value, bool) {
+	v, ok := e.ownValue(attr)
+	if attr == dwarf.AttrDeclaration || attr == dwarf.AttrSibling {
+		return v, ok
+	}
+	for next := e.inherited; !ok && next != nil; next = next.inherited {
+		v, ok = next.ownValue(attr)
+	}
+	return v, ok
+}
+
+func (e *Entry) number(attr dwarf.Attr) uint64 {
+	v, _ := e.value(attr)
+	return v.number
+}
+
+func (e *Entry) ownNumber(attr dwarf.Attr) uint64 {
+	v, _ := e.ownValue(attr)
+	return v.number
+}
+
+// Has reports whether the entry has the attribute.
+func (e *Entry) Has(attr dwarf.Attr) bool {
+	_, ok := e.value(attr)
+	return ok
+}
+
+// String returns a string attribute, or "" if it is absent. If it cannot be read, String
+// returns [Unreadable] and sets [Entry.Err].
+func (e *Entry) String(attr dwarf.Attr) string {
+	v, ok := e.value(attr)
+	if !ok {
+		return ""
+	}
+	text, err := v.text()
+	if !e.check(err) {
+		return Unreadable
+	}
+	return string(text)
+}
+
+// LinkageName returns the name of the entry's symbol in any version of DWARF, as String does.
+func (e *Entry) LinkageName() string {
+	if e.Has(dwarf.AttrLinkageName) {
+		return e.String(dwarf.AttrLinkageName)
+	}
+	return e.String(AttrMIPSLinkageName)
+}
+
+// Uint returns a constant, an address or a section offset. A negative constant comes sign-extended.
+func (e *Entry) Uint(attr dwarf.Attr) (uint64, bool) {
+	switch v, _ := e.value(attr); v.class {
+	case classUnsigned, classSigned, classAddress, classOffset:
+		return v.number, true
+	case classAddressIndex:
+		addr, err := v.address()
+		return addr, e.check(err)
+	default:
+		return 0, false
+	}
+}
+
+// Int returns a constant. The fixed-width forms have no sign, so they are zero-extended.
+func (e *Entry) Int(attr dwarf.Attr) (int64, bool) {
+	if v, _ := e.value(attr); v.class == classUnsigned || v.class == classSigned {
+		return int64(v.number), true
+	}
+	return 0, false
+}
+
+// Flag reports whether a flag is present and set.
+func (e *Entry) Flag(attr dwarf.Attr) bool { return e.number(attr) != 0 }
+
+// Block returns a block, an expression or a 16-byte constant. The bytes are read-only.
+func (e *Entry) Block(attr dwarf.Attr) ([]byte, bool) {
+	if v, _ := e.value(attr); v.class == classBlock {
+		return v.data, true
+	}
+	return nil, false
+}
+
+// UnitOf returns the unit that an attribute comes from, which for a merged entry may not be
+// its own. Indexes and offsets in an expression are relative to that unit.
+func (e *Entry) UnitOf(attr dwarf.Attr) *Unit {
+	if v, ok := e.value(attr); ok {
+		return v.unit
+	}
+	return e.Unit
+}
+
+// Constant returns DW_AT_const_value as the bytes of an object of the given size.
+func (e *Entry) Constant(size uint64) ([]byte, bool) {
+	v, ok := e.value(dwarf.AttrConstValue)
+	if !ok || size > maxConstant {
+		return nil, false
+	}
+	data, result := v.data, make([]byte, size)
+	var err error
+	switch v.class {
+	case classBlock:
+	case classUnsigned, classSigned, classFlag:
+		if v.class == classSigned && int64(v.number) < 0 {
+			for i := range result {
+				result[i] = 0xff
+			}
+		}
+		data = binary.LittleEndian.AppendUint64(nil, v.number)[:min(size, 8)]
+	default:
+		data, err = v.text()
+	}
+	if !e.check(err) || len(data) > len(result) {
+		return nil, false
+	}
+	copy(result, data)
+	return result, true
+}
+
+// Follow returns the entry that an attribute refers to, or nil if the attribute is absent.
+func (e *Entry) Follow(attr dwarf.Attr) (*Entry, error) {
+	v, ok := e.value(attr)
+	if !ok {
+		return nil, nil
+	}
+	return allocate(v.target())
+}
+
+// maxOrigins bounds a chain of origins. Under LTO, a real one has four links.
+const maxOrigins = 32
+
+// origin returns the entry that this one completes, or stands in for.
+func (e *Entry) origin(depth int) (origin Entry, ok bool, err error) {
+	for _, attr := range [...]dwarf.Attr{dwarf.AttrAbstractOrigin, dwarf.AttrSpecification, dwarf.AttrSignature} {
+		if v, ok := e.ownValue(attr); ok {
+			if depth >= maxOrigins {
+				return Entry{}, false, e.Errorf("this entry is its own origin, or has more than %d", maxOrigins)
+			}
+			origin, err = v.target()
+			return origin, err == nil, err
+		}
+	}
+	return Entry{}, false, nil
+}
+
+// Merged returns a copy that also answers for the attributes that the entry inherits through
+// DW_AT_specification, DW_AT_abstract_origin and DW_AT_signature, except DW_AT_declaration.
+func (e *Entry) Merged() (*Entry, error) {
+	merged := *e
+	merged.err = nil
+	for last, depth := &merged, 0; ; depth++ {
+		origin, ok, err := last.origin(depth)
+		if err != nil {
+			return nil, err
+		}
+		if !ok {
+			return &merged, nil
+		}
+		last.inherited = &origin
+		last = &origin
+	}
+}
+
+// Declaration returns the end of the chain that Merged follows. Its parents give the entry's scope.
+func (e *Entry) Declaration() (*Entry, error) {
+	last := *e
+	for depth := 0; ; depth++ {
+		origin, ok, err := last.origin(depth)
+		if !ok {
+			return allocate(last, err)
+		}
+		last = origin
+	}
+}
+
+// Name returns the entry's own or inherited DW_AT_name, read-only, without allocating.
+func (e *Entry) Name() ([]byte, error) {
+	last := *e
+	for depth := 0; ; depth++ {
+		if v, ok := last.ownValue(dwarf.AttrName); ok {
+			return v.text()
+		}
+		origin, ok, err := last.origin(depth)
+		if !ok {
+			return nil, err
+		}
+		last = origin
+	}
+}
