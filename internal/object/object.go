@@ -30,6 +30,9 @@ type TLS struct {
 	Image []byte // the start of a new block; zeros follow it
 	Size  uint64
 	Align uint64
+	// ImageUnknown means that only a debug file is at hand: Image is empty, yet a new
+	// block need not be zeros.
+	ImageUnknown bool
 }
 
 // DWARF is one file's debug sections, and the way to the files that they refer to.

@@ -1,0 +1,242 @@
+package elffile
+
+import (
+	"bytes"
+	"io/fs"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"github.com/tlv/tlv/internal/cache"
+	"github.com/tlv/tlv/internal/fault"
+)
+
+const (
+	// inflateStep is how much is inflated between one wake-up of the readers and the next.
+	inflateStep = 256 << 10
+	// maxRunAhead bounds the work and the space spent on bytes that nobody has asked for.
+	maxRunAhead = 256 << 20
+)
+
+// inflating is a compressed section. Reads are served from what an earlier run left in the
+// cache. The first read that this cannot answer starts a goroutine, which inflates from the
+// start, since a stream cannot be entered in the middle, and runs ahead of the readers.
+type inflating struct {
+	file   *File
+	stream stream
+	name   string
+	store  *cache.Store
+
+	cached atomic.Pointer[cache.Entry] // nil if absent or found damaged
+	ready  atomic.Pointer[[]byte]      // what this run has inflated; never nil
+
+	mu      sync.Mutex
+	started bool
+	wanted  uint64        // the furthest end that a reader has waited for
+	changed chan struct{} // closed and replaced when ready, wanted or err changes
+	err     error         // why inflating has ended early, for good
+	output  *cache.Buffer
+}
+
+func newInflating(file *File, st stream, name string, store *cache.Store) *inflating {
+	s := &inflating{file: file, stream: st, name: name, store: store, changed: make(chan struct{})}
+	s.ready.Store(new([]byte))
+	if entry := store.Entry(name); entry != nil && entry.Size() <= st.size {
+		s.cached.Store(entry)
+	}
+	return s
+}
+
+func (s *inflating) Size() uint64 { return s.stream.size }
+
+func (s *inflating) Slice(off, n uint64) ([]byte, error) {
+	if data, ok := within(*s.ready.Load(), off, n); ok {
+		return data, nil
+	}
+	if off > s.Size() || n > s.Size()-off {
+		return nil, fault.Unreadable.Errorf("%d bytes at %#x lie outside %s, which has %d", n, off, s.name, s.Size())
+	}
+	if entry := s.cached.Load(); entry != nil && off+n <= entry.Size() {
+		if data, err := entry.Slice(off, n); err == nil {
+			return data, nil
+		}
+		s.cached.Store(nil)
+	}
+	ready, err := s.await(off + n)
+	if err != nil {
+		return nil, err
+	}
+	return ready[off : off+n : off+n], nil
+}
+
+func (s *inflating) CString(off uint64) ([]byte, error) {
+	ready := *s.ready.Load()
+	if entry := s.cached.Load(); entry != nil && off >= uint64(len(ready)) && off < entry.Size() {
+		if text, err := entry.CString(off); err == nil {
+			return text, nil
+		}
+	}
+	for from := off; from < s.Size(); from = uint64(len(ready)) {
+		if from >= uint64(len(ready)) {
+			var err error
+			if ready, err = s.await(from + 1); err != nil {
+				return nil, err
+			}
+		}
+		if n := bytes.IndexByte(ready[from:], 0); n >= 0 {
+			end := from + uint64(n)
+			return ready[off:end:end], nil
+		}
+	}
+	return nil, fault.Unreadable.Errorf("no string at %#x in %s, which has %d bytes", off, s.name, s.Size())
+}
+
+func (s *inflating) Release(off, n uint64) {
+	if entry := s.cached.Load(); entry != nil {
+		entry.Release(off, n)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.output != nil {
+		s.output.Release(off, n)
+	}
+}
+
+// await returns the inflated bytes once there are at least end of them.
+func (s *inflating) await(end uint64) ([]byte, error) {
+	monitor := s.file.options.Monitor
+	label := "inflating " + s.name + " of " + filepath.Base(s.file.Path())
+	defer monitor.EndProgress()
+	for {
+		ready, changed, err := s.request(end)
+		if err != nil || uint64(len(ready)) >= end {
+			return ready, err
+		}
+		if err := monitor.Progress(label, uint64(len(ready)), s.Size()); err != nil {
+			return nil, err
+		}
+		select {
+		case <-changed:
+		case <-monitor.Context().Done():
+		}
+	}
+}
+
+// request tells the inflater how far to go, and returns how things stand.
+func (s *inflating) request(end uint64) (ready []byte, changed <-chan struct{}, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if end > s.wanted {
+		s.wanted = end
+		s.announce()
+	}
+	if !s.started && s.err == nil {
+		s.started = true
+		go s.run()
+	}
+	return *s.ready.Load(), s.changed, s.err
+}
+
+func (s *inflating) announce() {
+	close(s.changed)
+	s.changed = make(chan struct{})
+}
+
+func (s *inflating) run() {
+	err := s.inflate()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err == nil || s.err != nil {
+		return
+	}
+	// The damage may lie anywhere before the place where it showed, so nothing is served or kept.
+	s.err = s.file.cannotInflate(s.stream, err)
+	s.ready.Store(new([]byte))
+	s.cached.Store(nil)
+	s.store.Remove(s.name)
+	s.announce()
+}
+
+func (s *inflating) inflate() error {
+	content, err := s.stream.open(readerAtFunc(s.readStored))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = content.Close() }() // repeats the error of reading
+	buf := make([]byte, inflateStep)
+	for done := uint64(0); done < s.Size(); done += inflateStep {
+		s.awaitDemand(done)
+		step := buf[:min(inflateStep, s.Size()-done)]
+		if err := fill(content, step, done+inflateStep >= s.Size()); err != nil {
+			return err
+		}
+		if err := s.deliver(step); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type readerAtFunc func(buf []byte, off int64) (int, error)
+
+func (read readerAtFunc) ReadAt(buf []byte, off int64) (int, error) { return read(buf, off) }
+
+// readStored keeps the inflater, which may outlive Close, away from bytes that are gone.
+func (s *inflating) readStored(buf []byte, off int64) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.err != nil {
+		return 0, s.err
+	}
+	return s.file.Contents().ReadAt(buf, off)
+}
+
+func (s *inflating) awaitDemand(done uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.err == nil && done >= s.wanted+maxRunAhead {
+		changed := s.changed
+		s.mu.Unlock()
+		<-changed
+		s.mu.Lock()
+	}
+}
+
+// deliver makes the next inflated bytes readable.
+func (s *inflating) deliver(step []byte) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.err != nil {
+		return s.err
+	}
+	if s.output == nil {
+		s.output = s.store.NewBuffer(s.name, s.Size())
+	}
+	if _, err := s.output.Write(step); err != nil {
+		return err
+	}
+	ready := s.output.Bytes()
+	s.ready.Store(&ready)
+	if uint64(len(ready)) == s.Size() {
+		s.output.Publish()
+	}
+	s.announce()
+	return nil
+}
+
+// close keeps what has been inflated, as a prefix that later runs can read at once.
+func (s *inflating) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.output != nil {
+		if s.err == nil {
+			s.output.Extend()
+		}
+		s.output.Close()
+		s.output = nil
+	}
+	s.err = fault.Unreadable.Errorf("%s: %w", s.file.Path(), fs.ErrClosed)
+	s.ready.Store(new([]byte))
+	s.cached.Store(nil)
+	s.announce()
+}

@@ -1,0 +1,153 @@
+package elffile
+
+import (
+	"bytes"
+	"cmp"
+	"hash/crc32"
+	"math"
+	"slices"
+	"sort"
+
+	"github.com/tlv/tlv/internal/object"
+)
+
+// scansBeforeIndex is about how many scans for a name cost as much as indexing all names.
+const scansBeforeIndex = 32
+
+// named returns the defined entries whose name, without its version, is name.
+func (t *table) named(name string) []int {
+	var found []int
+	consider := func(i int) {
+		if i < len(t.entries) && t.isNamed(i, name) && t.defined(i) {
+			found = append(found, i)
+		}
+	}
+	switch {
+	case t.hash != nil:
+		for i := range t.hash.candidates(name) {
+			consider(i)
+		}
+	case t.scans.Add(1) <= scansBeforeIndex:
+		for i := range t.entries {
+			consider(i)
+		}
+	default:
+		index, key := t.byName(), nameKey([]byte(name))
+		for at, _ := slices.BinarySearch(index, key); at < len(index) && index[at]>>32 == key>>32; at++ {
+			consider(int(uint32(index[at])))
+		}
+	}
+	return found
+}
+
+func (t *table) isNamed(i int, name string) bool {
+	end := int(t.entries[i].Name) + len(name)
+	return end < len(t.names) && (t.names[end] == 0 || t.names[end] == '@') && t.hasPrefix(i, name)
+}
+
+// nameKey leaves the low half free for an entry's number.
+func nameKey(name []byte) uint64 { return uint64(crc32.ChecksumIEEE(name)) << 32 }
+
+func (t *table) indexNames() []uint64 {
+	index := make([]uint64, 0, len(t.entries))
+	for i := range t.entries {
+		if t.defined(i) {
+			index = append(index, nameKey(t.linkName(i))|uint64(i))
+		}
+	}
+	slices.Sort(index)
+	return index
+}
+
+// mentioning returns the entries whose stored names contain text. It searches the string
+// table as a whole. Linkers let a name share the tail of a longer one, so a hit counts for
+// every name that starts between its string's start and the hit.
+func (t *table) mentioning(text string) []int {
+	type starts struct{ first, last int }
+	var hits []starts
+	needle := []byte(text)
+	for from := 0; from < len(t.names); {
+		at := bytes.Index(t.names[from:], needle)
+		if at < 0 {
+			break
+		}
+		at += from
+		rest := stringAt(t.names, uint64(at))
+		first := from + bytes.LastIndexByte(t.names[from:at], 0) + 1
+		hits = append(hits, starts{first, at + bytes.LastIndex(rest, needle)})
+		from = at + len(rest) + 1
+	}
+	if len(hits) == 0 {
+		return nil
+	}
+	var found []int
+	for i := range t.entries {
+		start := int(t.entries[i].Name)
+		if at := sort.Search(len(hits), func(n int) bool { return hits[n].last >= start }); at < len(hits) && hits[at].first <= start {
+			found = append(found, i)
+		}
+	}
+	return found
+}
+
+// span places a symbol in the index of addresses.
+type span struct {
+	start uint64
+	reach uint64 // the highest end of this and all earlier spans
+	entry int
+}
+
+// end lets a symbol without a size cover its own address.
+func (t *table) end(s span) uint64 {
+	return s.start + min(max(t.entries[s.entry].Size, 1), math.MaxUint64-s.start)
+}
+
+func (t *table) indexAddresses() []span {
+	spans := make([]span, 0, len(t.entries))
+	for i := range t.entries {
+		if kind, listed := t.kind(i); listed && (kind == object.Function || kind == object.Data) {
+			spans = append(spans, span{start: t.value(i), entry: i})
+		}
+	}
+	slices.SortFunc(spans, func(a, b span) int {
+		if a.start != b.start {
+			return cmp.Compare(a.start, b.start)
+		}
+		return t.compareAliases(a.entry, b.entry)
+	})
+	reach := uint64(0)
+	for i, s := range spans {
+		reach = max(reach, t.end(s))
+		spans[i].reach = reach
+	}
+	return spans
+}
+
+// compareAliases puts last the best name for an address: one with a size, then a public
+// one rather than __GI_read or __read, then a global one.
+func (t *table) compareAliases(a, b int) int {
+	rank := func(i int) (rank int) {
+		if t.entries[i].Size > 0 {
+			rank += 4
+		}
+		if !t.hasPrefix(i, "__") {
+			rank += 2
+		}
+		if i >= t.locals {
+			rank++
+		}
+		return rank
+	}
+	return cmp.Or(rank(a)-rank(b), b-a)
+}
+
+// at returns the innermost entry that covers addr.
+func (t *table) at(addr uint64) (entry int, ok bool) {
+	spans := t.byAddress()
+	for i := sort.Search(len(spans), func(n int) bool { return spans[n].start > addr }) - 1; i >= 0 && spans[i].reach > addr; i-- {
+		if addr < t.end(spans[i]) {
+			return spans[i].entry, true
+		}
+	}
+	return 0, false
+}
