@@ -87,7 +87,7 @@ func openRegular(path, name string) (*os.File, fs.FileInfo, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
-		return nil, nil, cannotOpen(name, err)
+		return nil, nil, CannotOpen(name, err)
 	case info.IsDir():
 		return nil, nil, fault.Unsupported.Errorf("%s is a directory, not an ELF file", name)
 	case info.Mode()&fs.ModeNamedPipe != 0:
@@ -99,15 +99,16 @@ func openRegular(path, name string) (*os.File, fs.FileInfo, error) {
 	}
 	disk, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
 	if err != nil {
-		return nil, nil, cannotOpen(name, err)
+		return nil, nil, CannotOpen(name, err)
 	}
 	if info, err = disk.Stat(); err != nil { // the path may lead to another file by now
-		return nil, nil, errors.Join(cannotOpen(name, err), disk.Close())
+		return nil, nil, errors.Join(CannotOpen(name, err), disk.Close())
 	}
 	return disk, info, nil
 }
 
-func cannotOpen(name string, pathError error) error {
+// CannotOpen words an error of package os for the file that the user knows as name.
+func CannotOpen(name string, pathError error) error {
 	return fault.MissingFile.Errorf("cannot open %s: %w", name, errors.Unwrap(pathError))
 }
 
