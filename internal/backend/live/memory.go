@@ -1,0 +1,62 @@
+package live
+
+const (
+	pageSize = 4096
+	// cachedPages bounds the cache at 16 MiB.
+	cachedPages = 4096
+)
+
+// ReadMemory fills buf. While the process runs, what it reads can be torn.
+func (p *Process) ReadMemory(addr uint64, buf []byte) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.group == nil {
+		if err := p.memory.Read(addr, buf); err != nil {
+			return err
+		}
+		return p.memory.Check()
+	}
+	if !p.readCached(addr, buf) {
+		if err := p.memory.Read(addr, buf); err != nil {
+			return err
+		}
+	}
+	p.group.Hide(addr, buf)
+	return nil
+}
+
+// readCached serves a read that lies within one page.
+func (p *Process) readCached(addr uint64, buf []byte) bool {
+	start, offset := addr&^(pageSize-1), addr%pageSize
+	if offset+uint64(len(buf)) > pageSize {
+		return false
+	}
+	page := p.still.pages[start]
+	if page == nil {
+		page = make([]byte, pageSize)
+		if p.memory.Read(start, page) != nil {
+			return false
+		}
+		if p.still.pages == nil || len(p.still.pages) >= cachedPages {
+			p.still.pages = map[uint64][]byte{}
+		}
+		p.still.pages[start] = page
+	}
+	copy(buf, page[offset:])
+	return true
+}
+
+// WriteMemory changes the process's memory.
+func (p *Process) WriteMemory(addr uint64, data []byte) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.epoch++
+	p.still.pages = nil
+	if p.group != nil {
+		return p.group.WriteMemory(addr, data)
+	}
+	if err := p.memory.Check(); err != nil {
+		return err
+	}
+	return p.memory.Write(addr, data)
+}

@@ -1,0 +1,68 @@
+//go:build linux && (amd64 || arm64)
+
+package ptrace
+
+import (
+	"os"
+	"os/signal"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+func supported() error { return nil }
+
+func currentThread() int { return unix.Gettid() }
+
+func threadExists(id int) bool { return unix.Tgkill(os.Getpid(), id, 0) == nil }
+
+func notifyOfChildren(c chan<- os.Signal) { signal.Notify(c, unix.SIGCHLD) }
+
+// nap sleeps in the kernel, since Go's timers round short sleeps up to a millisecond.
+func nap(d time.Duration) {
+	length := unix.NsecToTimespec(d.Nanoseconds())
+	_ = unix.Nanosleep(&length, nil) // waking early is harmless
+}
+
+func failure(errno unix.Errno) error {
+	if errno == 0 {
+		return nil
+	}
+	return errno
+}
+
+func request(op int, t Thread, addr, data uintptr) error {
+	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, uintptr(op), uintptr(t), addr, data, 0, 0)
+	return failure(errno)
+}
+
+func requestInto(op int, t Thread, addr uintptr, data unsafe.Pointer) error {
+	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, uintptr(op), uintptr(t), addr, uintptr(data), 0, 0)
+	return failure(errno)
+}
+
+func peekSignals(t Thread, from int, batch []signalInfo) (int, error) {
+	args := struct {
+		offset       uint64
+		flags, count uint32
+	}{offset: uint64(from), count: uint32(len(batch))}
+	n, _, errno := unix.Syscall6(unix.SYS_PTRACE, requestPeekSignals, uintptr(t),
+		uintptr(unsafe.Pointer(&args)), uintptr(unsafe.Pointer(&batch[0])), 0, 0)
+	return max(int(n), 0), failure(errno)
+}
+
+func waitID(t Thread, options int, info *signalInfo) error {
+	kind, id := unix.P_PID, int(t)
+	if t == Any {
+		kind, id = unix.P_ALL, 0
+	}
+	return unix.Waitid(kind, id, (*unix.Siginfo)(unsafe.Pointer(info)), options, nil)
+}
+
+func readMemory(t Thread, addr uint64, buf []byte) (int, error) {
+	n, err := unix.ProcessVMReadv(int(t),
+		[]unix.Iovec{{Base: &buf[0], Len: uint64(len(buf))}},
+		[]unix.RemoteIovec{{Base: uintptr(addr), Len: len(buf)}}, 0)
+	return max(n, 0), err
+}
