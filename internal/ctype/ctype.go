@@ -124,6 +124,7 @@ type Variants struct {
 type Variant struct {
 	Field
 	Tag     uint64
+	TagHigh uint64 // the upper half of a 128-bit tag
 	Default bool
 }
 
@@ -154,7 +155,7 @@ func (t *Type) Sizeof() (uint64, error) {
 			return 0, err
 		}
 		return def.Size, nil
-	case u.Kind == Array:
+	case u.Kind == Array && u.Size == 0: // only a padded vector has a Size of its own
 		size, err := u.Elem.Sizeof()
 		overflow, total := bits.Mul64(size, uint64(max(u.Len, 0)))
 		if overflow != 0 {

@@ -164,6 +164,16 @@ func (e *Entry) Int(attr dwarf.Attr) (int64, bool) {
 	return 0, false
 }
 
+// SignedInt is like Int, but sign-extends the fixed-width forms, as LLVM means a variant's tag.
+func (e *Entry) SignedInt(attr dwarf.Attr) (int64, bool) {
+	v, _ := e.value(attr)
+	n, ok := e.Int(attr)
+	if unused := 64 - 8*int(v.width); ok && v.width > 0 {
+		n = n << unused >> unused
+	}
+	return n, ok
+}
+
 // Flag reports whether a flag is present and set.
 func (e *Entry) Flag(attr dwarf.Attr) bool { return e.number(attr) != 0 }
 

@@ -185,6 +185,7 @@ func (enc encoding) width(f form) int {
 type value struct {
 	unit   *Unit
 	class  class
+	width  uint8 // of a fixed-width number
 	number uint64
 	data   []byte
 }
@@ -219,7 +220,7 @@ func (enc encoding) read(c *cursor, f form) value {
 		case widthOther:
 			c.fail()
 		default:
-			v.number = c.uint(width)
+			v.number, v.width = c.uint(width), uint8(width)
 		}
 	}
 	return v
