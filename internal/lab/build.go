@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -29,9 +28,6 @@ func build(spec Spec) (Program, error) {
 	}
 	program := Program{Dir: filepath.Join(cacheDir, "build", digest(spec.Text, commands, versions)), Arch: spec.Arch}
 	program.Path = program.File(spec.Name)
-	for _, library := range spec.Libraries {
-		program.Needs = slices.Concat(program.Needs, library.Needs, []string{library.Dir})
-	}
 	return program, locked(program.Dir, func() error {
 		done := program.Dir + ".done"
 		if exists(done) {
@@ -46,9 +42,20 @@ func build(spec Spec) (Program, error) {
 
 func newRecipe(spec Spec) (recipe, error) {
 	r := recipe{Spec: spec, sdk: "/"}
+	if spec.Arch != ARM64 || Native == ARM64 {
+		return r, nil
+	}
 	var err error
-	if spec.Arch == ARM64 && Native != ARM64 && (spec.Libc == Musl || spec.needsLLVMRuntimes()) {
+	switch {
+	case spec.Libc == Musl || spec.needsLLVMRuntimes():
 		r.sdk, err = arm64Root("sdk")
+	case languageOf(spec.Sources[0]) == rust && spec.Toolchain.Rust == nil:
+		var root string
+		root, err = arm64Root("rust")
+		r.Toolchain.Rust = []string{
+			"env", "LD_LIBRARY_PATH=" + filepath.Join(root, "usr/lib", Native.triple()),
+			filepath.Join(root, "usr/bin/rustc"), "--sysroot=" + filepath.Join(root, "usr"),
+		}
 	}
 	return r, err
 }
@@ -130,7 +137,7 @@ func Tlv(t testing.TB) string {
 // GoBuild returns the path of a Go command, named relative to [Root], built for arch.
 func GoBuild(t testing.TB, pkg string, arch Arch) string {
 	t.Helper()
-	program, err := goBuildOnHost(goSpec{pkg, cmp.Or(arch, Native)})
+	program, err := goBuildCall.onHost(goSpec{pkg, cmp.Or(arch, Native)})
 	check(t, err)
 	return program.Path
 }

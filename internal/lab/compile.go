@@ -81,6 +81,9 @@ func (r recipe) compile(source, object string) []string {
 	if r.Libc == Musl {
 		flags = append(flags, r.muslHeaders()...)
 	}
+	if r.Libc == Musl && r.Arch == ARM64 {
+		flags = append(flags, "-mno-outline-atomics") // libgcc's need glibc's __getauxval
+	}
 	return slices.Concat(r.driver(languageOf(source)), flags, r.Flags, []string{"-c", source, "-o", object})
 }
 
@@ -114,7 +117,9 @@ func (r recipe) libraries() []string {
 			words = append(words, library.Path)
 			continue
 		}
-		words = append(words, "-Wl,--push-state,--no-as-needed", library.Path, "-Wl,--pop-state", "-Wl,-rpath,"+library.Dir)
+		// A cross linker cannot see the runtime libraries that this one needs in turn.
+		words = append(words, "-Wl,--allow-shlib-undefined", "-Wl,-rpath,"+library.Dir,
+			"-Wl,--push-state,--no-as-needed", library.Path, "-Wl,--pop-state")
 	}
 	return words
 }
@@ -130,7 +135,8 @@ func (r recipe) muslHeaders() []string {
 // muslLibraries does the job of musl-gcc, which knows neither clang nor -static-pie.
 func (r recipe) muslLibraries() []string {
 	dir := filepath.Join(r.sdk, "usr/lib", r.Arch.cpu()+"-linux-musl")
-	flags := []string{"-B" + dir, "-L" + dir, "-static-libgcc"}
+	shared := filepath.Join(r.sdk, "lib", r.Arch.cpu()+"-linux-musl")
+	flags := []string{"-B" + dir, "-L" + shared, "-L" + dir, "-static-libgcc"}
 	if r.Kind == Executable && !r.hasFlag("-static") && !r.hasFlag("-static-pie") {
 		flags = append(flags, "-Wl,-dynamic-linker,/lib/ld-musl-"+r.Arch.cpu()+".so.1")
 	}

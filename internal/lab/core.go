@@ -59,7 +59,7 @@ type Dump struct {
 // HostDump starts a program that is built for [HostArch] on the host, and makes it dump core.
 func HostDump(t testing.TB, program *Program, args ...string) Dump {
 	t.Helper()
-	result, err := dumpOnHost(dumpSpec{program.Path, args, t.TempDir()})
+	result, err := dumpCall.onHost(dumpSpec{program.Path, args, t.TempDir()})
 	check(t, err)
 	return result
 }

@@ -4,8 +4,13 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"fmt"
+	"io"
+	"net"
 	"os"
+	"os/exec"
 	"testing"
+
+	"github.com/creack/pty"
 
 	"github.com/tlv/tlv/internal/lab"
 )
@@ -32,21 +37,57 @@ func TestCoreHoldsTheReportedValues(t *testing.T) {
 	checkHits(t, process.Reports, openCore(t, process.Core(t)))
 }
 
-type memory interface {
-	ReadAt(data []byte, address int64) (int, error)
+func TestAFixtureStepsAndEnds(t *testing.T) {
+	process := lab.Start(t, lab.Build(t, lab.Spec{Sources: hits}))
+	if got := process.Step(t); len(got) != 1 || got[0].TID != process.PID || got[0].Value != "200" {
+		t.Errorf("the step reported %v, want hits = 200 in the main thread", got)
+	}
+	if got := process.Wait(t).ExitCode(); got != 7 {
+		t.Errorf("exit status %d, want 7", got)
+	}
 }
 
-func checkHits(t *testing.T, reports lab.Reports, m memory) {
+func TestTheMachineHasWhatTestsNeed(t *testing.T) {
+	terminal, device, err := pty.Open()
+	if err != nil {
+		t.Fatal(err)
+	}
+	terminal.Close()
+	device.Close()
+
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	connection, err := net.Dial("tcp", listener.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	connection.Close()
+
+	pid, err := exec.Command("unshare", "-r", "-p", "-f", "chroot", "/", "sh", "-c", "echo $$").CombinedOutput()
+	if string(pid) != "1\n" {
+		t.Errorf("in a PID namespace the shell printed %q (%v), want 1", pid, err)
+	}
+}
+
+func word(t *testing.T, memory io.ReaderAt, address uint64) int64 {
+	t.Helper()
+	var data [8]byte
+	if _, err := memory.ReadAt(data[:], int64(address)); err != nil {
+		t.Fatal(err)
+	}
+	return int64(binary.LittleEndian.Uint64(data[:]))
+}
+
+func checkHits(t *testing.T, reports lab.Reports, m io.ReaderAt) {
 	t.Helper()
 	if len(reports.TIDs()) != 3 {
 		t.Fatalf("reports = %v, want three threads", reports)
 	}
 	for n, report := range reports.Named("hits") {
-		var word [8]byte
-		if _, err := m.ReadAt(word[:], int64(report.Address)); err != nil {
-			t.Fatal(err)
-		}
-		if got := int64(binary.LittleEndian.Uint64(word[:])); got != int64(100+n) || got != report.Int(t) {
+		if got := word(t, m, report.Address); got != int64(100+n) || got != report.Int(t) {
 			t.Errorf("thread %d holds %d and reports %s, want %d", report.TID, got, report.Value, 100+n)
 		}
 	}

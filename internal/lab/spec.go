@@ -84,8 +84,6 @@ type Program struct {
 	Path string // the output
 	Dir  string // its folder, which also holds the sources, objects and side files such as .dwo
 	Arch Arch
-	// Needs lists the folders of the libraries that it was linked with, directly or not.
-	Needs []string
 }
 
 // File returns the path of a file in the program's folder.
@@ -106,7 +104,7 @@ func Build(t testing.TB, spec Spec) *Program {
 	t.Helper()
 	complete, err := spec.complete()
 	check(t, err)
-	program, err := buildOnHost(complete)
+	program, err := buildCall.onHost(complete)
 	check(t, err)
 	return &program
 }

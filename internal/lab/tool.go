@@ -44,14 +44,10 @@ func Run(t testing.TB, command Command) Result {
 	t.Helper()
 	command.Name = toolName(command.Name, cmp.Or(command.Arch, Native))
 	command.Dir = cmp.Or(command.Dir, packageDir)
-	result, err := runOnHost(command)
+	result, err := runCall.onHost(command)
 	check(t, err)
 	return result
 }
-
-// HostArch returns the architecture that [Tool] runs programs on. It differs from
-// [Native] on the emulated machine.
-func HostArch() Arch { return cmp.Or(hostArch, Native) }
 
 func (c Command) run() (Result, error) {
 	var stdout, stderr strings.Builder
