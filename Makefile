@@ -1,0 +1,56 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+FUZZTIME ?= 5s
+
+export CGO_ENABLED = 0
+export GOFLAGS += -buildvcs=false -trimpath
+
+BUILD = go build -ldflags '-X main.version=$(VERSION)'
+SERVER = -std=c++17 -g -O2 -Wall -Wextra -pthread examples/server/server.cc
+
+.PHONY: build test test-host test-arm64 setup lint vet fuzz demo demo-arm64 dist clean help
+
+build: ## build bin/tlv
+	$(BUILD) -o bin/tlv ./cmd/tlv
+
+test: test-host test-arm64 ## run every test, here and on an arm64 kernel
+
+test-host: setup ## run the tests on this machine only
+	go test ./...
+
+test-arm64: setup ## run the tests that need a kernel on an arm64 one
+	scripts/arm64-test $$(scripts/list-kernel-packages)
+
+setup: ## install the Debian packages that the tests need
+	scripts/setup
+
+lint: ## run golangci-lint, which also checks the direction of imports
+	scripts/golangci-lint run --allow-parallel-runners ./...
+
+vet: ## run go vet for both architectures
+	GOARCH=amd64 go vet ./...
+	GOARCH=arm64 go vet ./...
+
+fuzz: setup ## run every fuzz target for FUZZTIME
+	scripts/fuzz $(FUZZTIME)
+
+demo: build ## attach to the example server
+	scripts/setup demo
+	g++ $(SERVER) -o bin/server
+	scripts/demo bin/tlv bin/server
+
+demo-arm64: ## the same on an arm64 kernel
+	scripts/setup demo-arm64
+	GOARCH=arm64 $(BUILD) -o bin/arm64/tlv ./cmd/tlv
+	aarch64-linux-gnu-g++ $(SERVER) -o bin/arm64/server
+	scripts/arm64-test -exec scripts/demo bin/arm64/tlv bin/arm64/server
+
+dist: ## build static binaries for Linux in dist/
+	GOOS=linux GOARCH=amd64 $(BUILD) -o dist/tlv-linux-amd64 ./cmd/tlv
+	GOOS=linux GOARCH=arm64 $(BUILD) -o dist/tlv-linux-arm64 ./cmd/tlv
+	cd dist && sha256sum tlv-linux-* >SHA256SUMS
+
+clean: ## remove bin/ and dist/
+	rm -rf bin dist
+
+help: ## list these targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "%-12s %s\n", $$1, $$2 }' Makefile
