@@ -66,6 +66,7 @@ type held struct {
 	data    []byte
 	missing []byte // a mask over data, or nil
 	err     error  // why there is no data at all
+	view    View   // what stands in for the data
 }
 
 // At returns the object of type t at addr.

@@ -69,12 +69,21 @@ func (Record) view()       {}
 
 // View asks the printers to present v. It returns nil if none does.
 func (v Value) View() View {
+	if v.held != nil && v.held.view != nil {
+		return v.held.view
+	}
 	for _, printer := range v.env.Printers {
 		if view, ok := printer(v); ok {
 			return view
 		}
 	}
 	return nil
+}
+
+// FromView returns a value that exists only as a view, such as a slice of a list.
+func FromView(env *Env, t *ctype.Type, view View) Value {
+	err := fault.Unsupported.Errorf("this %s is not one object in memory; index it instead", t)
+	return Value{Type: t, env: env, held: &held{view: view, err: err}}
 }
 
 // TextOf presents a Go string.
@@ -126,49 +135,4 @@ func (v Value) Unwrap() (Value, View, error) {
 		v = wrapper.Held
 	}
 	return Value{}, nil, fault.Unreadable.Errorf("%s wraps itself", v.Type)
-}
-
-// IsText reports whether t is an array of characters, or a pointer to one.
-func IsText(t *ctype.Type) bool {
-	u := t.Underlying()
-	if u.Kind != ctype.Array && u.Kind != ctype.Pointer {
-		return false
-	}
-	// Bytes that are declared signed or unsigned, like uint8_t, are numbers more often than text.
-	char := u.Elem.Underlying()
-	return char.Kind == ctype.Char && !char.Rust && char.Name != "unsigned char" && char.Name != "signed char"
-}
-
-// CString reads the characters in an array, or at a pointer, up to a NUL. It reads at most
-// limit of them, and reports whether there are more.
-func (v Value) CString(limit int64) (data []byte, more bool, err error) {
-	first, err := v.Deref()
-	if err != nil {
-		return nil, false, err
-	}
-	width := max(first.Type.Underlying().Size, 1)
-	most := uint64(min(limit, MaxBytes)) * width
-	end := most + width
-	if u := v.Type.Underlying(); u.Kind == ctype.Array && (u.Len > 0 || !v.inMemory) {
-		end = min(end, uint64(max(u.Len, 0))*width)
-	}
-	for uint64(len(data)) < end {
-		rest := first.Part(first.Type, uint64(len(data)))
-		// A string can end just before an unmapped page, so no read crosses into the next.
-		toBoundary := max((blockSize-rest.addr%blockSize)/width, 1) * width
-		chunk, err := rest.read(min(toBoundary, end-uint64(len(data))))
-		if err != nil {
-			chunk, err = rest.read(width) // a truncated core can end anywhere
-		}
-		if err != nil {
-			return data, false, err
-		}
-		for i := uint64(0); i < uint64(len(chunk)); i += width {
-			if word(chunk[i:i+width]) == 0 {
-				return append(data, chunk[:i]...), false, nil
-			}
-		}
-		data = append(data, chunk...)
-	}
-	return data[:min(end, most)], end > most, nil
 }
