@@ -98,6 +98,15 @@ func findBases(derived, base *ctype.Type) ([]subobject, error) {
 	return found, err
 }
 
+// DerivesFrom reports whether a class is base, or has it among its bases.
+func DerivesFrom(class, base *ctype.Type) bool {
+	if !IsRecord(class) || !IsRecord(base) {
+		return false
+	}
+	found, _ := findBases(class, base) // a class without a definition has no known bases
+	return len(found) > 0
+}
+
 // Polymorphic reports whether objects of type t start with a vtable pointer.
 func Polymorphic(t *ctype.Type) bool {
 	if u := t.Underlying(); u.Kind != ctype.Struct || u.Rust {

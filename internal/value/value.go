@@ -111,7 +111,9 @@ func (v Value) In(env *Env) Value {
 // Part reinterprets the bytes at an offset in v as an object of type t.
 func (v Value) Part(t *ctype.Type, offset uint64) Value {
 	part := Value{Type: t, Note: v.Note, env: v.env, addr: v.addr + offset, inMemory: v.inMemory, held: v.held}
-	if h := v.held; h != nil && h.err == nil && offset != 0 {
+	if h := v.held; h != nil && h.view != nil {
+		part.held = &held{err: h.err}
+	} else if h != nil && h.err == nil && offset != 0 {
 		part.held = &held{data: tail(h.data, offset), missing: tail(h.missing, offset)}
 		if v.inMemory && offset >= uint64(len(h.data)) {
 			part.held = nil // a virtual base, outside what was copied
@@ -125,6 +127,9 @@ func tail(data []byte, offset uint64) []byte { return data[min(offset, uint64(le
 // Copy reads the value now, so that it keeps its contents when the target moves on. The
 // copy remembers its address, but cannot be assigned to.
 func (v Value) Copy() (Value, error) {
+	if v.held != nil && v.held.view != nil {
+		return v, nil
+	}
 	if v.held != nil {
 		return v, v.held.err
 	}
