@@ -59,7 +59,7 @@ type Dump struct {
 // HostDump starts a program that is built for [HostArch] on the host, and makes it dump core.
 func HostDump(t testing.TB, program *Program, args ...string) Dump {
 	t.Helper()
-	result, err := dumpCall.onHost(dumpSpec{program.Path, args, t.TempDir()})
+	result, err := dumpCall.onHost(dumpSpec{Path: program.Path, Args: args, Dir: t.TempDir()})
 	check(t, err)
 	return result
 }
@@ -68,6 +68,7 @@ type dumpSpec struct {
 	Path string
 	Args []string
 	Dir  string
+	GDB  bool // use gcore even where the kernel would do
 }
 
 func dump(spec dumpSpec) (Dump, error) {
@@ -82,7 +83,11 @@ func dump(spec dumpSpec) (Dump, error) {
 	if err := cmp.Or(p.awaitReady(), p.copyMappedFiles(sysroot)); err != nil {
 		return Dump{}, err
 	}
-	core, err := p.core(func() error { return p.cmd.Process.Signal(syscall.SIGABRT) })
+	write := p.core
+	if spec.GDB {
+		write = p.gcore
+	}
+	core, err := write(func() error { return p.cmd.Process.Signal(syscall.SIGABRT) })
 	return Dump{core, sysroot, p.PID, p.Reports}, err
 }
 
@@ -91,9 +96,8 @@ func (p *Process) core(crash func() error) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	core := filepath.Join(p.cmd.Dir, "core")
 	if strings.TrimSpace(string(pattern)) != "core" {
-		return core, p.gcore(core, crash)
+		return p.gcore(crash)
 	}
 	if err := crash(); err != nil {
 		return "", err
@@ -101,6 +105,7 @@ func (p *Process) core(crash func() error) (string, error) {
 	if err := p.awaitEnd(); err != nil {
 		return "", err
 	}
+	core := filepath.Join(p.cmd.Dir, "core")
 	for _, path := range []string{core, core + "." + strconv.Itoa(p.PID)} {
 		if exists(path) {
 			return path, nil
@@ -110,21 +115,22 @@ func (p *Process) core(crash func() error) (string, error) {
 }
 
 // gcore has gdb catch the crash, so that the core names the same thread and signal as the kernel's.
-func (p *Process) gcore(core string, crash func() error) error {
+func (p *Process) gcore(crash func() error) (string, error) {
+	core := filepath.Join(p.cmd.Dir, "core")
 	gdb, err := start(exec.Command("gdb", "-nx", "-batch", "-iex", "set debuginfod enabled off", "-p", strconv.Itoa(p.PID),
 		"-ex", `echo \nready\n`, "-ex", "continue", "-ex", "gcore "+core, "-ex", "kill"))
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer gdb.Kill()
 	if err := gdb.awaitReady(); err != nil {
-		return err
+		return "", err
 	}
 	if err := cmp.Or(crash(), gdb.awaitEnd(), p.awaitEnd()); err != nil {
-		return err
+		return "", err
 	}
 	_, err = os.Stat(core)
-	return err
+	return core, err
 }
 
 func (p *Process) copyMappedFiles(root string) error {
