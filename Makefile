@@ -7,7 +7,7 @@ export GOFLAGS += -buildvcs=false -trimpath
 BUILD = go build -ldflags '-X main.version=$(VERSION)'
 SERVER = -std=c++17 -g -O2 -Wall -Wextra -pthread examples/server/server.cc
 
-.PHONY: build test test-host test-arm64 setup lint vet fuzz demo demo-arm64 dist clean help
+.PHONY: build test test-host test-arm64 setup lint vet fuzz bench demo demo-arm64 dist clean help
 
 build: ## build bin/tlv
 	$(BUILD) -o bin/tlv ./cmd/tlv
@@ -32,6 +32,10 @@ vet: ## run go vet for both architectures
 
 fuzz: setup ## run every fuzz target for FUZZTIME
 	scripts/fuzz $(FUZZTIME)
+
+bench: build ## compare tlv with gdb on ceph-osd; BENCHFLAGS=-help lists the options
+	scripts/setup bench
+	go run ./scripts/bench $(BENCHFLAGS)
 
 demo: build ## attach to the example server
 	scripts/setup demo

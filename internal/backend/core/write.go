@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"debug/elf"
 	"encoding/binary"
 	"errors"
@@ -82,7 +83,7 @@ type dump struct {
 	segments    []segment
 	size        uint64 // of the file so far
 	done, total uint64 // bytes of memory
-	witness     []span // the first memory that was read, if any
+	witness     uint64 // the first address that was copied
 }
 
 func (d *dump) write(notes []byte, plan []piece) error {
@@ -98,16 +99,25 @@ func (d *dump) write(notes []byte, plan []piece) error {
 	}
 	for _, p := range plan {
 		if err := d.writePiece(p); err != nil {
-			return err
+			return cmp.Or(d.checkAlive(), err)
 		}
 	}
-	// A process that is killed looks like one whose remaining pages are all unreadable.
-	for _, s := range d.witness {
-		if err := d.process.ReadMemory(s.start, d.buffer[:1]); err != nil {
-			return fault.Unreadable.Errorf("the process ended meanwhile: %w", err)
-		}
+	if err := d.checkAlive(); err != nil {
+		return err
 	}
 	return d.writeHeaders(room)
+}
+
+// checkAlive rereads the first memory that was copied. Otherwise a process that is killed
+// would pass for one whose remaining pages are all unreadable.
+func (d *dump) checkAlive() error {
+	if d.witness == 0 {
+		return nil
+	}
+	if err := d.process.ReadMemory(d.witness, d.buffer[:1]); err != nil {
+		return fault.Unreadable.Errorf("the process ended meanwhile: %w", err)
+	}
+	return nil
 }
 
 func (d *dump) writePiece(p piece) error {
@@ -146,9 +156,7 @@ func (d *dump) copyChunk(s span) (bool, error) {
 	err := d.process.ReadMemory(s.start, data)
 	switch {
 	case err == nil:
-		if d.witness == nil {
-			d.witness = []span{s}
-		}
+		d.witness = cmp.Or(d.witness, s.start)
 		return true, sparse.WriteAt(d.out, data, int64(d.claim(s)))
 	case fault.CodeOf(err) != fault.Unreadable:
 		return false, err

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"time"
+)
+
+// serverThreads is the least that a ceph-osd which has finished starting has.
+const serverThreads = 40
+
+// process is a program that the benchmark started, to be attached to.
+type process struct {
+	cmd     *exec.Cmd
+	pid     string
+	threads int
+}
+
+// start runs a program until it has at least the given number of threads and makes no more.
+func (b *bench) start(threads int, name string, args ...string) (*process, error) {
+	const interval, patience = 500 * time.Millisecond, time.Minute
+	var messages bytes.Buffer
+	p := &process{cmd: exec.CommandContext(b.ctx, name, args...)}
+	p.cmd.Stderr = &messages
+	if err := p.cmd.Start(); err != nil {
+		return nil, err
+	}
+	p.pid = strconv.Itoa(p.cmd.Process.Pid)
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline) && b.ctx.Err() == nil; time.Sleep(interval) {
+		tasks, _ := os.ReadDir("/proc/" + p.pid + "/task") // none, if it has ended
+		if len(tasks) >= threads && len(tasks) == p.threads {
+			return p, nil
+		}
+		p.threads = len(tasks)
+	}
+	p.kill()
+	return nil, fmt.Errorf("%s has %d threads, not %d\n%s", name, p.threads, threads, &messages)
+}
+
+func (p *process) kill() {
+	_ = p.cmd.Process.Kill() // it may have ended already
+	_ = p.cmd.Wait()
+}
+
+func (b *bench) livePart() error {
+	root, err := b.ceph("root", runtime.GOARCH)
+	if err != nil {
+		return err
+	}
+	server, err := b.start(serverThreads, cephScript, "run")
+	if err != nil {
+		return err
+	}
+	defer server.kill()
+	printComparisonHeading(fmt.Sprintf("How long the live server's %d threads stand still", server.threads))
+	var baseline sample
+	for _, q := range b.questions() {
+		if baseline, err = b.measureGdb(b.pause(server), gdb(root, debugFiles(root), "--pid="+server.pid, q.gdb), baseline); err != nil {
+			return err
+		}
+		if baseline.time == 0 && b.gdbMode != "none" {
+			return fmt.Errorf("gdb did not stop the server:\n%s", baseline.output)
+		}
+		cold, warm, err := b.measureTlv(b.pause(server), []string{"attach", server.pid}, q, server.threads)
+		if err != nil {
+			return err
+		}
+		b.compare(q.name+", cold cache", baseline, cold, goal{ratio: 100})
+		b.compare(q.name+", warm cache", baseline, warm, goal{ratio: 100})
+	}
+	return nil
+}
+
+func (b *bench) threadsPart() error {
+	program := filepath.Join(b.scratch, "threads")
+	compile := exec.CommandContext(b.ctx, "gcc", "-g", "-O2", "-pthread", "-o", program, "scripts/bench/testdata/threads.c")
+	if output, err := compile.CombinedOutput(); err != nil {
+		return fmt.Errorf("gcc: %w\n%s", err, output)
+	}
+	printHeading("How tlv's pause grows with the number of threads", "Threads", "Pause", "For each thread")
+	for _, threads := range []int{100, 1000, 5000} {
+		p, err := b.start(threads, program, strconv.Itoa(threads))
+		if err != nil {
+			return err
+		}
+		_, later, err := b.measureTlv(b.pause(p), []string{"attach", p.pid}, printing("", "counter", checkValues), threads)
+		p.kill()
+		if err != nil {
+			return err
+		}
+		printRow(strconv.Itoa(threads), later.String(), fmt.Sprintf("%.1f µs", later.time.Seconds()*1e6/float64(threads)))
+	}
+	return nil
+}

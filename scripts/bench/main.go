@@ -1,0 +1,99 @@
+// Bench runs tlv and gdb side by side on Debian's ceph-osd, checks tlv's answers, and prints
+// the figures as Markdown tables. It exits with status 1 if a goal is missed.
+//
+// Run it from the root of the checkout, as `make bench` does. The parts that measure pauses
+// need perf with access to the scheduler's tracepoints, which usually means root.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// bench is one run of the benchmark.
+type bench struct {
+	ctx     context.Context
+	tlv     string
+	gdbMode string // "each", "once" or "none"
+	runs    int
+	only    string
+	scratch string
+	missed  int
+}
+
+func main() {
+	log.SetFlags(0)
+	log.SetPrefix("bench: ")
+	if err := run(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run() error {
+	var b bench
+	parts := flag.String("parts", "core,stack,live,threads", "the parts to run")
+	flag.StringVar(&b.tlv, "tlv", "bin/tlv", "the tlv to measure")
+	flag.StringVar(&b.gdbMode, "gdb", "each", "run gdb for `each` question, once for each part, or none")
+	flag.IntVar(&b.runs, "runs", 5, "how many later runs to take the median of")
+	flag.StringVar(&b.only, "question", "", "ask only this question: early, late, local, missing or tls")
+	flag.Parse()
+	if !slices.Contains([]string{"each", "once", "none"}, b.gdbMode) || b.runs < 1 || len(b.questions()) == 0 {
+		return fmt.Errorf("bad -gdb, -runs or -question: see -help")
+	}
+
+	var stop func()
+	b.ctx, stop = signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	var err error
+	if b.scratch, err = os.MkdirTemp("", "tlv-bench-"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(b.scratch)
+
+	all := map[string]func() error{"core": b.corePart, "stack": b.stackPart, "live": b.livePart, "threads": b.threadsPart}
+	for name := range strings.SplitSeq(*parts, ",") {
+		part, ok := all[name]
+		if !ok {
+			return fmt.Errorf("there is no part %q: see -help", name)
+		}
+		if err := part(); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	if b.missed > 0 {
+		return fmt.Errorf("%d goals missed", b.missed)
+	}
+	return nil
+}
+
+// question is one thing to ask both debuggers.
+type question struct {
+	name     string
+	tlv, gdb string
+	check    func(output string, threads int) error
+}
+
+func printing(name, variable string, check func(string, int) error) question {
+	return question{name, "thread all print " + variable, "thread apply all -c print " + variable, check}
+}
+
+// questions picks variables by where they are: the linker lays out .tbss and .debug_info in
+// the same order, so the first and last in one are early and late in the other.
+func (b *bench) questions() []question {
+	all := []question{
+		printing("early", "CachedStackStringStream::cache", checkValues),
+		printing("late", "rocksdb::ThreadLocalPtr::StaticMeta::tls_", checkValues),
+		printing("local", "'rocksdb::Random::GetTLSInstance()::tls_instance'", checkValues),
+		printing("missing", "no_such_variable", checkNoSymbol),
+		// gdb cannot list thread-locals, so it prints just one.
+		{"tls", "tls", "print rocksdb::perf_level", checkListing},
+	}
+	return slices.DeleteFunc(all, func(q question) bool { return b.only != "" && q.name != b.only })
+}
