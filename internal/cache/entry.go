@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -46,6 +47,7 @@ type Entry struct {
 	data     object.Bytes
 	sums     []byte
 	verified []atomic.Bool // by chunk
+	remove   sync.Once     // only once: a sound entry may take its place
 }
 
 // openEntry returns nil unless path is a whole entry that this user wrote.
@@ -124,7 +126,7 @@ func (e *Entry) Release(off, n uint64) { ReleasePages(e.data, off, n) }
 func (e *Entry) verify(chunk uint64) error {
 	data := e.data[chunk*chunkSize : min((chunk+1)*chunkSize, e.Size())]
 	if checksum(0, data) != binary.LittleEndian.Uint32(e.sums[chunk*sumSize:]) {
-		_ = os.Remove(e.path) // if it stays, the next run finds the damage again
+		e.remove.Do(func() { _ = os.Remove(e.path) }) // if it stays, the next run finds the damage again
 		return fault.Unreadable.Errorf("the cache entry %s is damaged and has been dropped: try again", e.path)
 	}
 	e.verified[chunk].Store(true)

@@ -32,8 +32,8 @@ type inflating struct {
 
 	mu      sync.Mutex
 	started bool
-	wanted  uint64        // the furthest end that a reader has waited for
-	changed chan struct{} // closed and replaced when ready, wanted or err changes
+	goal    uint64        // where the inflater rests until a reader waits for more
+	changed chan struct{} // closed and replaced when ready, goal or err changes
 	err     error         // why inflating has ended early, for good
 	output  *cache.Buffer
 }
@@ -113,6 +113,7 @@ func (s *inflating) await(end uint64) ([]byte, error) {
 			return ready, err
 		}
 		if err := monitor.Progress(label, uint64(len(ready)), s.Size()); err != nil {
+			s.rest()
 			return nil, err
 		}
 		select {
@@ -126,8 +127,8 @@ func (s *inflating) await(end uint64) ([]byte, error) {
 func (s *inflating) request(end uint64) (ready []byte, changed <-chan struct{}, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if end > s.wanted {
-		s.wanted = end
+	if end+maxRunAhead > s.goal {
+		s.goal = end + maxRunAhead
 		s.announce()
 	}
 	if !s.started && s.err == nil {
@@ -135,6 +136,14 @@ func (s *inflating) request(end uint64) (ready []byte, changed <-chan struct{}, 
 		go s.run()
 	}
 	return *s.ready.Load(), s.changed, s.err
+}
+
+// rest stops the inflater where it is. A reader that still waits wakes and sets it going again.
+func (s *inflating) rest() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.goal = 0
+	s.announce()
 }
 
 func (s *inflating) announce() {
@@ -194,7 +203,7 @@ func (s *inflating) readStored(buf []byte, off int64) (int, error) {
 func (s *inflating) awaitDemand(done uint64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for s.err == nil && done >= s.wanted+maxRunAhead {
+	for s.err == nil && done >= s.goal {
 		changed := s.changed
 		s.mu.Unlock()
 		<-changed

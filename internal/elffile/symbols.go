@@ -143,17 +143,16 @@ func (s symbols) HasLocals() bool {
 	return t.file.Type() == elf.ET_REL || t.hasStatics()
 }
 
-// hasStatics tells a full table from one linked with -x. That still has local symbols: those
-// that the linker made or hid. A true static has default visibility and a name without
-// the leading underscore of such symbols, or follows its file's name.
+// hasStatics tells a full table from one linked with -x, which still has local symbols: those
+// that the linker made or hid. A true static follows its file's name. If `strip -g` has taken
+// those names, a static of the compiler's start-up file serves as the sign.
 func (t *table) hasStatics() bool {
-	for i := range t.locals {
-		if _, listed := t.kind(i); !listed || elf.ST_VISIBILITY(t.entries[i].Other) != elf.STV_DEFAULT {
-			continue
-		}
-		if group, _ := t.groupOf(i); group != 0 || !t.hasPrefix(i, "_") {
-			return true
+	for _, g := range t.groups() {
+		for i := g.start; i < g.end; i++ {
+			if _, listed := t.kind(i); listed && elf.ST_VISIBILITY(t.entries[i].Other) == elf.STV_DEFAULT {
+				return true
+			}
 		}
 	}
-	return false
+	return len(t.named("frame_dummy")) > 0 || len(t.named("__do_init")) > 0
 }
