@@ -42,7 +42,7 @@ func (g *glibc) findPthread(tp uint64) error {
 		}
 	}
 	// Before 2.34, only libpthread fills the structure in.
-	return fmt.Errorf("%w: glibc has no record of the thread with pointer %#x", errors.ErrUnsupported, tp)
+	return errNoRecord("glibc", tp)
 }
 
 func (g *glibc) layoutAround(anchor int64) *pthreadLayout {
@@ -57,6 +57,13 @@ func (g *glibc) layoutAround(anchor int64) *pthreadLayout {
 }
 
 func (g *glibc) thread(tp uint64) (Thread, error) {
+	if !g.blocksFollowPointer() {
+		if header, err := g.words(tp, 3, "the thread control block"); err != nil {
+			return Thread{}, err
+		} else if header[0] != tp || header[2] != tp {
+			return Thread{}, errNoRecord("glibc", tp)
+		}
+	}
 	table, err := g.dtv(tp)
 	if err != nil {
 		return Thread{}, err

@@ -86,7 +86,7 @@ func (l *musl) findPthread(tp uint64) (muslThread, error) {
 			return t, nil
 		}
 	}
-	return muslThread{}, fmt.Errorf("%w: musl has no record of the thread with pointer %#x", errors.ErrUnsupported, tp)
+	return muslThread{}, errNoRecord("musl", tp)
 }
 
 func (l *musl) chooseVersion(t *muslThread, tp uint64) {

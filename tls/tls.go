@@ -167,6 +167,10 @@ func errStarting() error {
 	return fmt.Errorf("%w: the dynamic loader is still starting the program", ErrNotReady)
 }
 
+func errNoRecord(library string, tp uint64) error {
+	return fmt.Errorf("%w: %s has no record of a thread with the pointer %#x", errors.ErrUnsupported, library, tp)
+}
+
 // recognize finds out which C library the process has, by its loader or else by a thread.
 func (r *Runtime) recognize(tp uint64) error {
 	if r.debug != 0 || r.library != nil {
