@@ -37,6 +37,8 @@ type recorder struct {
 	pages map[uint64]bool
 }
 
+func (r *recorder) Executable() string { return executableOf(r.Linux) }
+
 func (r *recorder) ReadMemory(addr uint64, buf []byte) error {
 	err := r.Linux.ReadMemory(addr, buf)
 	if err == nil {

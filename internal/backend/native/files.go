@@ -1,14 +1,18 @@
 package native
 
 import (
+	"cmp"
 	"debug/elf"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 
+	"github.com/tlv/tlv/internal/backend"
 	"github.com/tlv/tlv/internal/backend/native/loaded"
 	"github.com/tlv/tlv/internal/elffile"
 	"github.com/tlv/tlv/internal/fault"
+	"github.com/tlv/tlv/internal/finder"
 )
 
 const maxVDSOSize = 1 << 20
@@ -28,15 +32,50 @@ func (m *module) find() (*elffile.File, error) {
 	switch {
 	case m.isVDSO():
 		return m.readVDSO()
-	case options.Executable != nil && m.mayBeNamed() && m.mismatch(options.Executable) == nil:
+	case options.Executable != nil && m.mismatch(options.Executable) == nil:
 		return options.Executable, nil
 	}
 	return m.search()
 }
 
-// mayBeNamed reports whether the file that the user named could be this module's.
-func (m *module) mayBeNamed() bool {
-	return m == m.program.started || m.memoryHeaders != nil
+// search tries the file's real path, and then the name that the loader opened it by.
+func (m *module) search() (*elffile.File, error) {
+	p := m.program
+	want := finder.Want{Path: cmp.Or(m.mapping.Path, m.Path), BuildID: m.BuildID, Arch: p.process.Arch()}
+	if handle := executableOf(p.process); handle != "" && m == p.started {
+		want.Handles = append(want.Handles, handle)
+	}
+	if m.mapping.Handle != "" {
+		want.Handles = append(want.Handles, m.mapping.Handle)
+	}
+	if named := p.options.Executable; named != nil {
+		want.Dirs = []string{filepath.Dir(named.Path())}
+	}
+	if want.Path == "" && want.BuildID == "" {
+		return nil, fault.MissingFile.Errorf("the core does not say which program it is of: name the executable")
+	}
+	file, err := p.options.Finder.Find(want)
+	if errors.Is(err, fault.MissingFile) && m.Path != want.Path {
+		want.Path, want.NoDownload = m.Path, true
+		if other, otherErr := p.options.Finder.Find(want); otherErr == nil {
+			file, err = other, nil
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := m.mismatch(file); err != nil {
+		return nil, fault.MissingFile.Errorf("%s is not the file that the process loaded: %w", file.Path(), err)
+	}
+	return file, nil
+}
+
+// executableOf returns a path that opens a live process's program, or "".
+func executableOf(process backend.Linux) string {
+	if live, ok := process.(interface{ Executable() string }); ok {
+		return live.Executable()
+	}
+	return ""
 }
 
 func (m *module) readVDSO() (*elffile.File, error) {
@@ -44,7 +83,7 @@ func (m *module) readVDSO() (*elffile.File, error) {
 	if err := m.program.process.ReadMemory(m.Start, data); err != nil {
 		return nil, fault.MissingFile.Errorf("the vDSO has no file, and its memory is not at hand: %w", err)
 	}
-	return elffile.FromBytes(m.Path, data, elffile.Options{Monitor: m.program.options.Monitor})
+	return m.program.options.Finder.FromBytes(m.Path, data)
 }
 
 // checkNamedExecutable accepts the program, or the loader that it was started through.
