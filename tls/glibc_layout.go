@@ -65,7 +65,7 @@ func (g *glibc) findSlotList() error {
 			continue
 		}
 		words, err := g.words(node, 6, "memory")
-		if err == nil && words[0] > 1 && words[0] <= maxModules && words[2] == 0 && words[3] == 0 && words[5] == first {
+		if err == nil && words[0] > 1 && words[0] <= maxModules && words[2] == 0 && words[5] == first {
 			g.slotList = start + uint64(i)*wordSize
 			return nil
 		}
