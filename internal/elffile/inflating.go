@@ -2,7 +2,6 @@ package elffile
 
 import (
 	"bytes"
-	"io/fs"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -11,12 +10,8 @@ import (
 	"github.com/tlv/tlv/internal/fault"
 )
 
-const (
-	// inflateStep is how much is inflated between one wake-up of the readers and the next.
-	inflateStep = 256 << 10
-	// maxRunAhead bounds the work and the space spent on bytes that nobody has asked for.
-	maxRunAhead = 256 << 20
-)
+// maxRunAhead bounds the work and the space spent on bytes that nobody has asked for.
+const maxRunAhead = 256 << 20
 
 // inflating is a compressed section. Reads are served from what an earlier run left in the
 // cache. The first read that this cannot answer starts a goroutine, which inflates from the
@@ -35,7 +30,12 @@ type inflating struct {
 	goal    uint64        // where the inflater rests until a reader waits for more
 	changed chan struct{} // closed and replaced when ready, goal or err changes
 	err     error         // why inflating has ended early, for good
-	output  *cache.Buffer
+
+	// Reading the file and writing the output have a lock each, so that they overlap with one
+	// another and with readers. Both are taken before mu, and both are held to set closed.
+	reading, writing sync.Mutex
+	closed           bool
+	output           *cache.Buffer // guarded by writing
 }
 
 func newInflating(file *File, st stream, name string, store *cache.Store) *inflating {
@@ -95,8 +95,8 @@ func (s *inflating) Release(off, n uint64) {
 	if entry := s.cached.Load(); entry != nil {
 		entry.Release(off, n)
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.writing.Lock()
+	defer s.writing.Unlock()
 	if s.output != nil {
 		s.output.Release(off, n)
 	}
@@ -149,103 +149,4 @@ func (s *inflating) rest() {
 func (s *inflating) announce() {
 	close(s.changed)
 	s.changed = make(chan struct{})
-}
-
-func (s *inflating) run() {
-	err := s.inflate()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err == nil || s.err != nil {
-		return
-	}
-	// The damage may lie anywhere before the place where it showed, so nothing is served or kept.
-	s.err = s.file.cannotInflate(s.stream, err)
-	s.ready.Store(new([]byte))
-	s.cached.Store(nil)
-	s.store.Remove(s.name)
-	s.announce()
-}
-
-func (s *inflating) inflate() error {
-	content, err := s.stream.open(readerAtFunc(s.readStored))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = content.Close() }() // repeats the error of reading
-	buf := make([]byte, inflateStep)
-	for done := uint64(0); done < s.Size(); done += inflateStep {
-		s.awaitDemand(done)
-		step := buf[:min(inflateStep, s.Size()-done)]
-		if err := fill(content, step, done+inflateStep >= s.Size()); err != nil {
-			return err
-		}
-		if err := s.deliver(step); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-type readerAtFunc func(buf []byte, off int64) (int, error)
-
-func (read readerAtFunc) ReadAt(buf []byte, off int64) (int, error) { return read(buf, off) }
-
-// readStored keeps the inflater, which may outlive Close, away from bytes that are gone.
-func (s *inflating) readStored(buf []byte, off int64) (int, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.err != nil {
-		return 0, s.err
-	}
-	return s.file.Contents().ReadAt(buf, off)
-}
-
-func (s *inflating) awaitDemand(done uint64) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for s.err == nil && done >= s.goal {
-		changed := s.changed
-		s.mu.Unlock()
-		<-changed
-		s.mu.Lock()
-	}
-}
-
-// deliver makes the next inflated bytes readable.
-func (s *inflating) deliver(step []byte) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.err != nil {
-		return s.err
-	}
-	if s.output == nil {
-		s.output = s.store.NewBuffer(s.name, s.Size())
-	}
-	if _, err := s.output.Write(step); err != nil {
-		return err
-	}
-	ready := s.output.Bytes()
-	s.ready.Store(&ready)
-	if uint64(len(ready)) == s.Size() {
-		s.output.Publish()
-	}
-	s.announce()
-	return nil
-}
-
-// close keeps what has been inflated, as a prefix that later runs can read at once.
-func (s *inflating) close() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.output != nil {
-		if s.err == nil {
-			s.output.Extend()
-		}
-		s.output.Close()
-		s.output = nil
-	}
-	s.err = fault.Unreadable.Errorf("%s: %w", s.file.Path(), fs.ErrClosed)
-	s.ready.Store(new([]byte))
-	s.cached.Store(nil)
-	s.announce()
 }

@@ -40,6 +40,15 @@ func (t *table) named(name string) []int {
 	return found
 }
 
+// emulated returns the control objects of a variable, without another scan of the whole table.
+func (t *table) emulated(name string) []int {
+	name = emulatedPrefix + name
+	if t.hash != nil {
+		return t.named(name)
+	}
+	return slices.DeleteFunc(slices.Clone(t.threadLocals()), func(i int) bool { return !t.isNamed(i, name) })
+}
+
 func (t *table) isNamed(i int, name string) bool {
 	end := int(t.entries[i].Name) + len(name)
 	return end < len(t.names) && (t.names[end] == 0 || t.names[end] == '@') && t.hasPrefix(i, name)

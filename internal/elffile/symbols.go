@@ -115,7 +115,7 @@ func (s symbols) ThreadLocals() []object.Symbol {
 }
 
 func (s symbols) Named(name string) []object.Symbol {
-	found := s.collect(func(t *table) []int { return append(t.named(name), t.named(emulatedPrefix+name)...) })
+	found := s.collect(func(t *table) []int { return append(t.named(name), t.emulated(name)...) })
 	return slices.DeleteFunc(found, func(symbol object.Symbol) bool { return symbol.Name != name })
 }
 
