@@ -68,6 +68,8 @@ type Module struct {
 	ReadImage   func(addr uint64, buf []byte) error
 	// Symbols need hold only the emulated variables.
 	Symbols []object.Symbol
+	// StartsFunction tells tail calls from other jumps. It may be nil.
+	StartsFunction func(addr uint64) bool
 }
 
 // Kind says how far a file is linked.

@@ -91,7 +91,8 @@ func amd64Seeds(t *tracer, start func(uint64)) {
 			}
 		case at == 0 || code[at-1]&^7 != prefixWide:
 		case b == opMoveImmediate: // what the linker makes of initial-exec and TLSDESC
-			if form&^7 == 0xc0 && t.inBlock(displacement(code[at+2:])) {
+			// The module's base becomes 0, for which compilers have shorter instructions.
+			if offset := displacement(code[at+2:]); form&^7 == 0xc0 && (t.inBlock(offset) || offset == 0 && t.hasLocalExec()) {
 				start(pc - 1)
 			}
 		case form&0xc7 == 0x05: // relative to the next instruction

@@ -9,7 +9,12 @@ import (
 
 // OfFile returns a scanner for a file, which must stay open while it is used.
 func OfFile(f *elffile.File) *Scanner {
-	m := Module{Arch: f.Arch(), Kind: kindOf(f), TLS: f.TLS(), ReadImage: f.ReadImage, Symbols: f.Symbols().ThreadLocals()}
+	symbols := f.Symbols()
+	m := Module{Arch: f.Arch(), Kind: kindOf(f), TLS: f.TLS(), ReadImage: f.ReadImage, Symbols: symbols.ThreadLocals()}
+	m.StartsFunction = func(addr uint64) bool {
+		function, ok := symbols.At(addr)
+		return ok && function.Value == addr
+	}
 	for _, r := range f.ExecutableRanges() {
 		code := f.BytesAt(r.Start)
 		m.Code = append(m.Code, Code{r.Start, code[:min(uint64(len(code)), r.End-r.Start)]})

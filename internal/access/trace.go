@@ -77,15 +77,23 @@ func (t *tracer) follow(seed uint64, initial registers) {
 		if !t.interested() {
 			continue // this instruction is visited now, so the path ends
 		}
-		if t.code.from(to.jump) != nil && to.jump != 0 {
-			waiting = append(waiting, path{to.jump, t.registers})
-		} else if to.jump != 0 {
+		switch {
+		case to.jump == 0:
+		case t.isTailCall(to):
 			t.handOnArguments()
+		default:
+			waiting = append(waiting, path{to.jump, t.registers})
 		}
 		if to.next != 0 {
 			t.pc = to.next
 		}
 	}
+}
+
+// isTailCall reports whether a jump leaves the function. On arm64, an unlinked one leads to itself.
+func (t *tracer) isTailCall(to flow) bool {
+	return t.code.from(to.jump) == nil || to.jump == t.pc ||
+		to.next == 0 && t.module.StartsFunction != nil && t.module.StartsFunction(to.jump)
 }
 
 func (t *tracer) interested() bool {

@@ -40,7 +40,7 @@ func (t *tracer) copied(v value) value {
 }
 
 func (t *tracer) consume(v value) {
-	if v.kind > number {
+	if v.kind > number && v.origin != t.pc { // not a partial sum of this very instruction
 		t.consumed[v.origin] = true
 	}
 }
