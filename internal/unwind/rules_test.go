@@ -116,17 +116,12 @@ func TestReasonsForEnding(t *testing.T) {
 
 func TestEndlessStack(t *testing.T) {
 	table := NewTable(Sections{EHFrame: ehFrame("", "\x08\x10")})
-	var end error
-	for _, end = range Stack(threadWith(arch.AMD64, map[int]uint64{16: functionAt + 4}), noMemory{}, only(table)) { //nolint:revive // only the end matters
-	}
-	if end == nil || !strings.Contains(end.Error(), "frames deep") {
-		t.Errorf("got %v", end)
+	w := &walker{arch: arch.AMD64, abi: abis[arch.AMD64], mem: memory{}, find: only(table)}
+	err := w.walk(topFrame(threadWith(arch.AMD64, map[int]uint64{16: functionAt + 4})), 100, func(Frame, error) bool { return true })
+	if err == nil || !strings.Contains(err.Error(), "100 frames deep") {
+		t.Errorf("got %v", err)
 	}
 }
-
-type noMemory struct{}
-
-func (noMemory) ReadMemory(uint64, []byte) error { return fault.Unreadable }
 
 func TestDebugFrameIsLazy(t *testing.T) {
 	table := NewTable(Sections{EHFrame: ehFrame("", ""), DebugFrame: func() ([]byte, error) { return nil, fault.MissingFile }})

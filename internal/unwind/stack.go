@@ -28,7 +28,7 @@ func Stack(regs *arch.Registers, mem backend.Memory, find Finder) iter.Seq2[Fram
 			yield(Frame{}, fault.Unsupported.Errorf("tlv does not unwind %s stacks", regs.Arch.Name))
 			return
 		}
-		if err := w.walk(topFrame(regs), yield); err != nil {
+		if err := w.walk(topFrame(regs), maxDepth, yield); err != nil {
 			yield(Frame{}, err)
 		}
 	}
@@ -43,11 +43,11 @@ type walker struct {
 	authMask uint64
 }
 
-func (w *walker) walk(frame Frame, yield func(Frame, error) bool) error {
+func (w *walker) walk(frame Frame, limit int, yield func(Frame, error) bool) error {
 	// Stacks need not grow one way: signal handlers and coroutines have their own.
 	type place struct{ pc, cfa, fp uint64 }
 	seen := map[place]bool{}
-	for len(seen) < maxDepth {
+	for len(seen) < limit {
 		caller, err := w.step(&frame)
 		fp, _ := frame.Word(w.arch.FP)
 		here := place{frame.PC, frame.CFA, fp}
@@ -63,7 +63,7 @@ func (w *walker) walk(frame Frame, yield func(Frame, error) bool) error {
 		}
 		frame = caller
 	}
-	return fault.Unsupported.Errorf("the stack is more than %d frames deep", maxDepth)
+	return fault.Unsupported.Errorf("the stack is more than %d frames deep", limit)
 }
 
 var errOutermost = errors.New("the frame has no caller")

@@ -162,6 +162,9 @@ func TestRealStacks(t *testing.T) {
 				if err != nil && b.Libc != lab.Musl { // musl's start-up code may lack rules
 					t.Errorf("the stack ends with: %v", err)
 				}
+				if program.Arch != lab.Native && strings.Contains(strings.Join(b.Flags, " "), "branch-protection") {
+					checkSigned(t, frames, s)
+				}
 				keeper := checkSignal(t, frames, route)
 				checkAgainstReports(t, frames, keeper, s, b)
 				if !b.guesses {
@@ -225,4 +228,16 @@ func checkKeptRegisters(t *testing.T, keeper Frame, a *arch.Arch) {
 	if _, known := keeper.Register(0); known != (keeper.Method == BySignalContext) {
 		t.Errorf("in a frame found by %s, a scratch register is known: %v", keeper.Method, known)
 	}
+}
+
+// checkSigned makes sure that the emulated processor really put codes in return addresses.
+func checkSigned(t *testing.T, frames []Frame, s *snapshot) {
+	stack := s.memory[s.registers[arch.ARM64.SP]]
+	for word := range slices.Chunk(stack, wordSize) {
+		saved := littleEndian(word)
+		if saved>>48 != 0 && slices.ContainsFunc(frames, func(f Frame) bool { return f.PC != 0 && f.PC == saved<<16>>16 }) {
+			return
+		}
+	}
+	t.Error("no return address on the stack is signed")
 }
