@@ -51,9 +51,11 @@ func (e *evaluator) method(v value.Value, callee member, arguments []node) (valu
 			return noted(result, v), err
 		}
 	case "at":
-		if v, view, err := e.pointee(v); err != nil {
+		v, view, err := e.pointee(v)
+		if err != nil {
 			return v, err
-		} else if view != nil && len(arguments) == 1 {
+		}
+		if view != nil && len(arguments) == 1 {
 			return e.subscript(v, view, arguments[0])
 		}
 	}

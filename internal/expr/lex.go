@@ -67,4 +67,7 @@ func (t token) startsOnlyOperand() bool {
 // isUnaryOrBinary reports whether t is an operator of both sorts.
 func (t token) isUnaryOrBinary() bool { return t.is("+", "-", "*", "&") }
 
+// isDotNumber reports whether t is like .5, which after an operand is a tuple's member.
+func (t token) isDotNumber() bool { return t.kind == numberToken && t.text[0] == '.' }
+
 func (t token) is(texts ...string) bool { return slices.Contains(texts, t.text) }

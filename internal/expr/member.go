@@ -121,9 +121,10 @@ func (e *evaluator) pointee(v value.Value) (value.Value, value.View, error) {
 // operand that text ends with counts. It returns nothing if that has no members.
 func CompleteMembers(text string, scope Scope) []string {
 	const maxTries = 100
-	tokens := lex(text[max(len(text)-maxLength, 0):])
+	text = text[max(len(text)-maxLength, 0):]
+	tokens := lex(text)
 	for start := max(len(tokens)-maxTries, 0); start < len(tokens); start++ {
-		p := &parser{text: text[max(len(text)-maxLength, 0):], tokens: tokens, next: start, scope: scope}
+		p := &parser{text: text, tokens: tokens, next: start, scope: scope}
 		if operand := p.postfix(p.primary()); p.err == nil && p.peek().kind == endToken {
 			return newEvaluator(scope).reading().memberNames(operand)
 		}

@@ -2,7 +2,6 @@ package expr
 
 import (
 	"errors"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/tlv/tlv/internal/fault"
@@ -114,6 +113,9 @@ func (p *parser) templateArguments(nameStart int, context nameContext) (int, boo
 	}
 }
 
+// notInArguments are tokens that the name of a template instance never holds.
+var notInArguments = []string{")", "&&", "||", "==", "!=", "<=", "?", ":", "=", ".", "->", "static_cast", "reinterpret_cast"}
+
 // argumentList is what the tokens between "<" and ">" give away.
 type argumentList struct{ namesType, hasComma bool }
 
@@ -123,12 +125,14 @@ func (p *parser) scanArguments() (end int, list argumentList) {
 	if !p.peek().is("<") {
 		return -1, list
 	}
-	depth := 0
-	for i := p.next; i >= 0 && depth <= maxTemplateNesting; {
+	depth, inBrackets, unbalanced := 0, false, false
+	for i := p.next; i >= 0 && !unbalanced && depth <= maxTemplateNesting; {
 		t, next := p.at(i), p.at(i+1)
 		switch i++; {
 		case t.is("("):
 			i = p.afterParentheses(i - 1)
+		case t.is("[", "]"):
+			inBrackets, unbalanced = t.is("["), t.is("]") && !inBrackets
 		case t.is("<"):
 			depth++
 		case t.is(">"):
@@ -139,7 +143,7 @@ func (p *parser) scanArguments() (end int, list argumentList) {
 			list.hasComma = true
 		case isTypeWord(t.text), t.is("*", "&", "&&") && next.is(">", ","):
 			list.namesType = true
-		case t.kind == endToken || t.kind == dollarToken || t.is(")", "&&", "||", "==", "!=", "<=", "?", "=", ".") || strings.HasSuffix(t.text, "_cast"):
+		case t.kind == endToken || t.kind == dollarToken || t.is(notInArguments...):
 			return -1, list
 		}
 	}

@@ -186,7 +186,9 @@ func (p *parser) unary() node {
 		return sizeof{operand: p.unary()}
 	}
 	if spec := p.typeInParentheses(); spec != nil {
-		if next := p.peek(); spec.certain || next.startsOnlyOperand() || next.isUnaryOrBinary() && p.takeAsType(spec) {
+		next := p.peek()
+		twoReadings := next.isUnaryOrBinary() || next.isDotNumber()
+		if spec.certain || !twoReadings && next.startsOnlyOperand() || twoReadings && p.takeAsType(spec) {
 			return cast{spec: spec, operand: p.unary()}
 		}
 	}
@@ -220,7 +222,7 @@ func (p *parser) postfix(operand node) node {
 				p.expected("a member's name")
 			}
 			operand = member{operand, p.memberName(), t.is("->")}
-		case t.kind == numberToken && t.text[0] == '.':
+		case t.isDotNumber():
 			operand = member{operand: operand, name: p.take().text[1:]}
 		case p.accept("["):
 			operand = p.subscript(operand)

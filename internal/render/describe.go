@@ -77,7 +77,7 @@ func Describe(t *ctype.Type) (*Description, error) {
 		d.Enumerators = append(d.Enumerators, Enumerator(e))
 	}
 	if u.Kind != ctype.Enum {
-		d.Members = layout(def, 0, 0)
+		d.Members = layout(u, def, 0, 0)
 	}
 	return d, nil
 }
@@ -96,7 +96,7 @@ func fieldSlot(kind string, f ctype.Field, start uint64, depth int) Slot {
 	slot.BitOffset, slot.BitSize = uint64(f.BitOffset), uint64(f.BitSize)
 	if value.IsRecord(f.Type) && (f.Type.Name == "" || kind == "variant") && depth < maxInlined {
 		if def, err := f.Type.Definition(); err == nil {
-			slot.Members = layout(def, *slot.Offset, depth+1)
+			slot.Members = layout(f.Type, def, *slot.Offset, depth+1)
 			slot.declaration = strings.TrimSpace(keyword(f.Type.Underlying()) + " " + f.Name)
 		}
 	}
@@ -108,16 +108,17 @@ func fieldSlot(kind string, f ctype.Field, start uint64, depth int) Slot {
 	return slot
 }
 
-func layout(def *ctype.Definition, start uint64, depth int) []Slot {
+func layout(t *ctype.Type, def *ctype.Definition, start uint64, depth int) []Slot {
 	var placed, elsewhere []Slot
 	for _, base := range def.Bases {
-		if base.Locate != nil {
-			elsewhere = append(elsewhere, newSlot("virtual-base", "", base.Type, nil))
-		} else {
+		if base.Locate == nil {
 			placed = append(placed, newSlot("base", "", base.Type, new(start+base.Offset)))
 		}
 	}
-	hasVirtualBases := len(elsewhere) > 0
+	virtualBases := value.VirtualBases(t) // they fill the end of the object
+	for _, base := range virtualBases {
+		elsewhere = append(elsewhere, newSlot("virtual-base", "", base, nil))
+	}
 	for _, field := range def.Fields {
 		placed = append(placed, fieldSlot("field", field, start, depth))
 	}
@@ -140,7 +141,7 @@ func layout(def *ctype.Definition, start uint64, depth int) []Slot {
 		slots = append(appendGap(slots, "hole", end, slot.firstBit()), slot)
 		end = max(end, slot.firstBit()+cmp.Or(slot.BitSize, 8*slot.Size))
 	}
-	if !hasVirtualBases && len(placed) > 0 {
+	if len(virtualBases) == 0 && len(placed) > 0 {
 		slots = appendGap(slots, "padding", end, 8*(start+def.Size))
 	}
 	return append(slots, elsewhere...)

@@ -80,11 +80,7 @@ func (s subobject) same(other subobject) bool {
 // hides reports whether other lies in a virtual base of s, so that s's names win.
 func (s subobject) hides(other subobject) bool {
 	virtual, _ := other.place()
-	if virtual == nil || SameType(s.class, virtual) {
-		return false
-	}
-	bases, _ := findBases(s.class, virtual)
-	return slices.ContainsFunc(bases, func(base subobject) bool { return base.path[len(base.path)-1].Locate != nil })
+	return virtual != nil && slices.ContainsFunc(VirtualBases(s.class), func(base *ctype.Type) bool { return SameType(base, virtual) })
 }
 
 func findBases(derived, base *ctype.Type) ([]subobject, error) {
@@ -105,6 +101,19 @@ func DerivesFrom(class, base *ctype.Type) bool {
 	}
 	found, _ := findBases(class, base) // a class without a definition has no known bases
 	return len(found) > 0
+}
+
+// VirtualBases lists the direct and indirect virtual bases of a class.
+func VirtualBases(class *ctype.Type) []*ctype.Type {
+	var bases []*ctype.Type
+	_ = walk(class, func(s subobject) bool { // a class without a definition has no known bases
+		virtual, _ := s.place()
+		if virtual != nil && !slices.ContainsFunc(bases, func(base *ctype.Type) bool { return SameType(base, virtual) }) {
+			bases = append(bases, virtual)
+		}
+		return true
+	})
+	return bases
 }
 
 // Polymorphic reports whether objects of type t start with a vtable pointer.
