@@ -27,6 +27,12 @@ func (c Code) around(addr uint64) Code {
 // flow says where execution can go after an instruction. Zero stands for nowhere.
 type flow struct{ next, jump uint64 }
 
+// path is a branch that has yet to be followed.
+type path struct {
+	pc        uint64
+	registers registers
+}
+
 // tracer follows register values through one run of code.
 type tracer struct {
 	*Scanner
@@ -37,6 +43,7 @@ type tracer struct {
 	seed, pc  uint64
 	registers registers
 	visited   map[uint64]bool
+	waiting   []path
 
 	// An address that is handed on counts as an access only if nothing else explains why it was
 	// computed: a section anchor may linger in an argument register. Both go by origin.
@@ -56,20 +63,16 @@ func newTracer(s *Scanner, code Code, found map[Access]bool) *tracer {
 // follow explores the paths from an instruction for as long as a register is of interest. It
 // takes each instruction once, so a pointer that a loop advances is seen at its start alone.
 func (t *tracer) follow(seed uint64, initial registers) {
-	type path struct {
-		pc        uint64
-		registers registers
-	}
 	t.seed, t.pc, t.registers = seed, seed, initial
 	clear(t.visited)
-	var waiting []path
+	t.waiting = t.waiting[:0]
 	for len(t.visited) < maxSteps {
 		if t.code.from(t.pc) == nil || t.visited[t.pc] {
-			if len(waiting) == 0 {
+			if len(t.waiting) == 0 {
 				return
 			}
-			last := &waiting[len(waiting)-1]
-			t.pc, t.registers, waiting = last.pc, last.registers, waiting[:len(waiting)-1]
+			last := &t.waiting[len(t.waiting)-1]
+			t.pc, t.registers, t.waiting = last.pc, last.registers, t.waiting[:len(t.waiting)-1]
 			continue
 		}
 		t.visited[t.pc] = true
@@ -82,7 +85,7 @@ func (t *tracer) follow(seed uint64, initial registers) {
 		case t.isTailCall(to):
 			t.handOnArguments()
 		default:
-			waiting = append(waiting, path{to.jump, t.registers})
+			t.waiting = append(t.waiting, path{to.jump, t.registers})
 		}
 		if to.next != 0 {
 			t.pc = to.next
