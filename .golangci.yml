@@ -24,6 +24,8 @@ linters:
       statements: 60
     gocognit:
       min-complexity: 35
+    misspell:
+      ignore-rules: [rela] # ELF's relocations with addends
     nolintlint:
       require-explanation: true
       require-specific: true

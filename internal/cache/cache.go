@@ -77,7 +77,7 @@ func makePrivate(dir string) error {
 		return fmt.Errorf("%s belongs to another user", dir)
 	}
 	if stat.Mode&0o077 != 0 {
-		return unix.Chmod(dir, uint32(stat.Mode)&0o700)
+		return os.Chmod(dir, os.FileMode(stat.Mode&0o700))
 	}
 	return nil
 }

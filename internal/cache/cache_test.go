@@ -236,7 +236,7 @@ func FuzzEntry(f *testing.F) {
 		if got, err := entry.Slice(off, n); err == nil && !bytes.Equal(got, []byte("some\x00text")[off:off+n]) {
 			t.Errorf("Slice(%d, %d) = %q", off, n, got)
 		}
-		if got, err := entry.CString(off); err == nil && !strings.HasSuffix("some", string(got)) {
+		if got, err := entry.CString(off); err == nil && string(got) != "some"[off:] {
 			t.Errorf("CString(%d) = %q", off, got)
 		}
 	})

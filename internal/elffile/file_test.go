@@ -35,7 +35,9 @@ func open(t testing.TB, path string, options Options) *File {
 }
 
 func oracle(t testing.TB, path string) *elf.File {
-	return must(elf.NewFile(bytes.NewReader(must(os.ReadFile(path)))))
+	f := must(elf.Open(path))
+	t.Cleanup(func() { _ = f.Close() })
+	return f
 }
 
 func write(t testing.TB, data []byte) string {

@@ -12,7 +12,12 @@ import (
 	"github.com/tlv/tlv/internal/object"
 )
 
-const maxMiniDebugInfo = 256 << 20
+const (
+	maxMiniDebugInfo = 256 << 20
+	// maxNameSharing bounds the names of a table's symbols, in multiples of the table's size.
+	// Names may overlap, so a small table can spell out gigabytes.
+	maxNameSharing = 64
+)
 
 // Symbols implements object.File. It downloads a debug file only for a stripped program, or a
 // stripped library with thread-locals; for others, a download by DWARF improves later calls.
@@ -92,8 +97,14 @@ func (s symbols) collect(pick func(*table) []int) []object.Symbol {
 	var found []object.Symbol
 	seen := map[object.Symbol]bool{}
 	for n, t := range s.tables {
+		budget := maxNameSharing * (len(t.names) + len(t.entries)*elf.Sym64Size)
 		for _, i := range pick(t) {
-			if symbol, listed := s.decode(n, i); listed && !seen[symbol] {
+			symbol, listed := s.decode(n, i)
+			if budget -= len(symbol.Name) + len(symbol.File); budget < 0 {
+				s.program.options.Monitor.Warnf("ignoring the symbols of %s: their names are absurdly long", t.file.Path())
+				return nil
+			}
+			if listed && !seen[symbol] {
 				seen[symbol] = true
 				found = append(found, symbol)
 			}

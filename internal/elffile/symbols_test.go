@@ -1,6 +1,7 @@
 package elffile
 
 import (
+	"bytes"
 	"debug/elf"
 	"encoding/binary"
 	"slices"
@@ -147,5 +148,19 @@ func TestVersionsAreListedOnce(t *testing.T) {
 	}}).Path, Options{})
 	if got := only(t, f.Symbols(), "hits"); got != only(t, f.Exports(), "hits") {
 		t.Errorf("the two tables disagree on %+v", got)
+	}
+}
+
+func TestOverlappingNamesAreRefused(t *testing.T) {
+	f := open(t, build(t, lab.Spec{}).Path, Options{})
+	entries := make([]elf.Sym64, 10_000)
+	for i := range entries {
+		entries[i] = elf.Sym64{Name: uint32(i + 1), Info: byte(elf.STT_TLS), Shndx: 1, Size: 1}
+	}
+	name := bytes.Repeat([]byte("x"), 20_000)
+	for count, want := range map[int]int{10: 10, len(entries): 0} {
+		if got := (symbols{f, []*table{f.newTable(entries[:count], name)}}).ThreadLocals(); len(got) != want {
+			t.Errorf("%d symbols give %d, want %d", count, len(got), want)
+		}
 	}
 }

@@ -11,7 +11,10 @@ import (
 	"github.com/tlv/tlv/internal/object"
 )
 
-const emulatedPrefix = "__emutls_v."
+const (
+	emulatedPrefix = "__emutls_v."
+	maxSymbolName  = 1 << 20 // longer names are cut
+)
 
 // table is one symbol table, read in place. A file that lacks the table has an empty one.
 type table struct {
@@ -73,7 +76,10 @@ func (f *File) readDynsym() *table {
 	return t
 }
 
-func (t *table) rawName(i int) []byte { return stringAt(t.names, uint64(t.entries[i].Name)) }
+func (t *table) rawName(i int) []byte {
+	start := int(t.entries[i].Name)
+	return stringAt(t.names[:min(start+maxSymbolName, len(t.names))], uint64(start))
+}
 
 // linkName returns a symbol's name without its version.
 func (t *table) linkName(i int) []byte {
