@@ -42,17 +42,18 @@ static void map_giants(void) {
 int main(int argc, char **argv) {
     const long page = sysconf(_SC_PAGESIZE);
     crash_last = argc > 1 && !strcmp(argv[1], "crash");
-    if (argc > 1 && !strcmp(argv[1], "giant")) map_giants();
+    const int giant = argc > 1 && !strcmp(argv[1], "giant");
+    if (giant) map_giants();
 
     long *secret = reserve(page, PROT_READ | PROT_WRITE, MAP_PRIVATE, -1);
     madvise(secret, page, MADV_DONTDUMP);
     store("secret", secret, 7);
     store("shared", reserve(page, PROT_READ | PROT_WRITE, MAP_SHARED, -1), 8);
 
-    /* The second page lies beyond the end of a deleted file, so it cannot be read.
-     * qemu-user would stop writing its core there. */
+    /* With "giant", the second page lies beyond the end of a deleted file and cannot be read.
+     * gcore and qemu-user would give up on such a mapping. */
     int file = open("scratch", O_RDWR | O_CREAT, 0600);
-    if (ftruncate(file, crash_last ? 2 * page : page) != 0 || unlink("scratch") != 0) abort();
+    if (ftruncate(file, giant ? page : 2 * page) != 0 || unlink("scratch") != 0) abort();
     long *deleted = reserve(2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE, file);
     store("deleted", deleted, 9);
     report("beyond", (char *)deleted + page, 0);
