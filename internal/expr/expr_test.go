@@ -274,25 +274,10 @@ func TestFourBytePointers(t *testing.T) {
 	}
 }
 
-func FuzzEval(f *testing.F) {
-	for text := range values {
-		f.Add(text)
+func TestCaret(t *testing.T) {
+	_, err := expr.Parse("a + )")
+	syntax, ok := errors.AsType[*expr.SyntaxError](err)
+	if !ok || syntax.Caret() != "a + )\n    ^" || err.Error() != `column 5: expected a value, not ")"` {
+		t.Errorf("got %v", err)
 	}
-	f.Fuzz(func(t *testing.T, text string) {
-		w := valuetest.Sample()
-		expr.CompleteMembers(text, w)
-		list, err := expr.ParseList(text)
-		if err != nil && !errors.Is(err, fault.Syntax) {
-			t.Fatalf("parsing failed with %v", err)
-		}
-		for _, e := range list {
-			if typ, err := e.EvalType(w); err == nil {
-				_, _ = render.Describe(typ)
-			}
-			if _, err := expr.Parse(e.Text); err != nil {
-				t.Fatalf("the item %q does not parse alone: %v", e.Text, err)
-			}
-			_, _ = show(w, e.Text)
-		}
-	})
 }

@@ -55,9 +55,10 @@ func (e *evaluator) unaryArithmetic(op string, v value.Value) (value.Value, erro
 		if err != nil {
 			return v, err
 		}
-		if op == "-" {
+		switch op {
+		case "-":
 			x.Neg(x)
-		} else if op == "~" {
+		case "~":
 			x.Not(x)
 		}
 		return value.FromBig(e.env, e.promoted(v), x), nil

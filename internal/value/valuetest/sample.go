@@ -185,9 +185,9 @@ func presentSpan(v value.Value, family string) (value.View, bool) {
 		return value.Sequence{Len: ctype.UnknownLen, All: sequence.All}, true
 	case "map":
 		return value.Map{Len: length, All: func(yield func(value.Entry, error) bool) {
-			for pair := range sequence.All {
+			for pair, err := range sequence.All {
 				halves, _ := pair.Members() // a pair is defined above
-				if !yield(value.Entry{Key: halves[0].Value, Value: halves[1].Value}, nil) {
+				if !yield(value.Entry{Key: halves[0].Value, Value: halves[1].Value}, err) {
 					return
 				}
 			}
