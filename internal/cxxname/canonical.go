@@ -122,3 +122,8 @@ func canonicalLiteral(token string) string {
 }
 
 func isLiteral(token string) bool { return token == "-" || integer.MatchString(token) }
+
+var builtIn = regexp.MustCompile(`^(-?\d+|true|false|((const|unsigned|signed|short|long|int|char|bool|float|double|void)\b[ *&]*)+)$`)
+
+// IsBuiltIn reports whether a canonical template argument is a number or a built-in type.
+func IsBuiltIn(argument string) bool { return builtIn.MatchString(argument) }

@@ -37,7 +37,7 @@ func (e *unknownMember) Error() string {
 	const maxSuggestions = 5
 	names := MemberNames(e.class)
 	message := fmt.Sprintf("%s has no member %s", e.class, e.name)
-	near := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !similar(name, e.name) })
+	near := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !Similar(name, e.name) })
 	switch {
 	case len(near) > 0:
 		return message + "; did you mean " + strings.Join(near[:min(len(near), maxSuggestions)], " or ") + "?"
@@ -48,8 +48,8 @@ func (e *unknownMember) Error() string {
 	}
 }
 
-// similar reports whether two names differ only by case, an affix, or one slip of the hand.
-func similar(a, b string) bool {
+// Similar reports whether two names differ only by case, an affix, or one slip of the hand.
+func Similar(a, b string) bool {
 	a, b = strings.ToLower(strings.Trim(a, "_")), strings.ToLower(strings.Trim(b, "_"))
 	if min(len(a), len(b)) < 3 {
 		return a == b

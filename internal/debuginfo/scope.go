@@ -1,0 +1,147 @@
+package debuginfo
+
+import (
+	"debug/dwarf"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tlv/tlv/internal/ctype"
+	"github.com/tlv/tlv/internal/cxxname"
+	"github.com/tlv/tlv/internal/die"
+	"github.com/tlv/tlv/internal/dietype"
+	"github.com/tlv/tlv/internal/fault"
+)
+
+const maxScopeDepth = 256
+
+// A scope is what surrounds a declaration.
+type scope struct {
+	path cxxname.Path // ends with the declaration's own name
+	// function is the innermost function around it, merged with its declaration, or nil.
+	function *die.Entry
+	// unit holds the declaration. After LTO it is not the unit that holds the code.
+	unit *die.Unit
+	// private means that an anonymous namespace hides it from other units.
+	private bool
+}
+
+// name returns the Name of the entry whose scope this is.
+func (s scope) name(entry *die.Entry) Name {
+	name := Name{Path: s.path, Unit: s.unit}
+	if s.function != nil {
+		name.Function = DeclarationRef(s.function)
+	}
+	if unit := s.unit.Name; unit != "" {
+		if !path.IsAbs(unit) {
+			unit = path.Join(s.unit.CompDir, unit)
+		}
+		name.Files = append(name.Files, unit)
+	}
+	if file := entry.DeclFile(); file != "" && !slices.Contains(name.Files, file) {
+		name.Files = append(name.Files, file)
+	}
+	return name
+}
+
+// DeclarationRef identifies a function, whichever of its concrete or inlined copies entry is.
+func DeclarationRef(entry *die.Entry) die.Ref {
+	if declaration, err := entry.Declaration(); err == nil {
+		return declaration.Ref
+	}
+	return entry.Ref
+}
+
+// scopeOf climbs from an entry to the root of its unit. A definition can stand anywhere,
+// so each step starts from the declaration.
+func scopeOf(entry *die.Entry) (scope, error) {
+	var found scope
+	var raw cxxname.Path
+	for depth := 0; entry != nil; depth++ {
+		if depth > maxScopeDepth {
+			return scope{}, fault.Unreadable.Errorf("debug information nests scopes more than %d deep", maxScopeDepth)
+		}
+		merged, err := entry.Merged()
+		if err != nil {
+			return scope{}, err
+		}
+		declaration, err := entry.Declaration()
+		if err != nil {
+			return scope{}, err
+		}
+		if depth == 0 {
+			found.unit = declaration.Unit
+		}
+		hidden, err := dietype.IsTransparent(merged)
+		if err != nil {
+			return scope{}, err
+		}
+		found.private = found.private || hidden && !merged.Has(dwarf.AttrName)
+		if depth == 0 || namesScope(merged) && !hidden {
+			part := cxxname.NewPart(merged.String(dwarf.AttrName))
+			part.Function = isFunction(entry)
+			if part.Function && depth > 0 && found.function == nil {
+				found.function = merged
+			}
+			raw = append(raw, part)
+		}
+		if err := merged.Err(); err != nil {
+			return scope{}, err
+		}
+		if entry, err = declaration.Parent(); err != nil {
+			return scope{}, err
+		}
+	}
+	slices.Reverse(raw)
+	if found.path = cxxname.Tidy(raw); len(found.path) == 0 {
+		found.path = raw[len(raw)-1:]
+	}
+	return found, nil
+}
+
+func namesScope(entry *die.Entry) bool {
+	switch entry.Tag {
+	case dwarf.TagEnumerationType:
+		return entry.Flag(dwarf.AttrEnumClass)
+	case dwarf.TagNamespace, dwarf.TagStructType, dwarf.TagClassType, dwarf.TagUnionType, dwarf.TagSubprogram:
+		return true
+	default:
+		return false
+	}
+}
+
+func isFunction(entry *die.Entry) bool {
+	return entry.Tag == dwarf.TagSubprogram || entry.Tag == dwarf.TagInlinedSubroutine
+}
+
+// parameters spells a function's parameter list as a demangler would, for the functions
+// that gcc gives no linkage name.
+func (m *Module) parameters(function *die.Entry) (string, error) {
+	var spelled []string
+	for child, err := range function.Children() {
+		if err == nil {
+			child, err = child.Merged()
+		}
+		if err != nil {
+			return "", err
+		}
+		if child.Tag != dwarf.TagFormalParameter || child.Flag(dwarf.AttrArtificial) {
+			continue
+		}
+		t, err := m.TypeOf(child)
+		if err != nil {
+			return "", err
+		}
+		spelled = append(spelled, t.Underlying().WithoutAliases().String())
+	}
+	return cxxname.Canonical("(" + strings.Join(spelled, ", ") + ")"), nil
+}
+
+func isConst(t *ctype.Type) bool {
+	for ; t.Kind == ctype.Typedef || t.Kind == ctype.Qualified || t.Kind == ctype.Array; t = t.Elem {
+		if t.Kind == ctype.Qualified && t.Name == "const" {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,127 @@
+package debuginfo
+
+import (
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tlv/tlv/internal/cxxname"
+	"github.com/tlv/tlv/internal/die"
+	"github.com/tlv/tlv/internal/object"
+)
+
+// A namedSymbol is a variable's symbol with its name taken apart.
+type namedSymbol struct {
+	object.Symbol
+	path       cxxname.Path
+	identifier string
+	stem       string
+	numbered   bool // ends in ".N"
+	mangled    bool
+}
+
+func nameSymbol(symbol object.Symbol) *namedSymbol {
+	parsed := cxxname.ParseSymbol(symbol.Name)
+	named := &namedSymbol{Symbol: symbol, path: parsed.Path, identifier: parsed.Identifier, mangled: cxxname.IsMangled(symbol.Name)}
+	named.stem, named.numbered = cxxname.Stem(symbol.Name)
+	return named
+}
+
+// symbolsCalled returns the symbols, of functions or else of variables, whose unqualified source name is name.
+func (m *Module) symbolsCalled(name string, functions bool) []*namedSymbol {
+	var symbols []*namedSymbol
+	encoded := strconv.Itoa(len(name))
+	for _, symbol := range m.File.Symbols().Mentioning(name) {
+		// Demangling is slow, and a short name is part of most symbols.
+		whole := !cxxname.IsMangled(symbol.Name) ||
+			strings.Contains(symbol.Name, encoded+name) || strings.Contains(symbol.Name, encoded+"_"+name)
+		if (symbol.Kind == object.Function) != functions || !whole {
+			continue
+		}
+		if named := nameSymbol(symbol); named.path.Last() == name {
+			symbols = append(symbols, named)
+		}
+	}
+	return symbols
+}
+
+// symbolsLinkedAs returns the variables' symbols with a linkage name, renamed or not.
+func (m *Module) symbolsLinkedAs(linkage string) []*namedSymbol {
+	var symbols []*namedSymbol
+	for _, symbol := range m.File.Symbols().Mentioning(linkage) {
+		if stem, _ := cxxname.Stem(symbol.Name); symbol.Kind != object.Function && (stem == linkage || symbol.Name == linkage) {
+			symbols = append(symbols, nameSymbol(symbol))
+		}
+	}
+	return symbols
+}
+
+// name returns what the symbol alone tells of its variable's name.
+func (s *namedSymbol) name() Name {
+	if s.grouped() {
+		return Name{Path: s.path, Files: []string{s.File}}
+	}
+	return Name{Path: s.path}
+}
+
+// grouped reports whether the symbol table says which source file the symbol came from.
+// Link-time optimisation puts the statics of all files under one made-up name.
+func (s *namedSymbol) grouped() bool {
+	return s.Group != 0 && s.File != "ld-temp.o" && s.File != "<artificial>" && !strings.Contains(s.File, ".ltrans")
+}
+
+// renamed reports whether link-time optimisation may have made a static into this symbol.
+func (s *namedSymbol) renamed() bool { return s.stem != s.Name }
+
+// A tie says whether a local symbol comes from a unit.
+type tie uint8
+
+const (
+	foreign tie = iota
+	possible
+	tied
+)
+
+type groupAndUnit struct {
+	group int
+	unit  *die.Unit
+}
+
+// tieOf compares a symbol's file group with a unit. The group has only a base name, so the
+// addresses of its code decide between files of the same name.
+func (m *Module) tieOf(symbol *namedSymbol, unit *die.Unit) (tie, error) {
+	if !symbol.grouped() || unit.Name == "" || unit.Name == "<artificial>" {
+		return possible, nil
+	}
+	key := groupAndUnit{symbol.Group, unit}
+	if known, ok := m.ties[key]; ok {
+		return known, nil
+	}
+	code := m.File.Symbols().CodeOfGroup(symbol.Group)
+	ranges, err := unit.Ranges()
+	if err != nil {
+		return foreign, err
+	}
+	inside := 0
+	for _, address := range code {
+		if covers(ranges, address) {
+			inside++
+		}
+	}
+	// The linker can point a unit's discarded inline functions at another file's copies,
+	// so part of a group in the unit proves nothing unless the names agree too.
+	switch sameName := path.Base(unit.Name) == path.Base(symbol.File); {
+	case sameName && 2*inside > len(code):
+		m.ties[key] = tied
+	case sameName && (inside > 0 || len(code) == 0 || len(ranges) == 0), inside > 0 && inside == len(code):
+		m.ties[key] = possible
+	default:
+		m.ties[key] = foreign
+	}
+	return m.ties[key], nil
+}
+
+func covers(ranges [][2]uint64, address uint64) bool {
+	return slices.ContainsFunc(ranges, func(r [2]uint64) bool { return r[0] <= address && address < r[1] })
+}

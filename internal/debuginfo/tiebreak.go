@@ -1,0 +1,88 @@
+package debuginfo
+
+import (
+	"slices"
+
+	"github.com/tlv/tlv/internal/access"
+	"github.com/tlv/tlv/internal/die"
+	"github.com/tlv/tlv/internal/elffile"
+	"github.com/tlv/tlv/internal/object"
+)
+
+// maxWitnesses bounds the accesses that are traced back to their source for one symbol.
+const maxWitnesses = 64
+
+// Accesses returns the instructions that reach thread-locals, as far as they can be told.
+func (m *Module) Accesses() []access.Access {
+	if file, native := m.File.(*elffile.File); native && m.accesses == nil {
+		m.accesses = append([]access.Access{}, access.OfFile(file).Scan()...)
+	}
+	return m.accesses
+}
+
+// settleByCode decides between descriptions that fit a symbol equally well. Only its own
+// function or file can name a static, so that must be behind every access to the symbol.
+func (p *pairing) settleByCode() error {
+	owners := map[*slot]candidate{}
+	claims := map[string]int{}
+	for _, s := range p.slots {
+		if len(s.candidates) < 2 || s.symbol.Kind == object.Data {
+			continue
+		}
+		possible, err := p.module.mayAccess(s)
+		if err != nil {
+			return err
+		}
+		if len(possible) == 1 {
+			owners[s] = possible[0]
+			claims[possible[0].identity]++
+		}
+	}
+	for s, owner := range owners {
+		if claims[owner.identity] == 1 {
+			s.candidates = []candidate{owner}
+		}
+	}
+	for _, s := range p.slots {
+		if len(s.candidates) > 1 && slices.ContainsFunc(s.candidates, func(c candidate) bool { return claims[c.identity] != 1 }) {
+			s.keep(func(c candidate) bool { return claims[c.identity] != 1 })
+		}
+	}
+	return nil
+}
+
+// mayAccess returns the candidates that all the code which uses a slot's symbol could name.
+func (m *Module) mayAccess(s *slot) ([]candidate, error) {
+	possible := slices.Clone(s.candidates)
+	witnesses := 0
+	for _, a := range m.Accesses() {
+		if !a.Reaches(s.symbol.Symbol) || !a.Exact && a.Offset != s.symbol.Value || witnesses == maxWitnesses {
+			continue
+		}
+		witnesses++
+		scopes, err := m.ScopesAt(a.PC)
+		if err != nil {
+			return nil, err
+		}
+		// The address may have been passed to other code, so an access that none of them is
+		// behind says nothing.
+		behind := func(c candidate) bool { return slices.ContainsFunc(scopes, c.visibleIn) }
+		if slices.ContainsFunc(s.candidates, behind) {
+			possible = slices.DeleteFunc(possible, func(c candidate) bool { return !behind(c) })
+		}
+	}
+	return possible, nil
+}
+
+// visibleIn reports whether a function, inlined or not, can name the variable.
+func (d *description) visibleIn(scope *die.Entry) bool {
+	declaration, err := scope.Declaration()
+	switch {
+	case err != nil || !isFunction(scope):
+		return false
+	case d.function != nil && !d.anonymousFunction():
+		return declaration.Ref == DeclarationRef(d.function)
+	default:
+		return declaration.Unit == d.unit
+	}
+}

@@ -1,0 +1,153 @@
+package program
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+
+	"github.com/tlv/tlv/internal/ctype"
+	"github.com/tlv/tlv/internal/debuginfo"
+	"github.com/tlv/tlv/internal/fault"
+	"github.com/tlv/tlv/internal/value"
+)
+
+// SharedTLS is the note on a thread-local of a thread that has no TLS of its own.
+const SharedTLS = "shared-tls"
+
+// NotAllocated is the error for a variable of which a thread has no copy yet.
+type NotAllocated struct {
+	Variable *Variable
+	cause    error
+}
+
+func (e *NotAllocated) Error() string { return e.cause.Error() }
+func (e *NotAllocated) Unwrap() error { return e.cause }
+
+// TypeOf returns a variable's type. Without debug information, it is a guess from the size.
+func TypeOf(env *value.Env, v *Variable) (t *ctype.Type, note string) {
+	switch {
+	case v.Type != nil:
+		return v.Type, ""
+	case v.Size == 1 || v.Size == 2 || v.Size == 4 || v.Size == 8:
+		return env.IntType(v.Size, v.Size > 1), value.NoDebugInfo
+	default:
+		return ctype.ArrayOf(&ctype.Type{Kind: ctype.Int, Name: "uint8_t", Size: 1}, int64(v.Size)), value.NoDebugInfo
+	}
+}
+
+// Value returns a thread's copy of a variable. If there is none, the result still has the
+// type, and fails when it is read.
+func (p *Program) Value(env *value.Env, v *Variable, tid int) value.Value {
+	t, note := TypeOf(env, v)
+	switch v.Storage {
+	case debuginfo.Constant:
+		return value.FromBytes(env, t, v.Const)
+	case debuginfo.Computed:
+		return Evaluate(env, t, p.Context(debuginfo.UnitContext(v.Entry.Unit), v.Module, tid), v.Location)
+	}
+	address, err := p.Address(v, tid, nil)
+	if errors.Is(err, fault.NotAllocated) {
+		err = &NotAllocated{Variable: v, cause: err}
+	}
+	if err == nil && v.PerThread() {
+		var caveat string
+		caveat, err = p.caveat(v, tid)
+		note = cmp.Or(caveat, note)
+	}
+	if err != nil {
+		return value.Unavailable(env, t, err)
+	}
+	result := value.At(env, t, address)
+	result.Note = note
+	return result
+}
+
+// caveat returns the note that a thread's copy of a thread-local needs, if any.
+func (p *Program) caveat(v *Variable, tid int) (string, error) {
+	if constructed, err := p.constructed(v, tid); err != nil || !constructed {
+		return value.NotConstructed, err
+	}
+	pointer, err := p.Target.ThreadPointer(tid)
+	if err == nil && pointer.Owner != 0 {
+		return SharedTLS, nil
+	}
+	return "", nil
+}
+
+// constructed reports whether a thread has run the variable's initialiser, if it has one.
+func (p *Program) constructed(v *Variable, tid int) (bool, error) {
+	if v.Symbol == nil {
+		return true, nil
+	}
+	guard, err := remember(p.known.guards, v, func() (*Variable, error) { return p.guardOf(v) })
+	if guard == nil {
+		return true, err
+	}
+	address, err := p.Address(guard, tid, nil)
+	if errors.Is(err, fault.NotAllocated) {
+		return false, nil
+	}
+	var state [1]byte
+	if err == nil {
+		err = p.Target.ReadMemory(address, state[:])
+	}
+	return state[0] != 0, err
+}
+
+func (p *Program) guardOf(v *Variable) (*Variable, error) {
+	info, err := v.Module.Info()
+	if err != nil {
+		return nil, err
+	}
+	guard, err := info.Guard(v.Variable)
+	if guard == nil {
+		return nil, err
+	}
+	return p.bind(v.Module, guard)
+}
+
+// InitialValue returns what a new copy of a thread-local starts with, before any constructor.
+func (p *Program) InitialValue(env *value.Env, v *Variable) (value.Value, error) {
+	if v.Size > value.MaxBytes {
+		return value.Value{}, fault.Unsupported.Errorf("%s is larger than %d bytes", v.Path(), value.MaxBytes)
+	}
+	data := make([]byte, v.Size)
+	read := p.readBlockImage
+	if v.Storage == debuginfo.Emulated {
+		read = p.readTemplate
+	}
+	if err := read(v, data); err != nil {
+		return value.Value{}, err
+	}
+	t, _ := TypeOf(env, v)
+	return value.FromBytes(env, t, data), nil
+}
+
+// readBlockImage prefers the target's copy of the image, in which pointers are relocated.
+func (p *Program) readBlockImage(v *Variable, data []byte) error {
+	file, err := v.Module.Open()
+	if err != nil {
+		return err
+	}
+	block := file.TLS()
+	if v.isErrno || block == nil || v.Offset >= uint64(len(block.Image)) {
+		return nil
+	}
+	filled := copy(data, block.Image[v.Offset:])
+	if block.Addr == 0 {
+		return nil
+	}
+	return p.Target.ReadMemory(v.Module.Bias+block.Addr+v.Offset, data[:filled])
+}
+
+func (p *Program) readTemplate(v *Variable, data []byte) error {
+	const templateField = 24
+	var pointer [8]byte
+	if err := p.Target.ReadMemory(v.Module.Bias+v.Offset+templateField, pointer[:]); err != nil {
+		return err
+	}
+	if template := binary.LittleEndian.Uint64(pointer[:]); template != 0 {
+		return p.Target.ReadMemory(template, data)
+	}
+	return nil
+}

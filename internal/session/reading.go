@@ -1,0 +1,91 @@
+package session
+
+import (
+	"errors"
+
+	"github.com/tlv/tlv/internal/backend"
+	"github.com/tlv/tlv/internal/expr"
+	"github.com/tlv/tlv/internal/fault"
+	"github.com/tlv/tlv/internal/render"
+	"github.com/tlv/tlv/internal/value"
+)
+
+// Reading is what an expression came to in one thread. Showing it needs no target.
+type Reading struct {
+	Thread backend.Thread
+	Expr   string
+	// Node is nil if Err is not.
+	Node *render.Node
+	Err  error
+	// Initial is what the value will start as, in a thread that has no copy yet.
+	Initial *render.Node
+
+	Value      value.Value
+	Address    uint64
+	HasAddress bool
+}
+
+// Failed reports whether the question went unanswered. That a thread has no copy of a
+// variable is an answer.
+func (r Reading) Failed() bool { return r.Err != nil && fault.CodeOf(r.Err) != fault.NotAllocated }
+
+// Read evaluates an expression and takes a snapshot of the result.
+func (s *Scope) Read(e *expr.Expr, options render.Options) Reading {
+	v, err := e.Eval(s)
+	reading := s.Snapshot(e.Text, v, err, options)
+	if errors.Is(reading.Err, fault.NotAllocated) && !e.Mutates() {
+		before := *s
+		before.initial = true
+		if v, err := e.Eval(&before); err == nil {
+			reading.Initial, _ = render.Snapshot(v, options) // a hint, which may be absent
+		}
+	}
+	return reading
+}
+
+// Snapshot returns the reading of a value that was found under a name, or of the error.
+func (s *Scope) Snapshot(name string, v value.Value, err error, options render.Options) Reading {
+	reading := Reading{Thread: s.Thread, Expr: name, Value: v, Err: err}
+	if err != nil {
+		return reading
+	}
+	if reading.Node, reading.Err = render.Snapshot(v, options); reading.Err != nil {
+		reading.Node = nil
+		return reading
+	}
+	if referent, err := v.Referent(); err == nil {
+		reading.Address, reading.HasAddress = referent.Address()
+	}
+	return reading
+}
+
+// Holds evaluates a condition.
+func (s *Scope) Holds(condition *expr.Expr) (bool, error) {
+	v, err := condition.Eval(s)
+	if err != nil {
+		return false, err
+	}
+	v, view, err := v.Unwrap()
+	if err != nil {
+		return false, err
+	}
+	switch view := view.(type) {
+	case value.SmartPointer:
+		return view.Pointer.Truth()
+	case value.Wrapper:
+		return false, nil
+	default:
+		return v.Truth()
+	}
+}
+
+// Labels returns the thread's value for each of the session's labels, or nil where it has none.
+func (s *Scope) Labels() []*render.Node {
+	across := *s
+	across.Across = true
+	labels := make([]*render.Node, len(s.Session.Labels))
+	for i, label := range s.Session.Labels {
+		labels[i] = across.Read(label.Expr, s.Session.Limits).Node
+	}
+	return labels
+}
