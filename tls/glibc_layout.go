@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // loaderDataReach is how far from r_debug the loader's other variables are looked for.
@@ -60,7 +61,7 @@ func (g *glibc) findSlotList() error {
 	}
 	// Look for a pointer to a node {length, next, slot 0, slot 1} whose slot 1 names that module.
 	start := g.debug - loaderDataReach
-	for i, node := range g.window(start, loaderDataReach+pageSize) {
+	for i, node := range slices.Backward(g.window(start, loaderDataReach+pageSize)) {
 		if node < pageSize || node%wordSize != 0 {
 			continue
 		}

@@ -142,7 +142,7 @@ func (p *program) keyByDestructor(m *module) (key emulationKey, ok bool) {
 	for i := range uint32(count) {
 		entry := table[i*entrySize:]
 		inUse, destructor := entry[0]&1 != 0, binary.LittleEndian.Uint64(entry[8:])
-		if inUse && m.Start <= destructor && destructor < m.End {
+		if inUse && m.image.Holds(destructor) {
 			key, found = emulationKey{i, "the only key whose destructor is in " + m.name()}, found+1
 		}
 	}

@@ -187,7 +187,7 @@ func (p *program) loadedModule(public *backend.Module) (*module, error) {
 // moduleAt returns the module that occupies addr, or nil.
 func (p *program) moduleAt(addr uint64) *module {
 	for _, m := range p.modules {
-		if m.Start <= addr && addr < m.End {
+		if m.image.Holds(addr) || m.image.Headers == nil && m.Start <= addr && addr < m.End {
 			return m
 		}
 	}

@@ -31,7 +31,7 @@ func builds() []build {
 		return lab.Spec{Compiler: lab.Clang, Flags: []string{"-femulated-tls"}, LinkFlags: linkFlags}
 	}
 	emulatedWith := func(flags ...string) []string {
-		return append([]string{"-femulated-tls", "-Wno-unused-command-line-argument"}, flags...)
+		return append([]string{"-femulated-tls"}, flags...)
 	}
 	return []build{
 		{name: "glibc", libraryFlags: []string{large}},
@@ -191,7 +191,7 @@ func TestSkewedSegment(t *testing.T) {
 		t.Run(string(libc), func(t *testing.T) {
 			spec := lab.Spec{
 				Sources: []string{"skew.c"}, Extra: []string{"skew.ld"}, Libc: libc, Compiler: lab.Clang,
-				LinkFlags: []string{"-Wl,-T,skew.ld"},
+				LinkFlags: []string{"-Wl,-T,skew.ld,-z,norelro"},
 			}
 			process := lab.Start(t, lab.Build(t, spec))
 			s := attach(t, process)
@@ -221,6 +221,5 @@ func TestTrail(t *testing.T) {
 		if got := strings.Join(labels, ", "); got != want {
 			t.Errorf("%s: the steps are %v; want %s", name, trail.Steps, want)
 		}
-		t.Log(trail.Steps)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"math"
+	"slices"
 
 	"github.com/tlv/tlv/internal/backend"
 	"github.com/tlv/tlv/internal/fault"
@@ -152,6 +153,13 @@ func (m *Image) Extent() (start, end uint64) {
 		}
 	}
 	return min(start, end), end
+}
+
+// Holds reports whether addr is in a segment. The gaps between segments can hold other mappings.
+func (m *Image) Holds(addr uint64) bool {
+	return slices.ContainsFunc(m.Headers, func(h elf.ProgHeader) bool {
+		return h.Type == elf.PT_LOAD && addr-m.Bias-h.Vaddr < h.Memsz
+	})
 }
 
 // read decodes a fixed-size value.

@@ -32,5 +32,6 @@ int main(int argc, char **argv) {
     work(0);
     report_spawn("worker-1", work, 1);
     report_spawn("worker-2", work, 2);
+    if (getenv("ABORT")) abort();
     report_done();
 }
