@@ -95,7 +95,7 @@ func (g *Group) onInterrupt(t *thread, event ptrace.Event) error {
 	}
 	switch {
 	case t.halting:
-		t.stopped = true
+		g.rest(t) // one that stops late must catch up with the others' breakpoints
 		return nil
 	case t.jobStopped && t.pace == freely:
 		return t.Listen()

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/tlv/tlv/internal/backend"
 	"github.com/tlv/tlv/internal/backend/live/procfs"
@@ -31,6 +32,8 @@ type Group struct {
 	PreferHardware bool
 	// ReportNewThreads stops the process before each new thread's first instruction.
 	ReportNewThreads bool
+	// HaltedAt is when Stop first asked a thread to stop.
+	HaltedAt time.Time
 
 	controlled bool           // whether the threads report clones, forks and exits
 	pending    []backend.Stop // not yet reported

@@ -129,9 +129,16 @@ func (g *Group) control() error {
 
 // round runs the chosen threads until one needs attention, and brings all to rest again.
 func (g *Group) round(ctx context.Context, chosen func(*thread) bool) error {
+	const eventsPerSweep = 32
 	err := g.start(chosen)
-	for err == nil && !g.attention {
-		err = g.handleAny(ctx)
+	for events := 1; err == nil && !g.attention; events++ {
+		// The kernel always looks at the same thread first, so a stream of signals to that
+		// one would hide the others' events.
+		if events%eventsPerSweep == 0 {
+			err = g.sweep()
+		} else {
+			err = g.handleAny(ctx)
+		}
 	}
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 		err = nil
@@ -144,33 +151,34 @@ func (g *Group) start(chosen func(*thread) bool) error {
 	if err := g.control(); err != nil {
 		return err
 	}
-	ready := slices.DeleteFunc(g.all(), func(t *thread) bool {
+	reported, held := len(g.pending), false
+	g.attention = true // nothing may run on while a trap is lifted
+	for _, t := range g.ready(chosen) {
+		if err := unlessGone(g.pass(t)); err != nil {
+			return err
+		}
+		held = held || t.writing != 0
+	}
+	g.attention = held || len(g.pending) > reported || g.exited
+	if err := errors.Join(g.control(), g.loadAllTriggers()); err != nil || g.attention {
+		return err
+	}
+	for _, t := range g.ready(chosen) {
+		if err := g.resume(t); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ready lists the chosen threads that can be resumed.
+func (g *Group) ready(chosen func(*thread) bool) []*thread {
+	return slices.DeleteFunc(g.all(), func(t *thread) bool {
 		if t.waitOn != nil && !g.has(t.waitOn) {
 			t.waitOn = nil
 		}
 		return !t.stopped || t.waitOn != nil || !chosen(t)
 	})
-	reported := len(g.pending)
-	for _, t := range ready {
-		if err := unlessGone(g.pass(t)); err != nil {
-			return err
-		}
-	}
-	g.attention = len(g.pending) > reported || g.exited || slices.ContainsFunc(ready, func(t *thread) bool { return t.writing != 0 })
-	if err := g.loadAllTriggers(); err != nil || g.attention {
-		return err
-	}
-	for _, t := range g.threads {
-		t.halting = t.halting && t.stopped // one that would not stop is asked again next time
-	}
-	for _, t := range ready {
-		if g.has(t) && t.stopped {
-			if err := g.resume(t); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // pass steps a thread over the breakpoint that it was reported at.

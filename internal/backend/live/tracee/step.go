@@ -128,11 +128,9 @@ func (g *Group) onCall(t *thread) error {
 	if restarting {
 		t.passing = t.call // starting again is not another hit
 	}
-	// If a signal has broken off the call, going on delivers it; otherwise the call restarts,
-	// and its entry is the next event.
 	switch {
 	case !t.finishing:
-		t.pace = freely
+		t.pace, t.halting = freely, t.halting || g.attention
 		return g.proceed(t, 0)
 	case restarting && !t.halting:
 		return g.resumeCall(t)
@@ -146,13 +144,9 @@ func (g *Group) onCall(t *thread) error {
 // resumeCall lets a thread take the signal that broke off its stepped system call. It comes
 // to rest holding a signal that has a handler, or else at the call again.
 func (g *Group) resumeCall(t *thread) error {
-	var err error
-	if g.traps[t.call] == nil {
-		err = g.plant(t.call)
-		defer func() { _ = g.lift(t.call) }() // it fails only if the memory has gone
-	}
+	undo, err := g.clearPath(t.call+1, []uint64{t.call})
 	t.pace, g.attention = toTrap, true
-	err = errors.Join(err, g.proceed(t, 0), g.awaitFully(t))
+	err = errors.Join(err, g.proceed(t, 0), g.awaitFully(t), undo())
 	t.pace = freely
 	return err
 }

@@ -32,6 +32,9 @@ func (g *Group) Stop(ctx context.Context, memory *Memory, tids []int) error {
 		if err != nil {
 			return err
 		}
+		if g.HaltedAt.IsZero() {
+			g.HaltedAt = time.Now()
+		}
 		grew := len(g.threads) > before
 		if err := g.halt(ctx); err != nil {
 			return err
@@ -189,6 +192,10 @@ func (g *Group) await(ctx context.Context, t *thread, start time.Time, progress 
 		}
 		if handled {
 			continue
+		}
+		// A thread that was seized just as its exec ended has a new id, and no event.
+		if err := g.memory.Check(); err != nil && !g.controlled {
+			return err
 		}
 		task, err := procfs.ReadTask(g.pid, int(t.Thread))
 		waited := time.Since(start)
