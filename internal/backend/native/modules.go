@@ -86,8 +86,9 @@ func (p *program) linkedModules(links []loaded.LinkMap, mappings addressSpace, k
 				continue
 			}
 		}
-		m.link, m.linkName, m.Namespace = link, name, link.Namespace
-		m.executable = i == 0
+		if m.link != link || m.linkName != name { // callers may be reading a module that is listed already
+			m.link, m.linkName, m.Namespace, m.executable = link, name, link.Namespace, i == 0
+		}
 		modules = append(modules, m)
 		if p.loader == nil && link.Bias == p.auxv[atLoaderBase] && i > 0 {
 			p.loader = m
@@ -111,7 +112,7 @@ func (p *program) linkedModule(link loaded.LinkMap, name string, executable bool
 		return nil
 	}
 	m := p.newModule(image, mappings, link.Dynamic, name)
-	m.link, m.executable, m.Bias = link, executable, link.Bias
+	m.link, m.Namespace, m.executable, m.Bias = link, link.Namespace, executable, link.Bias
 	if image == nil {
 		m.takeHeadersFromFile()
 	}

@@ -3,6 +3,7 @@ package native
 import (
 	"cmp"
 	"encoding/binary"
+	"math"
 	"slices"
 
 	"github.com/tlv/tlv/internal/arch"
@@ -131,7 +132,10 @@ func (s *search) endOfGlibcThread(anchor uint64) uint64 {
 		if err != nil {
 			break
 		}
-		if first, err := loaded.Word(s.process, dtv+16); err == nil && first >= tp+16 && first-tp <= maxBlockDistance {
+		first, _ := loaded.Word(s.process, dtv+16)
+		capacity, _ := loaded.Word(s.process, dtv-16)
+		unfilled := first == math.MaxUint64 // as glibc 2.17 leaves even a static block's slot
+		if capacity > 0 && capacity <= math.MaxUint16 && (unfilled || first >= tp+16 && first-tp <= maxBlockDistance) {
 			return tp
 		}
 	}
