@@ -2,6 +2,7 @@ package native_test
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -200,6 +201,22 @@ func TestSkewedSegment(t *testing.T) {
 			}
 			s.check(process.Reports, "first", "aligned")
 		})
+	}
+}
+
+func TestKeyOfStrippedRuntime(t *testing.T) {
+	for name, want := range map[string]string{"emulated-shared-libgcc": "by the code", "emulated-hidden": "destructor"} {
+		program, args, _ := buildNamed(name).compile(t)
+		process := lab.Start(t, program, args...)
+		var trail backend.Trail
+		s := attach(t, process)
+		if want == "by the code" && must(s.module("libgcc_s.so.1").Open()).Symbols().HasLocals() {
+			want = "emutls_key" // this machine has libgcc's debug file
+		}
+		must(s.address(process.PID, "plugin", &trail))
+		if !strings.Contains(fmt.Sprint(trail), want) {
+			t.Errorf("%s: the steps are %v; want the key to be found by %q", name, trail.Steps, want)
+		}
 	}
 }
 
