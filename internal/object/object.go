@@ -16,6 +16,8 @@ type File interface {
 	// ReadImage fills buf with what is at addr before the program runs.
 	ReadImage(addr uint64, buf []byte) error
 	Symbols() Symbols
+	// DebugPath returns the file that holds the DWARF, or "" if none is at hand. It is cheap.
+	DebugPath() string
 	// DWARF fails with fault.MissingFile if there is no debug information.
 	DWARF() (DWARF, error)
 	// Standardize rewrites a static variable's DWARF location, whose indexed operands are

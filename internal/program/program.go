@@ -30,10 +30,11 @@ type Program struct {
 
 // knowledge is what holds for one list of modules.
 type knowledge struct {
-	variables map[string]answer[[]*Variable]
-	types     map[string]answer[*ctype.Type]
-	classes   map[uint64]answer[*ctype.Type] // by vtable pointer
-	guards    map[*Variable]answer[*Variable]
+	variables    map[string]answer[[]*Variable]
+	types        map[string]answer[*ctype.Type]
+	classes      map[uint64]answer[*ctype.Type] // by vtable pointer
+	threadLocals []Listed
+	guards       map[*Variable]answer[*Variable]
 }
 
 type answer[T any] struct {

@@ -14,15 +14,6 @@ import (
 // SharedTLS is the note on a thread-local of a thread that has no TLS of its own.
 const SharedTLS = "shared-tls"
 
-// NotAllocated is the error for a variable of which a thread has no copy yet.
-type NotAllocated struct {
-	Variable *Variable
-	cause    error
-}
-
-func (e *NotAllocated) Error() string { return e.cause.Error() }
-func (e *NotAllocated) Unwrap() error { return e.cause }
-
 // TypeOf returns a variable's type. Without debug information, it is a guess from the size.
 func TypeOf(env *value.Env, v *Variable) (t *ctype.Type, note string) {
 	switch {
@@ -46,9 +37,6 @@ func (p *Program) Value(env *value.Env, v *Variable, tid int) value.Value {
 		return Evaluate(env, t, p.Context(debuginfo.UnitContext(v.Entry.Unit), v.Module, tid), v.Location)
 	}
 	address, err := p.Address(v, tid, nil)
-	if errors.Is(err, fault.NotAllocated) {
-		err = &NotAllocated{Variable: v, cause: err}
-	}
 	if err == nil && v.PerThread() {
 		var caveat string
 		caveat, err = p.caveat(v, tid)

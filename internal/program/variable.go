@@ -94,29 +94,3 @@ func (v *Variable) sameAs(other *Variable) bool {
 		return slices.Equal(v.Path(), other.Path()) && bytes.Equal(v.Const, other.Const)
 	}
 }
-
-// ThreadLocals returns the thread-locals of all modules whose files are at hand.
-func (p *Program) ThreadLocals() ([]*Variable, error) {
-	return remember(p.known.variables, "", func() ([]*Variable, error) {
-		var all []*Variable
-		for _, m := range p.modules {
-			if _, err := m.Open(); err != nil && m.TLSSize > 0 {
-				p.Monitor.Warnf("the thread-locals of %s are not listed: %v", m.Label, err)
-			}
-		}
-		err := EachInfo(p.modules, func(m *Module, info *debuginfo.Module) error {
-			variables, err := info.ThreadLocals()
-			for _, found := range variables {
-				v, err := p.bind(m, found)
-				if err != nil {
-					return err
-				}
-				if v.Interposed == nil {
-					all = append(all, v)
-				}
-			}
-			return err
-		})
-		return all, err
-	})
-}

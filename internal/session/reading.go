@@ -1,11 +1,13 @@
 package session
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/tlv/tlv/internal/backend"
 	"github.com/tlv/tlv/internal/expr"
 	"github.com/tlv/tlv/internal/fault"
+	"github.com/tlv/tlv/internal/program"
 	"github.com/tlv/tlv/internal/render"
 	"github.com/tlv/tlv/internal/value"
 )
@@ -38,6 +40,17 @@ func (s *Scope) Read(e *expr.Expr, options render.Options) Reading {
 		before.initial = true
 		if v, err := e.Eval(&before); err == nil {
 			reading.Initial, _ = render.Snapshot(v, options) // a hint, which may be absent
+		}
+	}
+	return reading
+}
+
+// ReadVariable is like Read for a variable from a list.
+func (s *Scope) ReadVariable(v program.Listed, options render.Options) Reading {
+	reading := s.Snapshot(v.Spelling, s.Session.Value(s.env, v.Variable, s.Thread.ID), nil, options)
+	if errors.Is(reading.Err, fault.NotAllocated) {
+		if initial, err := s.Session.InitialValue(s.env, v.Variable); err == nil {
+			reading.Initial, _ = render.Snapshot(initial, options) // a hint, which may be absent
 		}
 	}
 	return reading
@@ -88,4 +101,28 @@ func (s *Scope) Labels() []*render.Node {
 		labels[i] = across.Read(label.Expr, s.Session.Limits).Node
 	}
 	return labels
+}
+
+// Compare orders readings: numbers by value, other values by their text, and errors last
+// in either direction.
+func Compare(a, b Reading, descending bool) int {
+	if a.Node == nil || b.Node == nil {
+		return cmp.Compare(rankOf(a), rankOf(b))
+	}
+	if descending {
+		a, b = b, a
+	}
+	x, xIsNumber := a.Node.Number()
+	y, yIsNumber := b.Node.Number()
+	if xIsNumber && yIsNumber {
+		return x.Cmp(y)
+	}
+	return cmp.Compare(a.Node.Text(), b.Node.Text())
+}
+
+func rankOf(r Reading) int {
+	if r.Node == nil {
+		return 1
+	}
+	return 0
 }

@@ -1,0 +1,59 @@
+package command
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/tlv/tlv/internal/fault"
+)
+
+// maxFile bounds a file of commands or a script.
+const maxFile = 16 << 20
+
+// IsScript reports whether a file is Starlark, and not commands.
+func IsScript(path string) bool { return strings.HasSuffix(path, ".star") }
+
+// Decode returns a reader of UTF-8 text, whichever byte-order mark r starts with.
+func Decode(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+}
+
+// ReadText returns the text of a file of commands or a script, with plain line ends.
+func ReadText(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", fault.MissingFile.Errorf("%w", err)
+	}
+	defer func() { _ = file.Close() }()
+	data, err := io.ReadAll(io.LimitReader(Decode(file), maxFile+1))
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("reading %s: %w", path, err)
+	case len(data) > maxFile:
+		return "", fault.Unsupported.Errorf("%s is larger than %d MiB, the limit for commands and scripts", path, maxFile>>20)
+	case strings.Contains(string(data), "\x00"):
+		return "", fault.Syntax.Errorf("%s is not text; save it as UTF-8", path)
+	}
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), nil
+}
+
+// ReadLines returns the lines of a file of commands.
+func ReadLines(path string) ([]string, error) {
+	text, err := ReadText(path)
+	return strings.Split(text, "\n"), err
+}
+
+// cutPath takes a file name off the front of the arguments. One with spaces needs double quotes.
+func cutPath(args string) (path, rest string) {
+	if quoted, err := strconv.QuotedPrefix(args); err == nil {
+		path, _ = strconv.Unquote(quoted) // QuotedPrefix has checked it
+		return path, strings.TrimSpace(args[len(quoted):])
+	}
+	return cutWord(args)
+}

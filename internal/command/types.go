@@ -1,0 +1,66 @@
+package command
+
+import (
+	"github.com/tlv/tlv/internal/ctype"
+	"github.com/tlv/tlv/internal/expr"
+	"github.com/tlv/tlv/internal/render"
+	"github.com/tlv/tlv/internal/view"
+)
+
+func typeCommands() []*Command {
+	return []*Command{{
+		Name: "whatis", Group: Data, Usage: "whatis EXPR", Summary: "Show the type of an expression",
+		PerThread: true, Run: runWhatis, Complete: completeExpression,
+	}, {
+		Name: "ptype", Group: Data, Usage: "ptype EXPR\nptype TYPE", Summary: "Show a type's members, with their offsets and sizes",
+		PerThread: true, Formats: true, Run: runPtype, Complete: completeExpression,
+	}}
+}
+
+func (c *Call) typeOfArgs() (*ctype.Type, error) {
+	if c.Args == "" || len(c.Threads) == 0 {
+		return nil, c.Misuse()
+	}
+	e, err := expr.Parse(c.Args)
+	if err != nil {
+		return nil, err
+	}
+	return e.EvalType(c.Scope(c.Threads[0]))
+}
+
+type typeName struct {
+	Expr string `json:"expr"`
+	Type string `json:"type"`
+}
+
+func runWhatis(c *Call) error {
+	t, err := c.typeOfArgs()
+	if err == nil {
+		c.Show(typeName{c.Args, t.String()})
+	}
+	return err
+}
+
+func (t typeName) JSON(r *view.Records) { r.Add(t) }
+func (t typeName) Text(p *view.Page)    { p.Linef("%s", t.Type) }
+
+type layout struct {
+	Expr string `json:"expr"`
+	*render.Description
+}
+
+func runPtype(c *Call) error {
+	c.Flags("/o") // gdb needs it to show offsets
+	t, err := c.typeOfArgs()
+	if err != nil {
+		return err
+	}
+	description, err := render.Describe(t)
+	if err == nil {
+		c.Show(layout{c.Args, description})
+	}
+	return err
+}
+
+func (l layout) JSON(r *view.Records) { r.Add(l) }
+func (l layout) Text(p *view.Page)    { p.Lines(l.Description.Text()) }

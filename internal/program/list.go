@@ -1,0 +1,54 @@
+package program
+
+import (
+	"github.com/tlv/tlv/internal/cxxname"
+	"github.com/tlv/tlv/internal/debuginfo"
+)
+
+// Listed is a variable with a name that tells it from the others in its list.
+type Listed struct {
+	*Variable
+	Spelling string
+}
+
+// ThreadLocals returns the thread-locals of all modules whose files are at hand.
+func (p *Program) ThreadLocals() ([]Listed, error) {
+	if p.known.threadLocals != nil {
+		return p.known.threadLocals, nil
+	}
+	for _, m := range p.modules {
+		if _, err := m.Open(); err != nil && m.TLSSize > 0 {
+			p.Monitor.Warnf("the thread-locals of %s are not listed: %v", m.Label, err)
+		}
+	}
+	all := []Listed{}
+	namesakes := map[string][]*Variable{}
+	err := EachInfo(p.modules, func(m *Module, info *debuginfo.Module) error {
+		variables, err := info.ThreadLocals()
+		for _, found := range variables {
+			v, err := p.bind(m, found)
+			if err != nil {
+				return err
+			}
+			if v.Interposed == nil {
+				all = append(all, Listed{Variable: v})
+				namesakes[v.Path().Last()] = append(namesakes[v.Path().Last()], v)
+			}
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	for i, v := range all {
+		all[i].Spelling = Spelling(v.Variable, namesakes[v.Path().Last()])
+	}
+	p.known.threadLocals = all
+	return all, nil
+}
+
+// SpellingOf returns a name that stands for v alone.
+func (p *Program) SpellingOf(v *Variable) string {
+	others, _ := p.Lookup(cxxname.Quote(v.Path().String())) // with none, the plain name will do
+	return Spelling(v, others)
+}
