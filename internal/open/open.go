@@ -53,7 +53,7 @@ func (o Options) start(target *backend.Target, closeFiles func() error, lifecycl
 	lifecycle.Close = func() error {
 		// The target goes first, since saving the cache takes time.
 		err := p.Target.Close()
-		p.Close()
+		p.Save()
 		return errors.Join(err, closeFiles())
 	}
 	s, err := session.New(p, lifecycle)

@@ -133,8 +133,8 @@ func (p *Program) ModuleAt(addr uint64) *Module {
 	return nil
 }
 
-// Close saves the indexes. The target is its owner's to close.
-func (p *Program) Close() {
+// Save keeps the indexes for later runs.
+func (p *Program) Save() {
 	for _, info := range p.files {
 		info.Close()
 	}
