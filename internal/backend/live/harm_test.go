@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -140,7 +141,7 @@ func BenchmarkPause(b *testing.B) {
 		b.Run(strconv.Itoa(threads), func(b *testing.B) {
 			fixture := lab.Start(b, build(b, "paused.c"), "idle", strconv.Itoa(threads-4))
 			p := attach(b, fixture)
-			var still time.Duration
+			var still []time.Duration
 			for b.Loop() {
 				check(b, p.Pause(b.Context()))
 				for _, thread := range must(p.Threads())(b) {
@@ -148,9 +149,11 @@ func BenchmarkPause(b *testing.B) {
 				}
 				since := p.group.HaltedAt
 				check(b, p.Resume())
-				still += time.Since(since)
+				still = append(still, time.Since(since))
 			}
-			b.ReportMetric(still.Seconds()*1000/float64(b.N), "ms-still")
+			slices.Sort(still)
+			b.ReportMetric(still[0].Seconds()*1000, "ms-least")
+			b.ReportMetric(still[len(still)/2].Seconds()*1000, "ms-median")
 		})
 	}
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <time.h>
 
 #include "report.h"
 
@@ -42,6 +43,15 @@ static void await_success(pid_t child) {
     CHECK(waitpid(child, &status, 0) == child && status == 0);
 }
 
+/* Sleeps in proportion to this thread's work since last time, so a slow machine is not swamped. */
+static void rest(long *used) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    long total = now.tv_sec * 1000000 + now.tv_nsec / 1000, pause = 50 * (total - *used);
+    usleep(pause < 500000 ? pause : 500000);
+    *used = total;
+}
+
 /* A stream of numbered real-time signals, which a child process sends whatever befalls this one. */
 enum { STREAM_LIMIT = 1 << 20, STREAM_BACKLOG = 32 };
 static struct stream { volatile long sent, received, stop; pid_t sender; } *stream;
@@ -59,10 +69,10 @@ static void stream_start(void) {
     handle(SIGRTMIN, stream_receive);
     if (fork() != 0) return;
     stream->sender = getpid();
-    while (!stream->stop && stream->sent < STREAM_LIMIT && getppid() == receiver) {
+    for (long used = 0; !stream->stop && stream->sent < STREAM_LIMIT && getppid() == receiver;) {
         for (int i = 0; i < 4 && stream->sent - stream->received < STREAM_BACKLOG; i++)
             if (sigqueue(receiver, SIGRTMIN, (union sigval){.sival_int = stream->sent}) == 0) stream->sent++;
-        usleep(2000);
+        rest(&used);
     }
     _exit(0);
 }

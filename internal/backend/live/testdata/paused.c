@@ -42,20 +42,18 @@ static void leaderless(long unused) {
 static void *nothing(void *unused) { return NULL; }
 
 static void *churn(void *job) {
-    while (!finished) {
+    for (long used = 0; !finished;) {
         if (job == (void *)0) {
             pthread_join(spawn(nothing, 0), NULL);
         } else if (job == (void *)1) {
             pid_t child = fork();
             if (child == 0) _exit(0);
             await_success(child);
-            usleep(2000);
         } else {
             void *library = dlopen("libm.so.6", RTLD_NOW);
             CHECK(library && dlclose(library) == 0);
-            usleep(2000);
         }
-        usleep(100);
+        rest(&used);
     }
     return NULL;
 }

@@ -103,9 +103,10 @@ func (g *Group) take(i int) backend.Stop {
 	stop := g.pending[i]
 	g.pending = slices.Delete(g.pending, i, i+1)
 	t := g.threads[ptrace.Thread(stop.Thread)]
-	if stop.Reason == backend.AtBreakpoint {
+	switch stop.Reason {
+	case backend.AtBreakpoint:
 		t.passing = stop.Addr
-	} else if stop.Reason == backend.Stepped {
+	case backend.Stepped:
 		if regs, err := t.general(); err == nil {
 			t.passing = regs.PC()
 		}
