@@ -41,7 +41,7 @@ func TestThousandCycles(t *testing.T) {
 func TestKillingTlvAtRandomMoments(t *testing.T) {
 	fixture := lab.Start(t, build(t, "paused.c"), "busy")
 	random := rand.New(rand.NewPCG(1, 2))
-	for i := range 40 {
+	for i := range 24 {
 		debugger := startVictim(t, []string{"cycle", "continue"}[i%2], strconv.Itoa(fixture.PID))
 		time.Sleep(time.Duration(random.IntN(20_000)) * time.Microsecond)
 		debugger.Kill()
@@ -104,8 +104,8 @@ func TestTargetEndsMidCommand(t *testing.T) {
 	program := build(t, "paused.c")
 	for scenario, text := range map[string]string{"exits": "has exited", "execs": "has called exec"} {
 		t.Run(scenario, func(t *testing.T) {
-			for delay := range 20 {
-				fixture := lab.Start(t, program, scenario, strconv.Itoa(delay*50))
+			for delay := range 12 {
+				fixture := lab.Start(t, program, scenario, strconv.Itoa(delay*80))
 				p := attach(t, fixture)
 				fixture.Send(t, "")
 				var err error

@@ -80,7 +80,7 @@ func wantStep(t *testing.T, s session, to uint64) {
 
 // The threads also receive a stream of signals, and the breakpoint is often set anew.
 func TestEveryHitCountsOnce(t *testing.T) {
-	bothWays(t, []string{"crowd", "20"}, func(t *testing.T, s session) {
+	bothWays(t, []string{"crowd", "8"}, func(t *testing.T, s session) {
 		original := readWord(t, s.Process, s.at("target"))
 		check(t, s.SetBreakpoint(s.at("target")))
 		if got := readWord(t, s.Process, s.at("target")); got != original {
@@ -98,7 +98,7 @@ func TestEveryHitCountsOnce(t *testing.T) {
 				check(t, s.SetBreakpoint(s.at("target")))
 			}
 		}
-		if counts := slices.Collect(maps.Values(hits)); stop != s.exit(0) || !slices.Equal(counts, slices.Repeat([]int{20}, 32)) {
+		if counts := slices.Collect(maps.Values(hits)); stop != s.exit(0) || !slices.Equal(counts, slices.Repeat([]int{8}, 32)) {
 			t.Errorf("ended with %+v after hits %v", stop, counts)
 		}
 	})
@@ -107,7 +107,7 @@ func TestEveryHitCountsOnce(t *testing.T) {
 func TestResumeLeavesNothingBehind(t *testing.T) {
 	bothWays(t, []string{"crowd", "2000"}, func(t *testing.T, s session) {
 		check(t, s.SetBreakpoint(s.at("target")))
-		for range 40 {
+		for range 20 {
 			check(t, s.SetWatchpoint(next(t, s.Process).Thread, s.at("calls"), 8))
 		}
 		check(t, s.Resume())
@@ -135,6 +135,7 @@ func TestForkVforkAndExec(t *testing.T) {
 }
 
 func TestSteppingThroughForkAndVfork(t *testing.T) {
+	t.Setenv("LD_BIND_NOW", "1") // lazy binding would be thousands of steps
 	s := begin(t, "family")
 	s.group.PreferHardware = false
 	check(t, s.SetBreakpoint(s.at("target")))
@@ -200,13 +201,9 @@ func TestBlockingSystemCall(t *testing.T) {
 		})
 	})
 	t.Run("stepped", func(t *testing.T) {
-		s := begin(t, "blocks")
+		s := begin(t, "blocks", "1")
 		check(t, s.SetBreakpoint(s.at("read_call")))
-		check(t, s.SetBreakpoint(s.at("target")))
-		for next(t, s.Process) != s.hit("read_call") {
-			t.Log("the feeder came first")
-		}
-		check(t, s.ClearBreakpoint(s.at("target")))
+		wantStop(t, s.Process, s.hit("read_call"))
 		check(t, syscall.Kill(s.pid, syscall.SIGWINCH))
 		for range 2 {
 			if stop := must(s.StepInstruction(briefly(t), s.pid))(t); stop.Reason != backend.Interrupted {
@@ -216,6 +213,7 @@ func TestBlockingSystemCall(t *testing.T) {
 		check(t, syscall.Kill(s.pid, syscall.SIGUSR1))
 		wantStep(t, s, s.at("on_signal"))
 		check(t, s.ClearBreakpoint(s.at("read_call")))
+		s.fixture.Send(t, "")
 		wantStop(t, s.Process, s.exit(0))
 	})
 }

@@ -9,6 +9,7 @@ __attribute__((noinline)) void target(void) { ADD(calls, 1); }
 /* add_one(counter) cannot be stepped plainly, and read_byte(fd, buffer, 1) blocks at read_call. */
 void add_one(long *), add_sequence(void), add_end(void), read_call(void), store_pair(volatile void *), own_trap(void);
 long read_byte(int, char *, long);
+__asm__(".globl add_one, add_sequence, add_end, read_byte, read_call, store_pair, own_trap");
 #ifdef __aarch64__
 __asm__(".text\n"
         "add_one: add_sequence: ldaxr x1, [x0]; tbnz x1, #62, 1f; add x1, x1, #1; stlxr w2, x1, [x0]\n"
@@ -77,7 +78,8 @@ static void sequences(long times) {
 
 static int channel[2];
 
-static void *feeder(void *unused) {
+static void *feeder(void *on_request) {
+    if (on_request) report_step();
     for (int i = 0; i < 3; i++) usleep(2000), target();
     CHECK(write(channel[1], "x", 1) == 1);
     return NULL;
@@ -90,11 +92,11 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
 #endif
 }
 
-static void blocks(long unused) {
+static void blocks(long on_request) {
     char c;
     handle(SIGUSR1, on_signal);
     CHECK(pipe(channel) == 0);
-    spawn(feeder, 0);
+    spawn(feeder, on_request);
     CHECK(read_byte(channel[0], &c, 1) == 1 && c == 'x');
 }
 
