@@ -46,7 +46,11 @@ func (t *Type) Declare(inner string) string {
 }
 
 func (t *Type) declareIndirect(inner string) string {
-	if t.Name == "" && (t.Kind == Array || t.Kind == Function) {
+	bare := t
+	for bare.Kind == Qualified {
+		bare = bare.Elem
+	}
+	if bare.Name == "" && (bare.Kind == Array || bare.Kind == Function) {
 		inner = "(" + inner + ")"
 	}
 	return t.Declare(inner)

@@ -71,7 +71,7 @@ func (m *addressMap) readUnits(d *Data, pc uint64) error {
 	}
 	info, found := d.main.info, false
 	for p, err := range info.all() {
-		if err != nil || found {
+		if err != nil {
 			return err
 		}
 		if p.Start < m.next {
@@ -93,7 +93,9 @@ func (m *addressMap) readUnits(d *Data, pc uint64) error {
 			}
 		}
 		info.open().Release(p.Start, p.End-p.Start)
-		m.next = p.End
+		if m.next = p.End; found {
+			break
+		}
 	}
 	return nil
 }

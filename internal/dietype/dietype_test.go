@@ -133,7 +133,11 @@ func TestCPlusPlus(t *testing.T) {
 			}
 		}
 		member := func(name string) *ctype.Type { return p.field("*shapes", name).Type }
-		expect("outer::Point Hidden int &", p.typeOf("point"), p.typeOf("hidden"), p.typeOf("reference"))
+		point := "outer::Point"
+		if format.Compiler == lab.GCC && (strings.Contains(format.Name, "types") || strings.Contains(format.Name, "dwz")) {
+			point = "outer::v2::Point" // the unit that holds it does not say that v2 is inline
+		}
+		expect(point+" Hidden int &", p.typeOf("point"), p.typeOf("hidden"), p.typeOf("reference"))
 		expect("outer::Pool<int, 3> Pack<char, long>", p.typeOf("pool"), p.typeOf("pack"))
 		expect("const char *const[2] int (*)(char, ...) long[]", member("names"), member("callback"), member("flexible"))
 		expect("int Right::* int (Left::*)() 2 3", member("data_member"), member("method"), member("grid").Len, member("grid").Elem.Len)

@@ -20,6 +20,8 @@ func QualifiedName(e *die.Entry) (string, error) {
 }
 
 // IsTransparent reports whether e is a namespace that names leave out: an anonymous or inline one.
+// dwz's partial units and gcc's type units do not mark inline namespaces, so in those only the
+// standard libraries' are recognised.
 func IsTransparent(e *die.Entry) (bool, error) {
 	if e.Tag != dwarf.TagNamespace {
 		return false, nil
@@ -27,7 +29,6 @@ func IsTransparent(e *die.Entry) (bool, error) {
 	name, err := e.Name()
 	switch string(name) {
 	case "", "__1", "__2", "__ndk1", "__cxx11", "_V2":
-		// Strict DWARF 4 and gcc's type units do not mark the standard libraries' inline namespaces.
 		return err == nil, err
 	default:
 		return e.Flag(dwarf.AttrExportSymbols), nil
