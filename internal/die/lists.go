@@ -95,7 +95,8 @@ func (v value) list(locations bool) ([]listItem, error) {
 		if v.unit.version < 5 && (!locations || !v.unit.file.split) {
 			next = r.nextPair
 		}
-		for next() && !c.short && r.err == nil {
+		for more := true; more && !c.short && r.err == nil; {
+			more = next()
 		}
 		return r.err
 	})

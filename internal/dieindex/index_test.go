@@ -120,7 +120,8 @@ func TestPartialIndexIsSavedAndExtended(t *testing.T) {
 		return s.progress
 	}
 	x := open(t, memory, memory.Stored)
-	for range x.Lookup(Variables, "own2") {
+	for _, err := range x.Lookup(Variables, "own2") {
+		check(t, err)
 		break
 	}
 	if x.Close(); covered() != (progress{units: 3}) {
