@@ -55,6 +55,7 @@ linters:
             - pkg: github.com/tlv/tlv/internal/repl
             - pkg: github.com/tlv/tlv/internal/dap
             - pkg: github.com/tlv/tlv/internal/top
+            - pkg: github.com/tlv/tlv/internal/inspect
             - pkg: github.com/tlv/tlv/internal/script
         commands:
           files: ["!$test", "**/internal/{session,control,program,stack,expr,render,printers,value,debuginfo,access,unwind,cxxname,dieindex,dietype,die,finder,elffile,wasmfile,cache,backend,object,ctype,arch,monitor,fault}/**", "**/{tls,dwarfeval,ptrace}/*.go"]
@@ -65,6 +66,8 @@ linters:
           deny:
             - pkg: github.com/tlv/tlv/internal/session
             - pkg: github.com/tlv/tlv/internal/control
+            - pkg: github.com/tlv/tlv/internal/view
+            - pkg: github.com/tlv/tlv/internal/open
         programs:
           files: ["!$test", "**/internal/{expr,render,printers,value,debuginfo,access,unwind,cxxname,dieindex,dietype,die,finder,elffile,wasmfile,cache,backend,object,ctype,arch,monitor,fault}/**", "**/{tls,dwarfeval,ptrace}/*.go"]
           deny:

@@ -90,6 +90,8 @@ func (a *app) rootCommand(version string) *cobra.Command {
 		a.attachCommand(),
 		a.coreCommand(),
 		a.execCommand(),
+		a.inspectCommand(),
+		a.topCommand(),
 		a.cacheCommand(),
 		a.versionCommand(root.Version),
 	)

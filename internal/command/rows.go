@@ -31,38 +31,11 @@ func (c *Call) labelNames() []string {
 	return names
 }
 
-// heading returns the titles of the columns that identify a thread.
-func heading(labels []string) []string {
-	titles := []string{"TID", "NAME"}
-	for _, label := range labels {
-		titles = append(titles, strings.ToUpper(label))
-	}
-	return titles
-}
+func heading(labels []string) []string { return view.ThreadHeading(labels) }
 
-// identity returns the cells under heading.
-func (r row) identity() []view.Cell {
-	cells := view.Cells(strconv.Itoa(r.thread.ID), orDash(r.thread.Name))
-	for _, label := range r.labels {
-		if label == nil {
-			cells = append(cells, view.Cell{Text: "-"})
-		} else {
-			cells = append(cells, view.Cell{Text: label.Text()})
-		}
-	}
-	return cells
-}
+func (r row) identity() []view.Cell { return view.ThreadCells(r.thread, r.labels) }
 
-func (r row) labelMap(names []string) map[string]*render.Node {
-	if len(names) == 0 {
-		return nil
-	}
-	labels := map[string]*render.Node{}
-	for i, name := range names {
-		labels[name] = r.labels[i]
-	}
-	return labels
-}
+func (r row) labelMap(names []string) map[string]*render.Node { return view.LabelMap(names, r.labels) }
 
 func orDash(text string) string {
 	if text == "" {

@@ -67,3 +67,11 @@ func (NoStore) Load(string) Section { return nil }
 
 // Save drops the data.
 func (NoStore) Save(string, []byte) {}
+
+// Fact is something about a file that only its own format can tell. A File that has any
+// offers them through a method Facts() []Fact.
+type Fact struct {
+	Key, Value string
+	// Problem marks the diagnosis of a fault in the file.
+	Problem bool
+}

@@ -21,8 +21,7 @@ func (p *Program) ThreadLocals() ([]Listed, error) {
 			p.Monitor.Warnf("the thread-locals of %s are not listed: %v", m.Label, err)
 		}
 	}
-	all := []Listed{}
-	namesakes := map[string][]*Variable{}
+	var all []*Variable
 	err := EachInfo(p.modules, func(m *Module, info *debuginfo.Module) error {
 		variables, err := info.ThreadLocals()
 		for _, found := range variables {
@@ -31,8 +30,7 @@ func (p *Program) ThreadLocals() ([]Listed, error) {
 				return err
 			}
 			if v.Interposed == nil {
-				all = append(all, Listed{Variable: v})
-				namesakes[v.Path().Last()] = append(namesakes[v.Path().Last()], v)
+				all = append(all, v)
 			}
 		}
 		return err
@@ -40,11 +38,21 @@ func (p *Program) ThreadLocals() ([]Listed, error) {
 	if err != nil {
 		return nil, err
 	}
-	for i, v := range all {
-		all[i].Spelling = Spelling(v.Variable, namesakes[v.Path().Last()])
+	p.known.threadLocals = Spell(all)
+	return p.known.threadLocals, nil
+}
+
+// Spell gives each of some variables a name that fits none of the others.
+func Spell(variables []*Variable) []Listed {
+	namesakes := map[string][]*Variable{}
+	for _, v := range variables {
+		namesakes[v.Path().Last()] = append(namesakes[v.Path().Last()], v)
 	}
-	p.known.threadLocals = all
-	return all, nil
+	listed := make([]Listed, len(variables))
+	for i, v := range variables {
+		listed[i] = Listed{v, Spelling(v, namesakes[v.Path().Last()])}
+	}
+	return listed
 }
 
 // SpellingOf returns a name that stands for v alone.

@@ -2,6 +2,7 @@ package program
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -48,9 +49,12 @@ type search struct {
 	damage   error // from a module that could not be searched
 }
 
-// A rank orders matches: first by how much of the name was given, then by what is left of
-// the variable. One that the compiler removed is seldom the one meant.
+// A rank orders matches: first by whose they are, then by how much of the name was given,
+// then by what is left of the variable. One that the compiler removed is seldom the one meant.
 type rank struct {
+	// own is false for the private statics of the C and C++ runtimes. They have names such
+	// as buffer and current, and must not get in the way of the program's.
+	own       bool
 	match     cxxname.Match
 	substance int
 	literal   bool // not even template arguments or qualifiers were left out
@@ -66,6 +70,9 @@ func (r rank) score() int {
 	score := 6*int(r.match) + 2*r.substance
 	if r.literal {
 		score++
+	}
+	if r.own {
+		score += 100
 	}
 	return score
 }
@@ -94,7 +101,7 @@ func (s *search) run() error {
 		if err := s.everywhere(step.find); err != nil {
 			return err
 		}
-		if s.rank.match == cxxname.Exact && s.rank.substance >= step.enough {
+		if s.rank.own && s.rank.match == cxxname.Exact && s.rank.substance >= step.enough {
 			break
 		}
 	}
@@ -166,7 +173,7 @@ func (p *Program) places(query cxxname.Query) (modules []*Module, files []string
 }
 
 func (s *search) consider(m *Module, found *debuginfo.Variable, query cxxname.Query, files []string) error {
-	r := rank{substance: substanceOf(found)}
+	r := rank{substance: substanceOf(found), own: !isRuntimeDetail(m, found)}
 	matching := 0
 	for _, name := range found.Names {
 		match := name.Match(query)
@@ -201,6 +208,15 @@ func (s *search) consider(m *Module, found *debuginfo.Variable, query cxxname.Qu
 		s.best[i] = v
 	}
 	return nil
+}
+
+// isRuntimeDetail knows the runtimes by their libraries' names, or in a static program by
+// their lack of debug information.
+func isRuntimeDetail(m *Module, v *debuginfo.Variable) bool {
+	if v.Symbol != nil && !v.Symbol.Local || v.Alias != "" {
+		return false
+	}
+	return runtimeLibrary.MatchString(path.Base(m.Path)) || v.Entry == nil && !cxxname.IsMangled(v.Symbol.Name)
 }
 
 func substanceOf(v *debuginfo.Variable) int {

@@ -2,7 +2,6 @@ package program
 
 import (
 	"cmp"
-	"encoding/binary"
 	"errors"
 
 	"github.com/tlv/tlv/internal/ctype"
@@ -100,25 +99,29 @@ func (p *Program) InitialValue(env *value.Env, v *Variable) (value.Value, error)
 		return value.Value{}, fault.Unsupported.Errorf("%s is larger than %d bytes", v.Path(), value.MaxBytes)
 	}
 	data := make([]byte, v.Size)
-	read := p.readBlockImage
-	if v.Storage == debuginfo.Emulated {
-		read = p.readTemplate
-	}
-	if err := read(v, data); err != nil {
+	if err := p.readInitial(v, data); err != nil {
 		return value.Value{}, err
 	}
 	t, _ := TypeOf(env, v)
 	return value.FromBytes(env, t, data), nil
 }
 
-// readBlockImage prefers the target's copy of the image, in which pointers are relocated.
-func (p *Program) readBlockImage(v *Variable, data []byte) error {
+// readInitial prefers the target's copy of the image, in which pointers are relocated.
+func (p *Program) readInitial(v *Variable, data []byte) error {
+	switch {
+	case v.isErrno:
+		return nil
+	case v.Storage == debuginfo.Lost:
+		return v.Refusal
+	case v.Storage == debuginfo.Emulated:
+		return debuginfo.ReadTemplate(p.Target, v.Module.Bias+v.Offset, data)
+	}
 	file, err := v.Module.Open()
 	if err != nil {
 		return err
 	}
 	block := file.TLS()
-	if v.isErrno || block == nil || v.Offset >= uint64(len(block.Image)) {
+	if block == nil || v.Offset >= uint64(len(block.Image)) {
 		return nil
 	}
 	filled := copy(data, block.Image[v.Offset:])
@@ -126,16 +129,4 @@ func (p *Program) readBlockImage(v *Variable, data []byte) error {
 		return nil
 	}
 	return p.Target.ReadMemory(v.Module.Bias+block.Addr+v.Offset, data[:filled])
-}
-
-func (p *Program) readTemplate(v *Variable, data []byte) error {
-	const templateField = 24
-	var pointer [8]byte
-	if err := p.Target.ReadMemory(v.Module.Bias+v.Offset+templateField, pointer[:]); err != nil {
-		return err
-	}
-	if template := binary.LittleEndian.Uint64(pointer[:]); template != 0 {
-		return p.Target.ReadMemory(template, data)
-	}
-	return nil
 }
