@@ -9,6 +9,8 @@ package live
 import (
 	"context"
 	"errors"
+	"os"
+	"strings"
 	"sync"
 
 	"github.com/tlv/tlv/internal/arch"
@@ -75,7 +77,18 @@ func (p *Process) path(name string) string {
 func (p *Process) Auxv() (map[uint64]uint64, error) { return throughThread(p, procfs.Auxv) }
 
 // Mappings lists the address space.
-func (p *Process) Mappings() ([]backend.Mapping, error) { return throughThread(p, procfs.Mappings) }
+func (p *Process) Mappings() ([]backend.Mapping, error) {
+	mappings, err := throughThread(p, procfs.Mappings)
+	// The kernel spells paths from tlv's root, and a process in a chroot has another.
+	if root, _ := os.Readlink(p.Root()); len(root) > 1 {
+		for i, mapping := range mappings {
+			if strings.HasPrefix(mapping.Path, root+"/") {
+				mappings[i].Path = mapping.Path[len(root):]
+			}
+		}
+	}
+	return mappings, err
+}
 
 // throughThread reads a fact about the whole process by way of one thread, and again if that
 // thread has exited meanwhile.
