@@ -65,7 +65,9 @@ func (v Value) variant(variants *ctype.Variants) (Member, error) {
 		}
 		// Compare only the tag's own bits, since a case's number may be sign-extended.
 		unused := 64 - 8*min(len(data), 8)
-		matches := func(c ctype.Variant) bool { return !c.Default && c.Tag<<unused == word(data)<<unused }
+		matches := func(c ctype.Variant) bool {
+			return !c.Default && c.Tag<<unused == word(data)<<unused && (len(data) <= 8 || c.TagHigh == word(data[8:]))
+		}
 		if i := slices.IndexFunc(variants.Cases, matches); i >= 0 {
 			chosen = i
 		}
