@@ -38,7 +38,7 @@ linters:
             - pkg: github.com/go-delve/delve/pkg/proc
               desc: it links in eBPF and telemetry
             - pkg: github.com/go-delve/delve/pkg/dwarf/line
-              desc: debug/dwarf reads line tables
+              desc: internal/die reads line tables, one unit at a time
         lab:
           files: ["!$test", "!**/internal/lab/**"]
           deny:

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -58,7 +59,7 @@ func (a *app) execCommand() *cobra.Command {
 		Long:  "Start a program, stopped at its entry point with its libraries loaded. It ends when tlv does.",
 		Args:  arguments(1, -1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			program := live.Command{Path: args[0], Args: args[1:], Stdout: os.Stdout, Stderr: os.Stderr}
+			program := live.Command{Path: findProgram(args[0]), Args: args[1:], Stdout: os.Stdout, Stderr: os.Stderr}
 			if a.json {
 				program.Stdout = os.Stderr
 			}
@@ -79,4 +80,14 @@ func (a *app) execCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&input, "stdin", "", "give the program a `FILE` as its standard input")
 	return cmd
+}
+
+// findProgram prefers a file in the working folder to one on the PATH, as gdb does.
+func findProgram(name string) string {
+	if _, err := os.Stat(name); err != nil {
+		if onPath, err := exec.LookPath(name); err == nil {
+			return onPath
+		}
+	}
+	return name
 }

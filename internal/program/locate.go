@@ -2,6 +2,7 @@ package program
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/tlv/tlv/internal/backend"
 	"github.com/tlv/tlv/internal/debuginfo"
@@ -76,11 +77,14 @@ func (p *Program) inBlocks(addr uint64, tid int) (Owner, error) {
 }
 
 func (o *Owner) fillFromBlock(info *debuginfo.Module) error {
-	for _, symbol := range info.File.Symbols().ThreadLocals() {
-		if symbol.Kind == object.ThreadLocal && o.Offset-symbol.Value < symbol.Size {
-			o.Offset -= symbol.Value
-			return o.fill(symbol)
-		}
+	covering := slices.DeleteFunc(slices.Clone(info.File.Symbols().ThreadLocals()), func(s object.Symbol) bool {
+		return s.Kind != object.ThreadLocal || o.Offset-s.Value >= s.Size
+	})
+	if len(covering) > 0 {
+		// Of aliases such as errno and __libc_errno, the shortest is the one that people know.
+		symbol := slices.MinFunc(covering, func(a, b object.Symbol) int { return len(a.Name) - len(b.Name) })
+		o.Offset -= symbol.Value
+		return o.fill(symbol)
 	}
 	variables, err := info.ThreadLocals()
 	for _, v := range variables {

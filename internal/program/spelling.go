@@ -110,6 +110,9 @@ func (p *Program) notFound(name string, query cxxname.Query, damage error) error
 	if len(absent) > 0 {
 		message += fmt.Sprintf(" (not searched, for lack of their files: %s)", strings.Join(absent, ", "))
 	}
+	if file, err := modules[0].Open(); err == nil && file.DebugPath() == "" {
+		message += fmt.Sprintf(" (%s has no debug information; --debug-dir adds a place to look for it)", modules[0].Label)
+	}
 	return fault.NoSymbol.Errorf("%s", message)
 }
 

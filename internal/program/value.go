@@ -121,6 +121,9 @@ func (p *Program) readInitial(v *Variable, data []byte) error {
 		return err
 	}
 	block := file.TLS()
+	if block != nil && block.ImageUnknown {
+		return fault.MissingFile.Errorf("the initial value is in %s, of which only the debug file is at hand", v.Module.Label)
+	}
 	if block == nil || v.Offset >= uint64(len(block.Image)) {
 		return nil
 	}
