@@ -21,6 +21,8 @@ type Target struct {
 	Pauser    Pauser
 	Runner    Runner
 	Dumper    Dumper
+	// HostPath returns where a file of the target's is on this machine.
+	HostPath func(path string) string
 }
 
 // Memory reads a target's address space.

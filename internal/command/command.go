@@ -72,6 +72,7 @@ func Builtins() []*Command {
 		explainCommands(),
 		threadCommands(),
 		targetCommands(),
+		stackCommands(),
 		generalCommands(),
 	)
 }

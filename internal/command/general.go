@@ -23,10 +23,13 @@ func generalCommands() []*Command {
 		Details: "A file has one command a line. Blank lines, and lines that start with #, are skipped.",
 		Effect:  Offline, PerThread: true, Run: runSource, Complete: completeFile,
 	}, {
-		Name: "config", Group: General, Usage: "config [NAME VALUE]", Summary: "Show or set the limits on values",
+		Name: "config", Group: General, Usage: "config [NAME VALUE]", Summary: "Show or set the limits on values, and where sources are",
 		Details: `  max-depth      levels of structs and containers
   max-elements   elements of each container
-  max-string     characters of each string`,
+  max-string     characters of each string
+
+"config substitute-path FROM TO" looks in the folder TO for the sources that were compiled
+in FROM. Without TO, it removes that rule.`,
 		Effect: Offline, Run: runConfig,
 	}, {
 		Name: "alias", Group: General, Usage: "alias NAME COMMAND...", Summary: "Give a name to the start of a command",
@@ -126,8 +129,10 @@ func runConfig(c *Call) error {
 	name = strings.NewReplacer("-variable-recurse", "-depth", "-array-values", "-elements", "-string-len", "-string").Replace(name)
 	switch {
 	case name == "" || name == "-list":
+	case name == substitutePath:
+		return c.configureSources(text)
 	case limits[name] == nil:
-		return fault.Syntax.Errorf("unknown setting %q; the settings are %s", name, strings.Join(names, ", "))
+		return fault.Syntax.Errorf("unknown setting %q; the settings are %s", name, strings.Join(append(names, substitutePath), ", "))
 	case text != "":
 		return positiveFlag(map[string]string{name: text}, name, limits[name])
 	default:

@@ -63,9 +63,9 @@ func (in *Interpreter) runEach(ctx context.Context, lines []string) Outcome {
 func (c *Call) rehearse(lines []string) {
 	s := c.Session
 	state, commands := s.Clone(), c.commands
-	c.rehearsing, s.ReadOnly = true, ErrRehearsal
+	c.rehearsing, s.ReadOnly, s.Stacks.Peek = true, ErrRehearsal, true
 	c.executeAll(lines)
-	c.rehearsing, s.ReadOnly = false, nil
+	c.rehearsing, s.ReadOnly, s.Stacks.Peek = false, nil, false
 	s.State, c.commands = state, commands
 	c.current = false
 }

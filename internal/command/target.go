@@ -15,7 +15,7 @@ import (
 
 func targetCommands() []*Command {
 	return []*Command{{
-		Name: "regs", Group: Threads, Usage: "regs", Summary: "Show a thread's registers, with its thread pointer",
+		Name: "regs", Group: Threads, Usage: "regs", Summary: "Show the frame's registers, with the thread pointer",
 		PerThread: true, Run: runRegs,
 	}, {
 		Name: "libraries", Group: Threads, Usage: "libraries",
@@ -32,6 +32,8 @@ what thread-locals point to. "tlv core" opens either. FILE must not exist yet.`,
 type registerList struct {
 	Thread    int                 `json:"thread"`
 	Registers map[string]view.Hex `json:"registers"`
+	// Unsaved names the registers whose values in this frame are lost.
+	Unsaved []string `json:"optimized_out,omitempty"`
 
 	title string
 	order []string
@@ -49,7 +51,14 @@ func runRegs(c *Call) error {
 		list := &registerList{Thread: scope.Thread.ID, Registers: map[string]view.Hex{}, title: c.titleOf(scope)}
 		for i, register := range registers.Arch.Registers {
 			list.order = append(list.order, register.Name)
-			list.Registers[register.Name] = view.Hex(registers.Words[i])
+			switch word, err := scope.Register(i); {
+			case err == nil:
+				list.Registers[register.Name] = view.Hex(word)
+			case !errors.Is(err, fault.OptimizedOut):
+				return err
+			case register.Name != registers.Arch.ThreadPointer:
+				list.Unsaved = append(list.Unsaved, register.Name)
+			}
 		}
 		if pointer, err := c.Session.Target.ThreadPointer(scope.Thread.ID); err == nil {
 			name := registers.Arch.ThreadPointer
@@ -83,7 +92,11 @@ func (l *registerList) Text(p *view.Page) {
 	showTitle(p, l.title)
 	var rows [][]view.Cell
 	for _, name := range l.order {
-		rows = append(rows, view.Cells(name, fmt.Sprintf("0x%016x", uint64(l.Registers[name]))))
+		cell := view.Cell{Text: "<optimized-out>", Style: view.Faint}
+		if word, known := l.Registers[name]; known {
+			cell = view.Cell{Text: fmt.Sprintf("0x%016x", uint64(word))}
+		}
+		rows = append(rows, []view.Cell{{Text: name}, cell})
 	}
 	p.Table(nil, rows)
 }

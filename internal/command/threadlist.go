@@ -3,6 +3,7 @@ package command
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -19,6 +20,7 @@ type threadRecord struct {
 	Signal   int                     `json:"signal,omitempty"`
 	Pointer  *view.Hex               `json:"thread_pointer,omitempty"`
 	Note     string                  `json:"note,omitempty"`
+	*frameRecord
 
 	row row
 }
@@ -41,6 +43,9 @@ func runThreads(c *Call) error {
 		record := threadRecord{
 			Thread: thread.ID, Name: thread.Name, Labels: r.labelMap(list.labels),
 			Selected: thread.ID == c.Session.Thread, Signal: thread.Signal, row: r,
+		}
+		if registers, err := scope.Registers(); err == nil {
+			record.frameRecord = new(frameAt(registers.PC(), c.Session.Stacks.Glance(registers.PC())))
 		}
 		notes := []string{thread.Note}
 		if thread.Signal != 0 {
@@ -79,6 +84,16 @@ func signalName(signal int) string {
 	return fmt.Sprintf("signal %d", signal)
 }
 
+// place leaves out the file's folder, to keep the table narrow.
+func (r threadRecord) place() string {
+	if r.frameRecord == nil {
+		return "-"
+	}
+	short := *r.frameRecord
+	short.File = path.Base(short.File)
+	return short.where()
+}
+
 func (l *threadList) JSON(r *view.Records) {
 	for _, record := range l.records {
 		r.Add(record)
@@ -88,6 +103,7 @@ func (l *threadList) JSON(r *view.Records) {
 func (l *threadList) Text(p *view.Page) {
 	var rows [][]view.Cell
 	anyNote := ""
+	anyPlace := slices.ContainsFunc(l.records, func(r threadRecord) bool { return r.frameRecord != nil })
 	for _, record := range l.records {
 		cells := append(view.Cells(" "), record.row.identity()...)
 		if record.Selected {
@@ -97,10 +113,16 @@ func (l *threadList) Text(p *view.Page) {
 		if record.Pointer != nil {
 			pointer = record.Pointer.String()
 		}
-		rows = append(rows, append(cells, view.Cell{Text: pointer}, view.Cell{Text: record.Note, Style: view.Caveat}))
+		if cells = append(cells, view.Cell{Text: pointer}); anyPlace {
+			cells = append(cells, view.Cell{Text: record.place()})
+		}
+		rows = append(rows, append(cells, view.Cell{Text: record.Note, Style: view.Caveat}))
 		anyNote = cmp.Or(anyNote, record.Note)
 	}
 	header := slices.Concat([]string{" "}, heading(l.labels), []string{"THREAD POINTER"})
+	if anyPlace {
+		header = append(header, "WHERE")
+	}
 	if anyNote != "" {
 		header = append(header, "NOTE")
 	}

@@ -122,3 +122,22 @@ func UnitContext(unit *die.Unit) *dwarfeval.Context {
 		},
 	}
 }
+
+// HasFixedSlot reports whether a local has one place in its frame for all of its scope,
+// whether or not anything has been stored there yet.
+func HasFixedSlot(variable *die.Entry) bool {
+	location, _ := variable.Block(dwarf.AttrLocation)
+	if len(location) == 0 {
+		return false
+	}
+	first := dwarfeval.Opcode(location[0])
+	return first == dwarfeval.OpFbreg || dwarfeval.OpBreg0 <= first && first <= dwarfeval.OpBreg31
+}
+
+// EntryAt returns the entry at an offset in .debug_info, as an expression of unit names it.
+func (m *Module) EntryAt(unit *die.Unit, offset uint64) (*die.Entry, error) {
+	if unit.IsSplit() {
+		return nil, fault.OptimizedOut.Errorf("optimised out")
+	}
+	return m.dwarf.data.Entry(die.Ref(offset))
+}

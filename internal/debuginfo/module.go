@@ -9,6 +9,7 @@ import (
 
 	"github.com/tlv/tlv/internal/access"
 	"github.com/tlv/tlv/internal/ctype"
+	"github.com/tlv/tlv/internal/cxxname"
 	"github.com/tlv/tlv/internal/die"
 	"github.com/tlv/tlv/internal/dieindex"
 	"github.com/tlv/tlv/internal/dietype"
@@ -32,6 +33,11 @@ type Module struct {
 	functions    map[*die.Unit]*functionTable
 	ties         map[groupAndUnit]tie
 	accesses     []access.Access
+
+	calls map[uint64][]Call
+	// These go by unqualified name.
+	threadLocalGroups map[string][]*namedSymbol
+	qualified         map[string][]cxxname.Path
 }
 
 type dwarfParts struct {
@@ -42,7 +48,10 @@ type dwarfParts struct {
 
 // New returns the debug information of file.
 func New(file object.File, mon *monitor.Monitor) *Module {
-	return &Module{File: file, monitor: mon, functions: map[*die.Unit]*functionTable{}, ties: map[groupAndUnit]tie{}}
+	return &Module{
+		File: file, monitor: mon, functions: map[*die.Unit]*functionTable{}, ties: map[groupAndUnit]tie{},
+		calls: map[uint64][]Call{}, qualified: map[string][]cxxname.Path{},
+	}
 }
 
 // Close saves what has been indexed so far.

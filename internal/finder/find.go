@@ -49,7 +49,7 @@ func (f *Finder) Find(want Want) (*elffile.File, error) {
 		}
 	}
 	if want.Path != "" {
-		s.tryAll(f, slices.Values([]string{f.inSysroot(want.Path)}))
+		s.tryAll(f, slices.Values([]string{f.InSysroot(want.Path)}))
 	}
 	certain := s.done || want.BuildID != ""
 	s.tryAll(f, f.binaryPlaces(want))

@@ -73,7 +73,7 @@ func (l locator) near(from *origin, name string) iter.Seq[string] {
 		paths = append(paths, filepath.Dir(from.hostPath)+"/"+name) // not Join: ".." must follow links
 	}
 	if from.targetPath != "" {
-		paths = append(paths, l.inSysroot(filepath.Dir(from.targetPath)+"/"+name))
+		paths = append(paths, l.InSysroot(filepath.Dir(from.targetPath)+"/"+name))
 	}
 	return slices.Values(slices.Concat(paths, inEach(l.options.DebugDirs, name), inEach(from.dirs, name)))
 }
@@ -88,7 +88,7 @@ func (l locator) Supplement(debug *elffile.File, link elffile.SupplementLink) (*
 	}}
 	from := l.originOf(debug)
 	if filepath.IsAbs(link.Name) {
-		s.tryAll(l.Finder, slices.Values([]string{l.inSysroot(link.Name)}))
+		s.tryAll(l.Finder, slices.Values([]string{l.InSysroot(link.Name)}))
 		s.tryAll(l.Finder, l.inDebugTrees(strings.TrimPrefix(link.Name, systemDebugDir)))
 	} else {
 		s.tryAll(l.Finder, l.near(from, link.Name))
@@ -139,7 +139,7 @@ func (l locator) Split(program *elffile.File, name, compDir string) (*elffile.Fi
 	}
 	s := splitSearch(program)
 	s.tryAll(l.Finder, concat(
-		slices.Values([]string{l.inSysroot(built)}),
+		slices.Values([]string{l.InSysroot(built)}),
 		l.near(from, name),
 		l.inDebugTrees(built),
 		l.near(from, filepath.Base(name)),

@@ -49,8 +49,8 @@ func resolveIn(root, path string) string {
 	return filepath.Join(root, resolved)
 }
 
-// inSysroot returns the host path of a path of the target's.
-func (f *Finder) inSysroot(path string) string {
+// InSysroot returns the host path of a path of the target's.
+func (f *Finder) InSysroot(path string) string {
 	if f.options.Sysroot == "" {
 		return path
 	}
@@ -69,7 +69,7 @@ func inEach(dirs []string, name string) []string {
 // be such a tree itself, or an unpacked package that contains one.
 func (f *Finder) inDebugTrees(path string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		if !yield(f.inSysroot(systemDebugDir + "/" + path)) {
+		if !yield(f.InSysroot(systemDebugDir + "/" + path)) {
 			return
 		}
 		for _, dir := range f.options.DebugDirs {

@@ -25,7 +25,7 @@ func (p *Program) ThreadLocals() ([]Listed, error) {
 	err := EachInfo(p.modules, func(m *Module, info *debuginfo.Module) error {
 		variables, err := info.ThreadLocals()
 		for _, found := range variables {
-			v, err := p.bind(m, found)
+			v, err := p.Bind(m, found)
 			if err != nil {
 				return err
 			}

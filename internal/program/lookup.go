@@ -189,7 +189,7 @@ func (s *search) consider(m *Module, found *debuginfo.Variable, query cxxname.Qu
 	if matching == 0 || r.score() < s.rank.score() {
 		return nil
 	}
-	v, err := s.program.bind(m, found)
+	v, err := s.program.Bind(m, found)
 	if err != nil {
 		return err
 	}

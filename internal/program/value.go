@@ -90,7 +90,7 @@ func (p *Program) guardOf(v *Variable) (*Variable, error) {
 	if guard == nil {
 		return nil, err
 	}
-	return p.bind(v.Module, guard)
+	return p.Bind(v.Module, guard)
 }
 
 // InitialValue returns what a new copy of a thread-local starts with, before any constructor.

@@ -34,9 +34,9 @@ func (p *Program) errno() *Variable {
 	}}
 }
 
-// bind returns the variable that m's code uses for one of m's definitions. When another
+// Bind returns the variable that m's code uses for one of m's definitions. When another
 // module defines the same symbol, m's own copy is never written.
-func (p *Program) bind(m *Module, found *debuginfo.Variable) (*Variable, error) {
+func (p *Program) Bind(m *Module, found *debuginfo.Variable) (*Variable, error) {
 	own := &Variable{Variable: found, Module: m}
 	if found.Symbol == nil || !found.Symbol.Preemptible || !found.InMemory() || p.Target.CLibrary == nil {
 		return own, nil

@@ -1,7 +1,6 @@
 package session
 
 import (
-	"errors"
 	"slices"
 	"strconv"
 
@@ -9,7 +8,6 @@ import (
 	"github.com/tlv/tlv/internal/backend"
 	"github.com/tlv/tlv/internal/ctype"
 	"github.com/tlv/tlv/internal/fault"
-	"github.com/tlv/tlv/internal/program"
 	"github.com/tlv/tlv/internal/value"
 )
 
@@ -41,7 +39,7 @@ func (s *Session) In(thread backend.Thread) *Scope {
 		DynamicType: s.DynamicType,
 		LookupType:  s.Type,
 		Static: func(class *ctype.Type, name string) (value.Value, error) {
-			return scope.static("::" + class.Name + "::" + name)
+			return scope.Name("::" + class.Name + "::" + name)
 		},
 		Printers: s.Printers,
 		Check:    func() error { return s.Monitor.Context().Err() },
@@ -61,36 +59,6 @@ func (s *Scope) Env() *value.Env { return s.env }
 
 // Type implements expr.Scope.
 func (s *Scope) Type(name string) (*ctype.Type, error) { return s.Session.Type(name) }
-
-// Name implements expr.Scope.
-func (s *Scope) Name(name string) (value.Value, error) {
-	return s.static(name)
-}
-
-func (s *Scope) static(name string) (value.Value, error) {
-	v, err := s.Variable(name)
-	if err != nil {
-		return value.Value{}, err
-	}
-	if s.initial {
-		if _, err := s.Session.Address(v, s.Thread.ID, nil); errors.Is(err, fault.NotAllocated) {
-			return s.Session.InitialValue(s.env, v)
-		}
-	}
-	return s.Session.Value(s.env, v, s.Thread.ID), nil
-}
-
-// Variable returns the one variable with static or thread storage that a name stands for.
-func (s *Scope) Variable(name string) (*program.Variable, error) {
-	variables, err := s.Session.Lookup(name)
-	if err != nil {
-		return nil, err
-	}
-	if len(variables) > 1 || variables[0].Doubtful {
-		return nil, program.Ambiguity(name, variables)
-	}
-	return variables[0], nil
-}
 
 // Dollar implements expr.Scope.
 func (s *Scope) Dollar(name string) (value.Value, error) {
@@ -142,21 +110,38 @@ func (s *Scope) register(name string) (int, bool) {
 }
 
 func (s *Scope) readRegister(position int) (value.Value, error) {
-	registers, err := s.Registers()
+	word, err := s.Register(position)
 	if err != nil {
 		return value.Value{}, err
 	}
-	a, word := s.env.Arch, registers.Words[position]
+	a := s.env.Arch
 	if number := a.Registers[position].DWARF; number == a.PC || number == a.SP || number == a.FP {
 		return value.PointerTo(s.env, &ctype.Type{}, word), nil
 	}
 	return value.FromUint(s.env, s.env.IntType(8, true), word), nil
 }
 
-// Registers returns the thread's registers.
-func (s *Scope) Registers() (*arch.Registers, error) {
-	if s.Session.Target.Registers == nil {
-		return nil, fault.Unsupported.Errorf("a %s target has no registers, stacks or local variables to show", s.env.Arch.Name)
+// Registers returns the thread's registers, which are those of its innermost frame.
+func (s *Scope) Registers() (*arch.Registers, error) { return s.Session.Stacks.Registers(s.Thread.ID) }
+
+// Register returns what the register at a position in the architecture's table holds in the
+// scope's frame. It fails with fault.OptimizedOut if a callee may have overwritten it.
+func (s *Scope) Register(position int) (uint64, error) {
+	if s.Frame > 0 {
+		frame, err := s.StackFrame()
+		if err != nil {
+			return 0, err
+		}
+		register := s.env.Arch.Registers[position]
+		if word, ok := frame.Word(register.DWARF); ok {
+			return word, nil
+		} else if frame.Physical > 0 {
+			return 0, fault.OptimizedOut.Errorf("$%s was not saved for frame %d", register.Name, s.Frame)
+		}
 	}
-	return s.Session.Target.Registers.Registers(s.Thread.ID)
+	registers, err := s.Registers()
+	if err != nil {
+		return 0, err
+	}
+	return registers.Words[position], nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/tlv/tlv/internal/fault"
 	"github.com/tlv/tlv/internal/program"
 	"github.com/tlv/tlv/internal/render"
+	"github.com/tlv/tlv/internal/stack"
 	"github.com/tlv/tlv/internal/value"
 )
 
@@ -19,6 +20,7 @@ type Session struct {
 	*program.Program
 	State
 	Lifecycle
+	Stacks *stack.Walker
 
 	// ReadOnly, if set, is the error for every write to the target.
 	ReadOnly error
@@ -44,6 +46,8 @@ type State struct {
 	Labels []Label
 	// Printers are tried in order.
 	Printers []value.Printer
+	// Substitutions are tried in order. Replace the slice to change them.
+	Substitutions []Substitution
 
 	history   []value.Value
 	variables map[string]value.Value
@@ -64,7 +68,7 @@ func (s State) Clone() State {
 
 // New returns a session in which the thread that crashed, or else the main one, is selected.
 func New(p *program.Program, lifecycle Lifecycle) (*Session, error) {
-	s := &Session{Program: p, Lifecycle: lifecycle, State: State{
+	s := &Session{Program: p, Lifecycle: lifecycle, Stacks: stack.New(p), State: State{
 		Limits: render.Options{
 			MaxDepth: render.DefaultMaxDepth, MaxElements: render.DefaultMaxElements, MaxString: render.DefaultMaxString,
 		},
@@ -75,6 +79,7 @@ func New(p *program.Program, lifecycle Lifecycle) (*Session, error) {
 
 // Refresh catches up with a target that has run: with its threads and its modules.
 func (s *Session) Refresh() error {
+	s.Stacks.Forget()
 	threads, err := s.Target.Threads()
 	if err != nil {
 		return err

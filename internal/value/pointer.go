@@ -5,6 +5,13 @@ import (
 	"github.com/tlv/tlv/internal/fault"
 )
 
+// ImplicitPointer returns a pointer or reference of type t that the compiler did away with,
+// though what it pointed to is known.
+func ImplicitPointer(t *ctype.Type, target Value) Value {
+	err := fault.OptimizedOut.Errorf("the pointer is optimised out, but * or -> shows what it points to")
+	return Value{Type: t, env: target.env, held: &held{err: err, target: &target}}
+}
+
 // Referent returns what a reference refers to. Any other value is returned as it is.
 func (v Value) Referent() (Value, error) {
 	if v.Kind() != ctype.Reference {
@@ -21,6 +28,9 @@ func (v Value) Referent() (Value, error) {
 func (v Value) Deref() (Value, error) {
 	switch u := v.Type.Underlying(); u.Kind {
 	case ctype.Pointer, ctype.Reference:
+		if v.held != nil && v.held.target != nil {
+			return v.held.target.Part(u.Elem, 0), nil
+		}
 		data, err := v.Bytes()
 		return At(v.env, u.Elem, word(data)), err
 	case ctype.Array:

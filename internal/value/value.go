@@ -67,6 +67,7 @@ type held struct {
 	missing []byte // a mask over data, or nil
 	err     error  // why there is no data at all
 	view    View   // what stands in for the data
+	target  *Value // of an implicit pointer
 }
 
 // At returns the object of type t at addr.

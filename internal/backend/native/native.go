@@ -35,7 +35,7 @@ func New(process backend.Linux, options Options) (*backend.Target, error) {
 		}
 	}
 	t := &target{Linux: process, options: options, program: first}
-	result := &backend.Target{Process: t, Loader: t, CLibrary: t, Registers: process}
+	result := &backend.Target{Process: t, Loader: t, CLibrary: t, Registers: process, HostPath: options.Finder.InSysroot}
 	result.Writer, _ = process.(backend.MemoryWriter)
 	result.Pauser, _ = process.(backend.Pauser)
 	result.Runner, _ = process.(backend.Runner)

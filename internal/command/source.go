@@ -1,0 +1,107 @@
+package command
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tlv/tlv/internal/fault"
+	"github.com/tlv/tlv/internal/session"
+	"github.com/tlv/tlv/internal/view"
+)
+
+// sourceContext is the number of lines shown on either side of the one asked for.
+const sourceContext = 5
+
+// A sourceListing is some lines around Line.
+type sourceListing struct {
+	File  string   `json:"file"`
+	Line  int      `json:"line"`
+	First int      `json:"first_line"`
+	Lines []string `json:"source"`
+}
+
+// sourceAround returns the listing of a line and its neighbours.
+func (c *Call) sourceAround(file string, line int) (*sourceListing, error) {
+	lines, err := c.Session.Source(file)
+	if err != nil {
+		return nil, err
+	}
+	if line < 1 || line > len(lines) {
+		return nil, fault.NoSymbol.Errorf("%s has no line %d: it has %d lines", file, line, len(lines))
+	}
+	first := max(line-sourceContext, 1)
+	return &sourceListing{file, line, first, lines[first-1 : min(line+sourceContext, len(lines))]}, nil
+}
+
+// showSource lists a line for a person to read, if its file is at hand. It adds no JSON record.
+func (c *Call) showSource(file string, line int) {
+	if listing, err := c.sourceAround(file, line); err == nil {
+		c.Show(textOnly{listing})
+	}
+}
+
+type textOnly struct{ view.Result }
+
+func (textOnly) JSON(*view.Records) {}
+
+func (l *sourceListing) JSON(r *view.Records) { r.Add(l) }
+
+func (l *sourceListing) Text(p *view.Page) {
+	for i, text := range l.Lines {
+		style, arrow := view.Plain, "  "
+		if l.First+i == l.Line {
+			style, arrow = view.Bold, "=>"
+		}
+		line := fmt.Sprintf("%s%5d:  %s", arrow, l.First+i, strings.ReplaceAll(text, "\t", "    "))
+		p.Styledf(style, "%s", strings.TrimRight(line, " "))
+	}
+}
+
+func runList(c *Call) error {
+	if c.Args != "" {
+		return c.Misuse()
+	}
+	return c.EachScope(func(scope *session.Scope) error {
+		frame, err := scope.StackFrame()
+		if err != nil {
+			return err
+		}
+		if frame.Line == 0 {
+			return fault.MissingFile.Errorf("no line is known for frame %d, %s; choose another frame", scope.Frame, frameOf(*frame).name())
+		}
+		return c.list(frame.File, frame.Line)
+	})
+}
+
+func (c *Call) list(file string, line int) error {
+	listing, err := c.sourceAround(file, line)
+	if err == nil {
+		c.Show(textOnly{view.Message(fmt.Sprintf("%s:%d", file, line))})
+		c.Show(listing)
+	}
+	return err
+}
+
+const substitutePath = "substitute-path"
+
+// configureSources adds a rule, removes the one for a folder, or shows them all.
+func (c *Call) configureSources(args string) error {
+	from, rest := cutPath(args)
+	to, rest := cutPath(rest)
+	s := c.Session
+	if rest != "" {
+		return c.Misuse()
+	}
+	if from == "" {
+		for _, rule := range s.Substitutions {
+			c.Show(setting{Kind: "config", Name: substitutePath, Value: rule.From + " " + rule.To})
+		}
+		return nil
+	}
+	s.Substitutions = slices.DeleteFunc(slices.Clone(s.Substitutions), func(rule session.Substitution) bool { return rule.From == from })
+	if to != "" {
+		s.Substitutions = append(s.Substitutions, session.Substitution{From: from, To: to})
+	}
+	return nil
+}
