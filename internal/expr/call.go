@@ -75,12 +75,14 @@ func (e *evaluator) holderMethod(v value.Value, callee member) (value.Value, err
 		return v, errNeedsTarget
 	}
 	switch view := v.View().(type) {
+	case value.Damaged:
+		return v, view.Err
 	case value.SmartPointer:
 		if callee.name == "get" {
 			return noted(view.Pointer, v), nil
 		}
 	case value.Wrapper:
-		if callee.name == "has_value" {
+		if callee.name == "has_value" && view.Err == nil {
 			return noted(value.FromBool(e.env, view.Empty == ""), v), nil
 		}
 		if view.Empty != "" {

@@ -104,6 +104,9 @@ func (e *evaluator) unwrap(v value.Value) (value.Value, value.View, error) {
 }
 
 func emptyError(v value.Value, wrapper value.Wrapper) error {
+	if wrapper.Err != nil {
+		return wrapper.Err
+	}
 	return fault.Failed.Errorf("this %s holds no value: %s", v.Type, wrapper.Empty)
 }
 

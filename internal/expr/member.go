@@ -42,8 +42,14 @@ func (e *evaluator) member(v value.Value, name string, arrow bool, depth int) (v
 	switch view := view.(type) {
 	case value.Wrapper:
 		return e.wrappedMember(v, view, name, arrow, depth)
+	case value.Damaged:
+		if own, err := v.Field(name); err == nil {
+			return own, nil
+		}
+		return v, view.Err
 	case value.SmartPointer:
-		if own, err := v.Field(name); err == nil && !arrow {
+		// Rust has no arrow, so there a dot always leads to the target.
+		if own, err := v.Field(name); err == nil && !arrow && !v.Type.Underlying().Rust {
 			return own, nil
 		}
 		pointer = view.Pointer

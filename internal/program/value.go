@@ -7,6 +7,7 @@ import (
 	"github.com/tlv/tlv/internal/ctype"
 	"github.com/tlv/tlv/internal/debuginfo"
 	"github.com/tlv/tlv/internal/fault"
+	"github.com/tlv/tlv/internal/printers"
 	"github.com/tlv/tlv/internal/value"
 )
 
@@ -46,7 +47,7 @@ func (p *Program) Value(env *value.Env, v *Variable, tid int) value.Value {
 	}
 	result := value.At(env, t, address)
 	result.Note = note
-	return result
+	return printers.AsDeclared(result)
 }
 
 // caveat returns the note that a thread's copy of a thread-local needs, if any.
@@ -103,7 +104,7 @@ func (p *Program) InitialValue(env *value.Env, v *Variable) (value.Value, error)
 		return value.Value{}, err
 	}
 	t, _ := TypeOf(env, v)
-	return value.FromBytes(env, t, data), nil
+	return printers.AsDeclared(value.FromBytes(env, t, data)), nil
 }
 
 // readInitial prefers the target's copy of the image, in which pointers are relocated.

@@ -9,6 +9,7 @@ import (
 	"github.com/tlv/tlv/internal/backend"
 	"github.com/tlv/tlv/internal/expr"
 	"github.com/tlv/tlv/internal/fault"
+	"github.com/tlv/tlv/internal/printers"
 	"github.com/tlv/tlv/internal/program"
 	"github.com/tlv/tlv/internal/render"
 	"github.com/tlv/tlv/internal/stack"
@@ -72,6 +73,7 @@ func New(p *program.Program, lifecycle Lifecycle) (*Session, error) {
 		Limits: render.Options{
 			MaxDepth: render.DefaultMaxDepth, MaxElements: render.DefaultMaxElements, MaxString: render.DefaultMaxString,
 		},
+		Printers:  printers.Builtin(),
 		variables: map[string]value.Value{},
 	}}
 	return s, s.Refresh()

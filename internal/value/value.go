@@ -41,6 +41,7 @@ func (e *Env) Interrupted() error {
 // Notes that values can carry.
 const (
 	NotConstructed = "not-constructed" // the thread has not run the variable's initialiser
+	Destroyed      = "destroyed"       // the thread is ending, and has run the variable's destructor
 	NoDebugInfo    = "no-debug-info"   // the type is a guess from the symbol's size
 )
 

@@ -11,8 +11,8 @@ import (
 // any layout that it does not understand; such a value shows its raw fields.
 type Printer func(Value) (View, bool)
 
-// View is a value as people think of it: a Text, Sequence, Map, Wrapper, SmartPointer or
-// Record, each held by value.
+// View is a value as people think of it: a Text, Sequence, Map, Wrapper, SmartPointer,
+// Record or Damaged, each held by value.
 type View interface{ view() }
 
 // Text is a string.
@@ -48,6 +48,8 @@ type Wrapper struct {
 	Held Value
 	// Empty, if set, says why nothing is held: "nullopt", "not initialised".
 	Empty string
+	// Err, if set, is the error for using the value that an empty wrapper lacks.
+	Err error
 }
 
 // SmartPointer stands for a raw pointer.
@@ -60,6 +62,10 @@ type Record struct {
 	Fields  []Member
 }
 
+// Damaged is a value of a known layout whose contents cannot be read, or contradict each other.
+type Damaged struct{ Err error }
+
+func (Damaged) view()      {}
 func (Text) view()         {}
 func (Sequence) view()     {}
 func (Map) view()          {}
@@ -84,6 +90,12 @@ func (v Value) View() View {
 func FromView(env *Env, t *ctype.Type, view View) Value {
 	err := fault.Unsupported.Errorf("this %s is not one object in memory; index it instead", t)
 	return Value{Type: t, env: env, held: &held{view: view, err: err}}
+}
+
+// Absent returns a variable that holds nothing in this thread, for the reason that the note
+// names. It shows as an empty Wrapper, and any use of its contents fails with err.
+func Absent(env *Env, t *ctype.Type, note, text string, err error) Value {
+	return Value{Type: t, Note: note, env: env, held: &held{view: Wrapper{Empty: text, Err: err}, err: err}}
 }
 
 // TextOf presents a Go string.
@@ -117,7 +129,7 @@ func Indexed(length int64, at func(i int64) (Value, error)) Sequence {
 }
 
 // Unwrap follows references and wrappers to the value within, and returns it with its View,
-// if it has one. That is a Wrapper only if it is empty.
+// if it has one. That is a Wrapper only if it is empty. A Damaged value is an error.
 func (v Value) Unwrap() (Value, View, error) {
 	for range maxNesting {
 		var err error
@@ -125,6 +137,9 @@ func (v Value) Unwrap() (Value, View, error) {
 			return Value{}, nil, err
 		}
 		view := v.View()
+		if damaged, ok := view.(Damaged); ok {
+			return v, nil, damaged.Err
+		}
 		wrapper, ok := view.(Wrapper)
 		if !ok || wrapper.Empty != "" {
 			return v, view, nil
