@@ -10,10 +10,10 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/tlv/tlv/internal/fault"
+	"github.com/tlv/tlv/internal/inflate"
 )
 
 // Limits on what a compressed section may claim. Real debug sections shrink by a factor
@@ -72,10 +72,10 @@ func (st stream) open(file io.ReaderAt) (io.ReadCloser, error) {
 	if st.method == uncompressed {
 		return io.NopCloser(stored), nil
 	}
-	buffered := bufio.NewReaderSize(stored, int(min(st.stored, readBufferSize)))
 	if st.method == elf.COMPRESS_ZLIB {
-		return zlib.NewReader(buffered)
+		return io.NopCloser(inflate.NewReader(stored)), nil
 	}
+	buffered := bufio.NewReaderSize(stored, int(min(st.stored, readBufferSize)))
 	decoder, err := zstd.NewReader(buffered, zstd.WithDecoderMaxWindow(maxZstdWindow), zstd.WithDecoderConcurrency(1))
 	if err != nil {
 		return nil, err
