@@ -26,6 +26,10 @@ const (
 	footerSize    = 8 + sumSize
 )
 
+// maxResident is how much of an entry is verified before its pages are given back. A reader
+// that asks for a unit of megabytes seldom looks at more than a few pages of it.
+const maxResident = 16 << 20
+
 func checksum(sum uint32, data []byte) uint32 {
 	return crc32.Update(sum, crc32.MakeTable(crc32.Castagnoli), data)
 }
@@ -47,6 +51,7 @@ type Entry struct {
 	data     object.Bytes
 	sums     []byte
 	verified []atomic.Bool // by chunk
+	touched  atomic.Uint64 // how many chunks have been verified
 	remove   sync.Once     // only once: a sound entry may take its place
 }
 
@@ -130,6 +135,9 @@ func (e *Entry) verify(chunk uint64) error {
 		return fault.Unreadable.Errorf("the cache entry %s is damaged and has been dropped: try again", e.path)
 	}
 	e.verified[chunk].Store(true)
+	if e.touched.Add(1)%(maxResident/chunkSize) == 0 {
+		e.Release(0, e.Size())
+	}
 	return nil
 }
 

@@ -11,7 +11,7 @@ import (
 const maxNesting = 64
 
 var (
-	unspoken = regexp.MustCompile(`\(anonymous namespace\)::|\{anonymous\}::|\b__(cxx11|1|ndk1)::|\[abi:\w+\]`)
+	unspoken = regexp.MustCompile(`^(?:\(anonymous namespace\)::|\{anonymous\}::|__(?:cxx11|1|ndk1)::|\[abi:\w+\])`)
 	integer  = regexp.MustCompile(`^(\d+)[uUlL]*$`)
 	// The symbols come longest first, so that "<<=" is not read as "<".
 	operatorName = regexp.MustCompile(`^operator\b\s*(\(\)|\[\]|<=>|->\*?|<<=?|>>=?|&&|\|\||\+\+|--|[-+*/%^&|!=<>]=?|[~,]|)`)
@@ -28,7 +28,29 @@ var standardAliases = map[string]string{
 // Canonical respells a type, or a bracketed list of types, so that equal types get equal
 // text: gcc's "long unsigned int const*" and clang's "const unsigned long *" agree.
 func Canonical(text string) string {
-	return canonicalType(unspoken.ReplaceAllString(text, ""), 0)
+	return canonicalType(spoken(text), 0)
+}
+
+// spoken drops the parts of a name that nobody types. Names run to kilobytes, so the slow
+// expression is tried only where it could match.
+func spoken(text string) string {
+	var kept strings.Builder
+	from := 0
+	for at := 0; at < len(text); at++ {
+		rest := text[at:]
+		reserved := strings.HasPrefix(rest, "__") && (at == 0 || !isWordByte(text[at-1]))
+		if !reserved && rest[0] != '(' && rest[0] != '{' && rest[0] != '[' {
+			continue
+		}
+		if n := len(unspoken.FindString(rest)); n > 0 {
+			kept.WriteString(text[from:at])
+			from, at = at+n, at+n-1
+		}
+	}
+	if from == 0 {
+		return text
+	}
+	return kept.String() + text[from:]
 }
 
 func canonicalType(text string, depth int) string {
@@ -117,6 +139,9 @@ func canonicalLiteral(token string) string {
 		if char, _, _, err := strconv.UnquoteChar(token[1:], '\''); err == nil {
 			return strconv.Itoa(int(char))
 		}
+	}
+	if token[0] < '0' || token[0] > '9' {
+		return token
 	}
 	return integer.ReplaceAllString(token, "$1")
 }

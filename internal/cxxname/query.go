@@ -70,7 +70,7 @@ func Split(name string) Path { return Tidy(split(name)) }
 
 func split(name string) Path {
 	var path Path
-	for _, piece := range splitOutsideBrackets(unspoken.ReplaceAllString(name, ""), "::") {
+	for _, piece := range splitOutsideBrackets(spoken(name), "::") {
 		path = append(path, parsePart(piece))
 	}
 	return path

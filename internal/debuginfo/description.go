@@ -21,7 +21,7 @@ type description struct {
 	external   bool
 	claim      claim
 
-	// The rest costs a walk of the unit, and is filled in by Module.detail.
+	// The rest costs a walk of the unit, and is filled in by place and Module.detail.
 	scope
 	typ      *ctype.Type
 	size     uint64
@@ -44,12 +44,20 @@ func (m *Module) describe(entry *die.Entry) (*description, error) {
 	return d, merged.Err()
 }
 
+// place fills in the scope, which costs less than the type: that may be defined in another unit.
+func (d *description) place() (err error) {
+	if d.path == nil {
+		d.scope, err = scopeOf(d.entry)
+	}
+	return err
+}
+
 func (m *Module) detail(d *description) error {
 	if d.identity != "" {
 		return nil
 	}
-	var err error
-	if d.scope, err = scopeOf(d.entry); err != nil {
+	err := d.place()
+	if err != nil {
 		return err
 	}
 	if d.typ, err = m.TypeOf(d.entry); err != nil {

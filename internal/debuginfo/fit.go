@@ -52,11 +52,14 @@ func (m *Module) fitOf(d *description, symbol *namedSymbol) (fit, error) {
 			return fit{}, err
 		}
 	}
-	if err := m.detail(d); err != nil {
+	err := d.place()
+	if err != nil {
 		return fit{}, err
 	}
-	var err error
 	if f.name, err = m.compareNames(d, symbol); err != nil || f.name == noEvidence {
+		return fit{}, err
+	}
+	if err := m.detail(d); err != nil {
 		return fit{}, err
 	}
 	// A struct that ends in a flexible array is larger than its type.

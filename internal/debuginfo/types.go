@@ -93,6 +93,9 @@ func (m *Module) complete(name string, _ *die.Entry) (*ctype.Type, error) {
 // Definition returns the struct, union or enum that has a full name. It fails as
 // fault.Ambiguous if units define it differently, as C allows.
 func (m *Module) Definition(name string) (*ctype.Type, error) {
+	if _, err := m.open(); errors.Is(err, fault.MissingFile) {
+		return nil, onlyDeclared(name) // most libraries, and a long name is slow to split
+	}
 	query := cxxname.Query{Rooted: true, Path: cxxname.Split(name)}
 	if len(query.Path) == 0 {
 		return nil, fault.NoSymbol.Errorf("the debug information does not define %s", name)
@@ -112,9 +115,13 @@ func (m *Module) Definition(name string) (*ctype.Type, error) {
 		}
 	}
 	if first == nil {
-		return nil, fault.NoSymbol.Errorf("%s is only declared: no debug information defines it", name)
+		return nil, onlyDeclared(name)
 	}
 	return first, nil
+}
+
+func onlyDeclared(name string) error {
+	return fault.NoSymbol.Errorf("%s is only declared: no debug information defines it", name)
 }
 
 // Enumerators returns, as constants, the enumerators that have an unqualified name.

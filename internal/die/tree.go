@@ -3,7 +3,6 @@ package die
 import (
 	"debug/dwarf"
 	"iter"
-	"sort"
 )
 
 // maxDepth bounds the nesting of entries. Heavy inlining reaches a few hundred levels.
@@ -48,11 +47,10 @@ func (e *Entry) subtreeEnd() (int, error) {
 	if !e.shape.children {
 		return e.end, nil
 	}
-	u := e.Unit
-	if v, _ := e.ownValue(dwarf.AttrSibling); v.class == classUnitRef && v.number > uint64(e.end) && v.number <= uint64(len(u.data)) {
-		return int(v.number), nil
+	if next, ok := e.sibling(); ok {
+		return next, nil
 	}
-	pos := e.end
+	u, pos := e.Unit, e.end
 	for depth := 1; depth > 0 && pos < len(u.data); {
 		if u.data[pos] == 0 {
 			pos++
@@ -72,6 +70,12 @@ func (e *Entry) subtreeEnd() (int, error) {
 		return 0, u.cutShort(e.start)
 	}
 	return pos, nil
+}
+
+// sibling returns the offset of the next entry at this level, if the compiler gave a link to it.
+func (e *Entry) sibling() (offset int, ok bool) {
+	v, _ := e.ownValue(dwarf.AttrSibling)
+	return int(v.number), v.class == classUnitRef && v.number > uint64(e.end) && v.number <= uint64(len(e.Unit.data))
 }
 
 // shapeAt decodes the abbreviation code at pos. The index is -1 if no shape has that code.
@@ -158,54 +162,4 @@ func (u *Unit) Scan(choose func(*Shape) Action, visit func(*Entry, []Ancestor) e
 func (a Ancestor) Load(u *Unit, e *Entry) (err error) {
 	*e, err = u.entryAt(uint64(a.Offset))
 	return err
-}
-
-// scopeSpan is the extent of an entry that has children. parent is the index of another.
-type scopeSpan struct{ start, end, parent int }
-
-// Parent returns the entry above this one, or nil at the root.
-func (e *Entry) Parent() (*Entry, error) {
-	u := e.Unit
-	if e.start == u.rootOffset {
-		return nil, nil
-	}
-	spans, err := u.scopes.get(u.findScopes)
-	if err != nil {
-		return nil, err
-	}
-	// The last scope to start before the entry is its parent, or lies below its parent.
-	i := sort.Search(len(spans), func(i int) bool { return spans[i].start >= e.start }) - 1
-	for i > 0 && spans[i].end <= e.start {
-		i = spans[i].parent
-	}
-	if i <= 0 {
-		root := *u.Root
-		return &root, nil
-	}
-	return u.EntryAt(uint64(spans[i].start))
-}
-
-// findScopes lists the entries that have children, in order. It reads the whole unit once.
-func (u *Unit) findScopes() ([]scopeSpan, error) {
-	var spans []scopeSpan
-	open := -1
-	for pos := u.rootOffset; pos < len(u.data); {
-		if u.data[pos] == 0 {
-			if pos++; open >= 0 {
-				spans[open].end, open = pos, spans[open].parent
-			}
-			continue
-		}
-		index, attrs := u.shapeAt(pos)
-		if index < 0 {
-			return nil, u.unknownShape(pos)
-		}
-		shape := &u.abbrevs.shapes[index]
-		if shape.children {
-			spans = append(spans, scopeSpan{start: pos, end: len(u.data), parent: open})
-			open = len(spans) - 1
-		}
-		pos = u.skip(shape, attrs)
-	}
-	return spans, nil
 }

@@ -43,7 +43,7 @@ type Unit struct {
 	strOffsetsBase, addrBase, rnglistsBase, loclistsBase uint64
 
 	splitPart lazy[*Unit]
-	scopes    lazy[[]scopeSpan]
+	scopes    outline
 	program   lazy[*lineProgram]
 	lines     lazy[*LineTable]
 }

@@ -32,6 +32,7 @@ type Program struct {
 type knowledge struct {
 	variables    map[string]answer[[]*Variable]
 	types        map[string]answer[*ctype.Type]
+	definitions  map[string]answer[*ctype.Type]
 	classes      map[uint64]answer[*ctype.Type] // by vtable pointer
 	threadLocals []Listed
 	guards       map[*Variable]answer[*Variable]
@@ -72,10 +73,11 @@ func New(target *backend.Target, mon *monitor.Monitor) *Program {
 
 func (p *Program) forget() {
 	p.known = knowledge{
-		variables: map[string]answer[[]*Variable]{},
-		types:     map[string]answer[*ctype.Type]{},
-		classes:   map[uint64]answer[*ctype.Type]{},
-		guards:    map[*Variable]answer[*Variable]{},
+		variables:   map[string]answer[[]*Variable]{},
+		types:       map[string]answer[*ctype.Type]{},
+		definitions: map[string]answer[*ctype.Type]{},
+		classes:     map[uint64]answer[*ctype.Type]{},
+		guards:      map[*Variable]answer[*Variable]{},
 	}
 }
 

@@ -116,6 +116,10 @@ func (p *Program) expandAliases(query cxxname.Query) (cxxname.Query, bool) {
 
 // definition completes a type that one module only declares from the other modules.
 func (p *Program) definition(name string) (*ctype.Type, error) {
+	return remember(p.known.definitions, name, func() (*ctype.Type, error) { return p.findDefinition(name) })
+}
+
+func (p *Program) findDefinition(name string) (*ctype.Type, error) {
 	var t *ctype.Type
 	err := EachInfo(p.modules, func(_ *Module, info *debuginfo.Module) (err error) {
 		switch t, err = info.Definition(name); {
