@@ -11,6 +11,7 @@ import (
 
 	"github.com/tlv/tlv/internal/command"
 	"github.com/tlv/tlv/internal/repl"
+	"github.com/tlv/tlv/internal/script"
 	"github.com/tlv/tlv/internal/session"
 	"github.com/tlv/tlv/internal/view"
 )
@@ -42,16 +43,21 @@ func (a *app) batch() ([]string, error) {
 			lines = append(lines, strings.Split(s.text, "\n")...)
 			continue
 		}
-		inFile, err := command.ReadLines(s.text)
+		inFile, err := linesFor(command.ScriptFor(s.text))
 		if err != nil {
 			return nil, err
-		}
-		if command.IsScript(s.text) {
-			inFile = []string{"source " + strconv.Quote(s.text)}
 		}
 		lines = append(lines, inFile...)
 	}
 	return lines, nil
+}
+
+func linesFor(path string) ([]string, error) {
+	if !command.IsScript(path) {
+		return command.ReadLines(path)
+	}
+	_, err := script.Read(path)
+	return []string{"source " + strconv.Quote(path)}, err
 }
 
 // debug opens a target and runs commands on it: from the flags, a pipe, or the prompt.
@@ -103,6 +109,7 @@ func (a *app) withSession(open func() (*session.Session, error), use func(*sessi
 func (a *app) interpreter(s *session.Session, output view.Output) *command.Interpreter {
 	in := command.New(s, output)
 	in.NoStop = a.noStop
+	script.Install(in)
 	return in
 }
 

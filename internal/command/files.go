@@ -19,6 +19,18 @@ const maxFile = 16 << 20
 // IsScript reports whether a file is Starlark, and not commands.
 func IsScript(path string) bool { return strings.HasSuffix(path, ".star") }
 
+// IsShipped reports whether a script of this name comes with tlv.
+func IsShipped(path string) bool { return path == "seastar.star" }
+
+// ScriptFor returns the script that a short name such as "seastar" stands for. It returns
+// any other path, and that of a file that exists, as it is.
+func ScriptFor(path string) string {
+	if info, err := os.Stat(path); (err != nil || info.IsDir()) && IsShipped(path+".star") {
+		return path + ".star"
+	}
+	return path
+}
+
 // Decode returns a reader of UTF-8 text, whichever byte-order mark r starts with.
 func Decode(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))

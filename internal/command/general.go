@@ -73,7 +73,7 @@ func runDetach(c *Call) error {
 
 func runSource(c *Call) error {
 	path, rest := cutPath(c.Args)
-	switch {
+	switch path = ScriptFor(path); {
 	case path == "":
 		return c.Misuse()
 	case IsScript(path):

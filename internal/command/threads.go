@@ -19,6 +19,9 @@ var (
 	number     = regexp.MustCompile(`^\d+(-\d+)?$`)
 )
 
+// IsIdentifier reports whether a name can be a label's.
+func IsIdentifier(name string) bool { return identifier.MatchString(name) }
+
 func threadCommands() []*Command {
 	return []*Command{{
 		Name: "threads", Group: Threads, Usage: "threads", Summary: "List the threads",

@@ -23,6 +23,10 @@ func (n cast) eval(e *evaluator) (value.Value, error) {
 	if err != nil {
 		return v, err
 	}
+	return n.apply(e, v, t)
+}
+
+func (n cast) apply(e *evaluator, v value.Value, t *ctype.Type) (value.Value, error) {
 	u := t.Underlying()
 	if u.Kind == ctype.Reference {
 		t = u.Elem
@@ -37,7 +41,8 @@ func (n cast) eval(e *evaluator) (value.Value, error) {
 	case u.Kind == ctype.Reference || u.Kind == ctype.Array || value.IsRecord(u):
 		return n.object(v, t, u.Kind == ctype.Reference)
 	}
-	if v, err = e.plain(v); err != nil {
+	v, err := e.plain(v)
+	if err != nil {
 		return v, err
 	}
 	switch {

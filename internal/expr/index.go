@@ -16,6 +16,9 @@ const (
 	maxSliced = 1 << 20 // elements kept
 )
 
+// ErrNoKey is the error of indexing a map with a key that it lacks.
+var ErrNoKey = fault.Failed.Errorf("the map has no such key")
+
 type (
 	index  struct{ operand, subscript node }
 	slice  struct{ operand, low, high node } // a bound may be nil
@@ -112,7 +115,7 @@ func (e *evaluator) lookUp(m value.Map, subscript node) (value.Value, error) {
 		return order != 0 && compareErr == nil
 	})
 	if err = cmp.Or(err, compareErr); err == nil && found.Type == nil {
-		err = fault.Failed.Errorf("the map has no such key")
+		err = ErrNoKey
 	}
 	return found, err
 }
