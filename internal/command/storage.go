@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/tlv/tlv/internal/cxxname"
 	"github.com/tlv/tlv/internal/fault"
 	"github.com/tlv/tlv/internal/program"
 	"github.com/tlv/tlv/internal/render"
@@ -93,7 +94,7 @@ func (l *variableList) Text(p *view.Page) {
 	for i, reading := range l.readings {
 		typeName := "?"
 		if t := l.variables[i].Type; t != nil {
-			typeName = t.String()
+			typeName = cxxname.Short(t.String())
 		}
 		rows = append(rows, append(view.Cells(reading.Expr, l.variables[i].Module.Label, typeName), view.CellOf(reading)))
 	}

@@ -1,7 +1,10 @@
 package command
 
 import (
+	"strings"
+
 	"github.com/tlv/tlv/internal/ctype"
+	"github.com/tlv/tlv/internal/cxxname"
 	"github.com/tlv/tlv/internal/expr"
 	"github.com/tlv/tlv/internal/render"
 	"github.com/tlv/tlv/internal/view"
@@ -42,7 +45,7 @@ func runWhatis(c *Call) error {
 }
 
 func (t typeName) JSON(r *view.Records) { r.Add(t) }
-func (t typeName) Text(p *view.Page)    { p.Linef("%s", t.Type) }
+func (t typeName) Text(p *view.Page)    { p.Linef("%s", cxxname.Short(t.Type)) }
 
 type layout struct {
 	Expr string `json:"expr"`
@@ -63,4 +66,8 @@ func runPtype(c *Call) error {
 }
 
 func (l layout) JSON(r *view.Records) { r.Add(l) }
-func (l layout) Text(p *view.Page)    { p.Lines(l.Description.Text()) }
+func (l layout) Text(p *view.Page) {
+	for line := range strings.Lines(l.Description.Text()) {
+		p.Lines(cxxname.Short(line))
+	}
+}

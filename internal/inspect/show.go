@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tlv/tlv/internal/cxxname"
 	"github.com/tlv/tlv/internal/view"
 )
 
@@ -78,7 +79,7 @@ func (v variable) cells() []view.Cell {
 	if v.Constructed {
 		initial += ", then constructed"
 	}
-	cells := view.Cells(offset, strconv.FormatUint(v.Size, 10), v.Name, cmp.Or(v.Type, "unknown"), located)
+	cells := view.Cells(offset, strconv.FormatUint(v.Size, 10), v.Name, cmp.Or(cxxname.Short(v.Type), "unknown"), located)
 	return append(cells, v.cell(), view.Cell{Text: initial})
 }
 

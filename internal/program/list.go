@@ -1,6 +1,8 @@
 package program
 
 import (
+	"slices"
+
 	"github.com/tlv/tlv/internal/cxxname"
 	"github.com/tlv/tlv/internal/debuginfo"
 )
@@ -58,5 +60,5 @@ func Spell(variables []*Variable) []Listed {
 // SpellingOf returns a name that stands for v alone.
 func (p *Program) SpellingOf(v *Variable) string {
 	others, _ := p.Lookup(cxxname.Quote(v.Path().String())) // with none, the plain name will do
-	return Spelling(v, others)
+	return Spelling(v, slices.DeleteFunc(slices.Clone(others), func(other *Variable) bool { return other.isErrno }))
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/tlv/tlv/internal/ctype"
+	"github.com/tlv/tlv/internal/cxxname"
 	"github.com/tlv/tlv/internal/fault"
 	"github.com/tlv/tlv/internal/render"
 	"github.com/tlv/tlv/internal/session"
@@ -61,7 +62,7 @@ func CellOf(r session.Reading) Cell {
 // text alone would not tell it.
 func (p *Page) Value(prefix string, r session.Reading) {
 	text := r.Node.Text()
-	typeName := r.Value.Type.String()
+	typeName := cxxname.Short(r.Value.Type.String())
 	switch kind := r.Value.Kind(); {
 	case kind == ctype.Pointer && r.Node.Kind != render.String && strings.HasPrefix(text, "0x"):
 		prefix += "(" + typeName + ") "
