@@ -56,7 +56,11 @@ func (u *Unit) Lines() (*LineTable, error) {
 // joinSequences sorts runs of rows by address, and keeps the first of any that overlap.
 func joinSequences(sequences [][]Row) []Row {
 	slices.SortStableFunc(sequences, func(a, b []Row) int { return cmp.Compare(a[0].Address, b[0].Address) })
-	var rows []Row
+	count := 0
+	for _, sequence := range sequences {
+		count += len(sequence)
+	}
+	rows := slices.Grow([]Row(nil), count)
 	for _, sequence := range sequences {
 		if len(rows) == 0 || rows[len(rows)-1].Address <= sequence[0].Address {
 			rows = append(rows, sequence...)
@@ -93,7 +97,7 @@ type lineMachine struct {
 
 func (m *lineMachine) reset() {
 	m.row = Row{File: m.file(1), Line: 1, IsStmt: m.defaultIsStmt}
-	m.sequence, m.placed, m.discarded = nil, false, true
+	m.sequence, m.placed, m.discarded = m.sequence[:0], false, true
 }
 
 func (m *lineMachine) emit() {
@@ -149,7 +153,7 @@ func (m *lineMachine) extended(c cursor) {
 	case lineEndSequence:
 		m.row.EndSequence = true
 		if m.emit(); len(m.sequence) > 1 {
-			m.sequences = append(m.sequences, m.sequence)
+			m.sequences = append(m.sequences, slices.Clone(m.sequence))
 		}
 		m.reset()
 	case lineSetAddress:
