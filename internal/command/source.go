@@ -1,11 +1,17 @@
 package command
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/tlv/tlv/internal/debuginfo"
 	"github.com/tlv/tlv/internal/fault"
+	"github.com/tlv/tlv/internal/object"
+	"github.com/tlv/tlv/internal/program"
 	"github.com/tlv/tlv/internal/session"
 	"github.com/tlv/tlv/internal/view"
 )
@@ -58,20 +64,73 @@ func (l *sourceListing) Text(p *view.Page) {
 	}
 }
 
+var sourceLine = regexp.MustCompile(`^(?:'?(.*?)'?:)?(\d+)$`)
+
 func runList(c *Call) error {
-	if c.Args != "" {
-		return c.Misuse()
-	}
-	return c.EachScope(func(scope *session.Scope) error {
-		frame, err := scope.StackFrame()
+	return c.eachDespiteErrors(func(scope *session.Scope) error {
+		file, line, err := c.placeToList(scope)
 		if err != nil {
 			return err
 		}
-		if frame.Line == 0 {
-			return fault.MissingFile.Errorf("no line is known for frame %d, %s; choose another frame", scope.Frame, frameOf(*frame).name())
-		}
-		return c.list(frame.File, frame.Line)
+		return c.list(file, line)
 	})
+}
+
+func (c *Call) placeToList(scope *session.Scope) (file string, line int, err error) {
+	match := sourceLine.FindStringSubmatch(c.Args)
+	switch {
+	case match == nil && c.Args != "":
+		return c.startOfFunction(c.Args)
+	case match != nil:
+		line, _ = strconv.Atoi(match[2]) // one that overflows is past the end of the file
+		if match[1] != "" {
+			file, err = c.sourceCalled(scope, match[1])
+			return file, line, err
+		}
+	}
+	frame, err := scope.StackFrame()
+	switch {
+	case err != nil:
+		return "", 0, err
+	case frame.Line == 0:
+		return "", 0, fault.MissingFile.Errorf("no line is known for frame %d, %s; choose another frame", scope.Frame, frameOf(*frame).name())
+	case match == nil:
+		line = frame.Line
+	}
+	return frame.File, line, nil
+}
+
+func (c *Call) startOfFunction(name string) (file string, line int, err error) {
+	found, err := c.Session.Lookup(name)
+	switch {
+	case err != nil:
+		return "", 0, err
+	case len(found) > 1:
+		return "", 0, program.Ambiguity(name, found)
+	case found[0].Symbol == nil || found[0].Symbol.Kind != object.Function:
+		return "", 0, fault.NoSymbol.Errorf("%s is not a function", name)
+	}
+	info, err := found[0].Module.Info()
+	if err != nil {
+		return "", 0, err
+	}
+	calls, err := info.CallsAt(found[0].Symbol.Value)
+	own := calls[len(calls)-1]
+	if own.Line == 0 {
+		return "", 0, cmp.Or(err, fault.MissingFile.Errorf("%s has no debug information for %s", found[0].Module.Label, name))
+	}
+	return own.File, own.Line, nil
+}
+
+// sourceCalled completes a file's name from the stack. Any other is taken as a whole path.
+func (c *Call) sourceCalled(scope *session.Scope, name string) (string, error) {
+	frames, _ := c.Session.Stacks.Frames(scope.Thread.ID, defaultStackDepth) // those found will do
+	for _, frame := range frames {
+		if debuginfo.EndsWithPath(frame.File, name) {
+			return frame.File, nil
+		}
+	}
+	return name, c.Context.Err()
 }
 
 func (c *Call) list(file string, line int) error {

@@ -41,8 +41,8 @@ func stackCommands() []*Command {
 		Name: "down", Group: Stack, Usage: "down [N [COMMAND]]", Summary: "Select the callee's frame, or the one N further in",
 		PerThread: true, Repeats: true, Run: func(c *Call) error { return c.moveFrame(-1) },
 	}, {
-		Name: "list", Aliases: []string{"l", "ls"}, Group: Stack, Usage: "list",
-		Summary:   "Show the source around the frame's line",
+		Name: "list", Aliases: []string{"l", "ls"}, Group: Stack, Usage: "list [FUNCTION|FILE:LINE|LINE]",
+		Summary:   "Show the source around the frame's line, or another",
 		Details:   `If the sources have moved, use "config substitute-path FROM TO".`,
 		PerThread: true, Run: runList,
 	}, {

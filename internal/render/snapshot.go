@@ -138,6 +138,11 @@ func (r *reader) plain(v value.Value, depth int) *Node {
 	case r.isString(u):
 		return r.cString(v)
 	case u.Kind == ctype.Array:
+		if u.Len == ctype.UnknownLen { // no element is read that could tell of it
+			if _, err := v.AddressOf(); err != nil && fault.CodeOf(err) == fault.OptimizedOut {
+				return failed(err)
+			}
+		}
 		return r.list(value.SequenceFrom(v.Part(u.Elem, 0), u.Len), depth)
 	case value.IsRecord(u):
 		members, err := r.flatten(v, &flattening{})

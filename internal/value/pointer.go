@@ -81,6 +81,9 @@ func (v Value) Index(i int64) (Value, error) {
 	if u.Kind != ctype.Array && u.Kind != ctype.Pointer {
 		return Value{}, fault.Syntax.Errorf("%s cannot be indexed", v.Type)
 	}
+	if u.Kind == ctype.Array && u.Len == ctype.UnknownLen && v.held != nil && v.held.err != nil {
+		return Value{}, v.held.err
+	}
 	open := u.Len <= 1 && v.inMemory && !u.Rust
 	if u.Kind == ctype.Array && (i < 0 || i >= u.Len && !open) {
 		return Value{}, OutOfRange(i, max(u.Len, 0))
