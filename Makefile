@@ -7,7 +7,7 @@ export GOFLAGS += -buildvcs=false -trimpath
 BUILD = go build -ldflags '-X main.version=$(VERSION)'
 SERVER = -std=c++17 -g -O2 -Wall -Wextra -pthread examples/server/server.cc
 
-.PHONY: build test test-host test-arm64 setup lint vet fuzz bench demo demo-arm64 dist clean help
+.PHONY: build test test-host test-arm64 test-latest setup lint vet fuzz bench demo demo-arm64 dist clean help
 
 build: ## build bin/tlv
 	$(BUILD) -o bin/tlv ./cmd/tlv
@@ -19,6 +19,10 @@ test-host: setup ## run the tests on this machine only
 
 test-arm64: setup ## run the tests that need a kernel on an arm64 one
 	scripts/arm64-test $$(scripts/list-kernel-packages)
+
+test-latest: setup ## run the tests that need Debian unstable's compilers, which it downloads
+	scripts/latest-root
+	go test -tags latest $$(grep -rl --include='*_test.go' '^//go:build latest' . | xargs dirname | sort -u)
 
 setup: ## install the Debian packages that the tests need
 	scripts/setup
