@@ -25,6 +25,8 @@ type ThreadPointer struct {
 	Recovered bool
 	// Owner is the other thread whose TLS this one shares, after a raw clone; else 0.
 	Owner int
+	// Caveat, if set, is the note that each of the thread's thread-locals needs.
+	Caveat string
 }
 
 // Module is one executable or library as loaded.

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tlv/tlv/internal/backend/live"
+	"github.com/tlv/tlv/internal/open"
 	"github.com/tlv/tlv/internal/session"
 )
 
@@ -17,7 +18,8 @@ func (a *app) attachCommand() *cobra.Command {
 		Use:   "attach PID",
 		Short: "Attach to a running process",
 		Long: "Attach to a running process. With -c or -x, names and types are resolved first, and the process\n" +
-			"is paused only to read its memory. At the prompt it stays paused, unless --no-stop is given.",
+			"is paused only to read its memory. At the prompt it stays paused, unless --no-stop is given.\n" +
+			"For WebAssembly, give the ws:// URL that `node --inspect` prints in place of PID.",
 		Args: arguments(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			return a.debug(func() (*session.Session, error) { return a.attach(args[0]) })
@@ -28,6 +30,9 @@ func (a *app) attachCommand() *cobra.Command {
 }
 
 func (a *app) attach(target string) (*session.Session, error) {
+	if open.IsInspector(target) {
+		return a.Inspector(target)
+	}
 	pid, err := strconv.Atoi(target)
 	if err != nil || pid <= 0 {
 		return nil, fmt.Errorf("%q is not a process id; pgrep finds one by name", target)
@@ -40,7 +45,7 @@ func (a *app) coreCommand() *cobra.Command {
 		Use:   "core [EXE] CORE",
 		Short: "Open a core file of any supported architecture",
 		Long: "Open a core file, which may be compressed. Without EXE, the executable is found by the path and\n" +
-			"build ID that the core records.",
+			"build ID that the core records. For WebAssembly, give the module and a coredump or memory image.",
 		Args: arguments(1, 2),
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 1 {

@@ -31,8 +31,12 @@ func (r *Report) Text(p *view.Page) {
 	if s.Size == 0 {
 		p.Linef("It has no TLS block.")
 	} else {
-		p.Linef("Each thread's TLS block takes %d bytes, aligned to %d: %d copied and %d zeroed.",
-			s.Size, s.Align, s.Initialized, s.Size-min(s.Size, uint64(s.Initialized)))
+		alignment := "with no recorded alignment"
+		if s.Align != 0 {
+			alignment = fmt.Sprintf("aligned to %d", s.Align)
+		}
+		p.Linef("Each thread's TLS block takes %d bytes, %s: %d copied and %d zeroed.",
+			s.Size, alignment, s.Initialized, s.Size-min(s.Size, uint64(s.Initialized)))
 	}
 	if s.DebugFile == "" {
 		p.Linef("It has no debug information, so types are unknown and static variables may be missing.")

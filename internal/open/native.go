@@ -10,6 +10,7 @@ import (
 	"github.com/tlv/tlv/internal/fault"
 	"github.com/tlv/tlv/internal/finder"
 	"github.com/tlv/tlv/internal/session"
+	"github.com/tlv/tlv/internal/wasmfile"
 )
 
 // Attach opens a running process, and leaves it running.
@@ -51,6 +52,9 @@ func (o Options) Launch(command live.Command) (*session.Session, error) {
 
 // Core opens a core. With no executable, it looks for the one that the core names.
 func (o Options) Core(executable, path string) (*session.Session, error) {
+	if wasmfile.Is(executable) || wasmfile.Is(path) {
+		return o.wasmCore(executable, path)
+	}
 	file, err := core.Open(path, o.Monitor)
 	if err != nil && executable != "" && core.Is(executable) {
 		return nil, fault.Syntax.Errorf("the arguments are swapped: %s is the core, so run `tlv core %s %s`", executable, path, executable)

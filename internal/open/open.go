@@ -25,12 +25,19 @@ type Options struct {
 	Monitor   *monitor.Monitor
 }
 
-// Finder returns the finder for a target whose own root is defaultRoot.
-func (o Options) Finder(defaultRoot string) (*finder.Finder, error) {
+func (o Options) checkFolders() error {
 	for _, dir := range append([]string{o.Sysroot}, o.DebugDirs...) {
 		if info, err := os.Stat(dir); dir != "" && (err != nil || !info.IsDir()) {
-			return nil, fault.MissingFile.Errorf("%s is not a folder; check --sysroot and --debug-dir", dir)
+			return fault.MissingFile.Errorf("%s is not a folder; check --sysroot and --debug-dir", dir)
 		}
+	}
+	return nil
+}
+
+// Finder returns the finder for a target whose own root is defaultRoot.
+func (o Options) Finder(defaultRoot string) (*finder.Finder, error) {
+	if err := o.checkFolders(); err != nil {
+		return nil, err
 	}
 	store, err := cache.Default()
 	if err != nil {

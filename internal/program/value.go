@@ -59,7 +59,7 @@ func (p *Program) caveat(v *Variable, tid int) (string, error) {
 	if err == nil && pointer.Owner != 0 {
 		return SharedTLS, nil
 	}
-	return "", nil
+	return pointer.Caveat, nil
 }
 
 // constructed reports whether a thread has run the variable's initialiser, if it has one.
