@@ -138,10 +138,14 @@ func InPrologue(function *die.Entry, pc uint64) (bool, error) {
 		})
 	}
 	rows := lines.Rows[from(ranges[0][0]):from(ranges[0][1])]
-	// clang marks the end. gcc starts a second row there.
+	if len(rows) == 0 {
+		return false, nil
+	}
+	// clang mostly marks the end. Otherwise the second statement starts there.
 	end := slices.IndexFunc(rows, func(row die.Row) bool { return row.PrologueEnd })
 	if end < 0 {
-		end = 1
+		rows = rows[1:]
+		end = slices.IndexFunc(rows, func(row die.Row) bool { return row.IsStmt && row.Line != 0 && !row.EndSequence })
 	}
-	return end < len(rows) && !rows[end].EndSequence && pc < rows[end].Address, nil
+	return end >= 0 && pc < rows[end].Address, nil
 }

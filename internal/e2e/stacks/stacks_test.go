@@ -62,7 +62,7 @@ func in(t *testing.T, b backtrace, function, command string) string {
 }
 
 func framesSpec(compiler lab.Compiler, flags ...string) lab.Spec {
-	return lab.Spec{Sources: []string{"frames.c", "other.c"}, Compiler: compiler, Flags: flags}
+	return lab.Spec{Sources: []string{"frames.c", "other.c"}, Compiler: compiler, Flags: append(flags, "-fstack-clash-protection")}
 }
 
 var noTables = []string{"-O2", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"}
@@ -100,7 +100,10 @@ func checkReportedFrames(t *testing.T, s subject) {
 		stack := s.stacks[report.TID]
 		i := stack.index(t, function)
 		got, inlined := stack.Frames[i], report.Address == 0
-		if got.Line != int(report.Int(t)) || got.Inlined != inlined || got.Guessed || !slices.Contains([]string{"frames.c", "scopes.cpp"}, path.Base(got.File)) {
+		// arm64's vDSO may come without call-frame information.
+		needlessGuess := got.Guessed && (function != "signalled" || lab.Native != lab.ARM64)
+		inFixture := slices.Contains([]string{"frames.c", "scopes.cpp"}, path.Base(got.File))
+		if got.Line != int(report.Int(t)) || got.Inlined != inlined || needlessGuess || !inFixture {
 			t.Errorf("%s is at line %s, but its frame is %+v", function, report.Value, got)
 		}
 		want := fmt.Sprintf("%#x", report.Address)
@@ -127,8 +130,16 @@ func checkOddStacks(t *testing.T, s subject) {
 	}
 }
 
-// An expectation is a command and its answers, each as "expr=value" or "expr!code".
+// An expectation is a command and its answers, each as "expr=value", "expr!code", or
+// "expr?value" if the compiler may have dropped the value.
 type expectation struct{ command, want string }
+
+func fits(answer, want string) bool {
+	if expr, value, optional := strings.Cut(want, "?"); optional {
+		return answer == expr+"="+value || answer == expr+"!optimized-out"
+	}
+	return answer == want
+}
 
 func expect(t *testing.T, target []string, expectations []expectation) {
 	t.Helper()
@@ -146,7 +157,7 @@ func expect(t *testing.T, target []string, expectations []expectation) {
 				answers = append(answers, r.Expr+"="+string(r.Value))
 			}
 		}
-		if records = records[1:]; strings.Join(answers, " ") != e.want {
+		if records = records[1:]; !slices.EqualFunc(answers, strings.Fields(e.want), fits) {
 			t.Errorf("%s\n got %s\nwant %s", e.command, strings.Join(answers, " "), e.want)
 		}
 	}
@@ -161,10 +172,10 @@ func checkLocals(t *testing.T, s subject, spec lab.Spec) {
 		}
 		return "=" + value
 	}
-	// clang keeps less than gcc, and what it drops must be reported as such.
+	// clang keeps less than gcc, and how much depends on the architecture.
 	unlessClangOptimised := func(value string) string {
-		if spec.Compiler == lab.Clang {
-			return unlessOptimised(value)
+		if spec.Compiler == lab.Clang && slices.Contains(spec.Flags, "-O2") {
+			return "?" + value
 		}
 		return "=" + value
 	}
@@ -183,6 +194,7 @@ func checkLocals(t *testing.T, s subject, spec lab.Spec) {
 		{in(t, passes, "forgetful", "args"), "passed" + unlessClangOptimised("1234")},
 		// The call that is left in the stack passed 1234, to another function.
 		{in(t, jumps, "forgetful", "args"), "passed" + unlessOptimised("1235")},
+		{in(t, s.stackOf("thread early"), "overflows", "args"), "unstored?5"},
 		{in(t, elsewhere, "in_other_unit", "print twin"), "twin=2"},
 		{fmt.Sprintf("thread %d print twin, depth", plain.Thread), "twin!ambiguous depth=-1"},
 		{fmt.Sprintf("thread %d frame %d print depth", deep.Thread, deep.index(t, "recurse")+280), "depth=280"},

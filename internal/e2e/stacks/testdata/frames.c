@@ -90,13 +90,30 @@ OPAQUE void smashed(long unused) {
     KEEP(0);
 }
 
+OPAQUE void on_overflow(int signal) { rest(); KEEP(signal); }
+
+/* Its frame is larger than the stack, so it faults before it has stored its argument. */
+OPAQUE void overflows(long unstored) {
+    char room[1 << 21];
+    KEEP(room), KEEP(unstored);
+}
+
+OPAQUE void early(long unused) {
+    static char spare[1 << 16];
+    NAMED("early");
+    sigaltstack(&(stack_t){.ss_sp = spare, .ss_size = sizeof spare}, NULL);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = on_overflow, .sa_flags = SA_ONSTACK}, NULL);
+    overflows(5);
+    KEEP(0);
+}
+
 OPAQUE void elsewhere(long unused) { NAMED("elsewhere"), in_other_unit(rest); KEEP(0); }
 
 int main(void) {
     static const struct report_job jobs[] = {
         {"plain", plain}, {"passes", passes}, {"jumps", passes_by_jump}, {"signalled", signalled},
         {"deep", deep, 300}, {"equal-1", equal, 2}, {"equal-2", equal, 2}, {"smashed", smashed},
-        {"elsewhere", elsewhere},
+        {"elsewhere", elsewhere}, {"early", early},
     };
     for (unsigned i = 0; i < sizeof jobs / sizeof *jobs; i++) report_spawn(jobs[i].name, jobs[i].body, jobs[i].argument);
     report_done();
