@@ -28,12 +28,7 @@ func (m *Module) LineAt(pc uint64) (die.Row, bool, error) {
 	if unit == nil {
 		return die.Row{}, false, err
 	}
-	lines, err := unit.Lines()
-	if err != nil {
-		return die.Row{}, false, err
-	}
-	row, ok := lines.At(pc)
-	return row, ok, nil
+	return unit.LineAt(pc)
 }
 
 // CallsAt returns the functions that are running at pc, the innermost first. The last is

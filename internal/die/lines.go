@@ -3,6 +3,7 @@ package die
 import (
 	"cmp"
 	"debug/dwarf"
+	"iter"
 	"slices"
 	"sort"
 )
@@ -38,35 +39,102 @@ func (t *LineTable) At(pc uint64) (Row, bool) {
 // Lines returns the unit's line table, which is empty if it has none.
 func (u *Unit) Lines() (*LineTable, error) {
 	return u.lines.get(func() (*LineTable, error) {
-		program, err := u.lineProgram()
+		index, err := u.sequences.get(u.findSequences)
 		if err != nil {
 			return nil, err
 		}
-		m := lineMachine{lineProgram: program, cursor: cursor{data: program.code}}
-		for m.reset(); m.more(); {
-			m.step()
+		count := 0
+		for _, s := range index.sequences {
+			count += s.rows
 		}
-		if m.short {
-			return nil, u.file.data.main.line.errorf(u.Root.number(dwarf.AttrStmtList), "a line table is cut short")
+		table := &LineTable{Files: index.program.files, Rows: slices.Grow([]Row(nil), count)}
+		for _, s := range index.sequences {
+			table.Rows = slices.AppendSeq(table.Rows, index.program.rowsFrom(&s.start))
 		}
-		return &LineTable{Files: program.files, Rows: joinSequences(m.sequences)}, nil
+		return table, nil
 	})
 }
 
-// joinSequences sorts runs of rows by address, and keeps the first of any that overlap.
-func joinSequences(sequences [][]Row) []Row {
-	slices.SortStableFunc(sequences, func(a, b []Row) int { return cmp.Compare(a[0].Address, b[0].Address) })
-	count := 0
-	for _, sequence := range sequences {
-		count += len(sequence)
+// LineAt is like [LineTable.At], without building the table, which takes several times as long.
+func (u *Unit) LineAt(pc uint64) (found Row, ok bool, err error) {
+	index, err := u.sequences.get(u.findSequences)
+	if err != nil {
+		return Row{}, false, err
 	}
-	rows := slices.Grow([]Row(nil), count)
-	for _, sequence := range sequences {
-		if len(rows) == 0 || rows[len(rows)-1].Address <= sequence[0].Address {
-			rows = append(rows, sequence...)
+	i := sort.Search(len(index.sequences), func(i int) bool { return index.sequences[i].low > pc }) - 1
+	if i < 0 || pc >= index.sequences[i].high {
+		return Row{}, false, nil
+	}
+	start := index.sequences[i].start
+	for row := range index.program.rowsFrom(&start) {
+		if row.Address > pc {
+			break
+		}
+		found = row
+	}
+	return found, true, nil
+}
+
+// A sequenceIndex lists a line program's runs of rows by address, and only the first of any that overlap.
+type sequenceIndex struct {
+	program   *lineProgram
+	sequences []sequence
+}
+
+type sequence struct {
+	low, high   uint64
+	start, rows int
+}
+
+func (u *Unit) findSequences() (*sequenceIndex, error) {
+	program, err := u.lineProgram()
+	if err != nil {
+		return nil, err
+	}
+	var all []sequence
+	for pos := 0; pos < len(program.code); {
+		s, ended := sequence{start: pos}, false
+		for row := range program.rowsFrom(&pos) {
+			if s.rows++; s.rows == 1 {
+				s.low = row.Address
+			}
+			s.high, ended = row.Address, row.EndSequence
+		}
+		if pos < 0 {
+			return nil, u.file.data.main.line.errorf(u.Root.number(dwarf.AttrStmtList), "a line table is cut short")
+		}
+		if ended && s.rows > 1 {
+			all = append(all, s)
 		}
 	}
-	return rows
+	slices.SortStableFunc(all, func(a, b sequence) int { return cmp.Compare(a.low, b.low) })
+	kept := all[:0]
+	for _, s := range all {
+		if len(kept) == 0 || kept[len(kept)-1].high <= s.low {
+			kept = append(kept, s)
+		}
+	}
+	return &sequenceIndex{program, kept}, nil
+}
+
+// rowsFrom yields the rows of the sequence at *pos, unless the linker discarded its code.
+// It then moves *pos to the next sequence, or to -1 if the program is cut short.
+func (p *lineProgram) rowsFrom(pos *int) iter.Seq[Row] {
+	return func(yield func(Row) bool) {
+		m := lineMachine{lineProgram: p, cursor: cursor{data: p.code, pos: *pos}, discarded: true}
+		m.row = Row{File: m.file(1), Line: 1, IsStmt: m.defaultIsStmt}
+		for m.more() && !m.row.EndSequence {
+			if m.step() {
+				if !m.discarded && !yield(m.row) {
+					return
+				}
+				m.row.PrologueEnd = false
+			}
+		}
+		if *pos = m.pos; m.short {
+			*pos = -1
+		}
+	}
 }
 
 // The opcodes of a line program that change what a Row holds.
@@ -91,40 +159,27 @@ type lineMachine struct {
 	cursor
 	row               Row
 	placed, discarded bool
-	sequence          []Row
-	sequences         [][]Row
-}
-
-func (m *lineMachine) reset() {
-	m.row = Row{File: m.file(1), Line: 1, IsStmt: m.defaultIsStmt}
-	m.sequence, m.placed, m.discarded = m.sequence[:0], false, true
-}
-
-func (m *lineMachine) emit() {
-	if !m.discarded {
-		m.sequence = append(m.sequence, m.row)
-	}
-	m.row.PrologueEnd = false
 }
 
 func (m *lineMachine) advance(instructions uint64) {
 	m.row.Address += instructions * m.instructionLength
 }
 
-func (m *lineMachine) step() {
+// step runs one instruction, and reports whether it completes a row.
+func (m *lineMachine) step() bool {
 	opcode := m.byte()
 	if opcode >= m.opcodeBase {
 		special := opcode - m.opcodeBase
 		m.advance(uint64(special / m.lineRange))
 		m.row.Line += m.lineBase + int(special%m.lineRange)
-		m.emit()
-		return
+		return true
 	}
 	switch opcode {
 	case lineExtended:
 		m.extended(cursor{data: m.bytes(m.uleb())})
+		return m.row.EndSequence
 	case lineCopy:
-		m.emit()
+		return true
 	case lineAdvancePC:
 		m.advance(m.uleb())
 	case lineAdvanceLine:
@@ -146,16 +201,13 @@ func (m *lineMachine) step() {
 			m.uleb()
 		}
 	}
+	return false
 }
 
 func (m *lineMachine) extended(c cursor) {
 	switch c.byte() {
 	case lineEndSequence:
 		m.row.EndSequence = true
-		if m.emit(); len(m.sequence) > 1 {
-			m.sequences = append(m.sequences, slices.Clone(m.sequence))
-		}
-		m.reset()
 	case lineSetAddress:
 		m.row.Address = c.uint(m.addressSize)
 		if !m.placed { // only the first address shows a tombstone: some linkers add offsets to the rest

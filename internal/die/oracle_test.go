@@ -155,6 +155,9 @@ func compareLines(t *testing.T, data *die.Data, unit *die.Unit, oracle *dwarf.Da
 		}
 		if !previous.EndSequence && previous.Address < next.Address {
 			got, ok := table.At(next.Address - 1)
+			if direct, found, err := unit.LineAt(next.Address - 1); direct != got || found != ok || err != nil {
+				t.Fatalf("LineAt gives %+v, %v, %v; the table has %+v", direct, found, err, got)
+			}
 			want := die.Row{
 				Address: previous.Address, File: got.File, Line: previous.Line, Column: previous.Column,
 				IsStmt: previous.IsStmt, PrologueEnd: previous.PrologueEnd,

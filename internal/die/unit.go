@@ -46,6 +46,7 @@ type Unit struct {
 	scopes    outline
 	program   lazy[*lineProgram]
 	lines     lazy[*LineTable]
+	sequences lazy[*sequenceIndex]
 }
 
 // The kinds of unit that have more in their headers.
