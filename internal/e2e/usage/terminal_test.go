@@ -17,6 +17,9 @@ import (
 	"github.com/tlv/tlv/internal/lab/tlvtest"
 )
 
+// previousLine is Ctrl-P. An arrow key is several bytes, and the editor waits only briefly for the rest.
+const previousLine = "\x10"
+
 // A terminal is tlv on a pseudo-terminal.
 type terminal struct {
 	t      *testing.T
@@ -96,8 +99,10 @@ func TestPrompt(t *testing.T) {
 	term.ask("pri\t a::v1\r", "kk {x: 1, y: 2, z: 3}")
 	term.ask("print counte\t\r", "\n100\r")
 	term.ask("print engine->qu\t + 41\r", "\n41\r")
-	term.ask("nonsense\x03", "^C")
-	term.ask("\x1b[A\r", "\n41\r")
+	term.press("nonsense")
+	term.expect("nonsense") // until the editor echoes, Ctrl-C is a signal and not a key
+	term.ask("\x03", "^C")
+	term.ask(previousLine+"\r", "\n41\r")
 
 	table := term.ask("thread all print a::v1, a::v2, banner\r", "\x1b[1mTID")
 	for line := range strings.Lines(table[strings.Index(table, "TID"):]) {
@@ -113,7 +118,7 @@ func TestPrompt(t *testing.T) {
 	// The history outlives the session, and --no-stop leaves the process running.
 	term = onTerminal(t, 200, append(config, "NO_COLOR=1"), append(attach, "--no-stop")...)
 	term.expect("(tlv) ")
-	if table := term.ask("\x1b[A\r", "reactor-3"); strings.Contains(table, "\x1b[1m") || isPaused(t, process) {
+	if table := term.ask(previousLine+"\r", "reactor-3"); strings.Contains(table, "\x1b[1m") || isPaused(t, process) {
 		t.Errorf("colour, or a paused process, after:\n%q", table)
 	}
 	term.press("detach\r")
