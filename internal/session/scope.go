@@ -75,12 +75,12 @@ func (s *Scope) Dollar(name string) (value.Value, error) {
 	if v, ok := s.Session.variables[name]; ok {
 		return v, nil
 	}
-	switch {
-	case name == "tid":
+	switch name {
+	case "tid":
 		return value.FromInt(s.env, s.env.IntType(4, true), int64(s.Thread.ID)), nil
-	case name == "thread_name":
+	case "thread_name":
 		return value.FromString(s.env, s.Thread.Name), nil
-	case name == "tp" || name == s.env.Arch.ThreadPointer:
+	case "tp", s.env.Arch.ThreadPointer:
 		pointer, err := s.Session.Target.ThreadPointer(s.Thread.ID)
 		return value.PointerTo(s.env, &ctype.Type{}, pointer.Value), err
 	}

@@ -107,3 +107,17 @@ func checkSources(t *testing.T, s subject) {
 		t.Errorf("want the moved file, escaped, and then the original in place of the pipe:\n%s", text)
 	}
 }
+
+func TestWithoutLibraries(t *testing.T) {
+	program := lab.Build(t, framesSpec(lab.GCC))
+	process := lab.Start(t, program)
+	target := append(tlvtest.Core(program, process.Core(t)), "--sysroot", t.TempDir())
+	records := tlvtest.JSON(t, target, "stack", "locals", "print depth", "threads")
+	top := tlvtest.Decode[backtrace](t, records[0]).Frames[0]
+	if listed := tlvtest.Decode[frame](t, records[3]); top.Module != "libc.so.6" || top.Function != "" || listed.PC != top.PC {
+		t.Errorf("want the same nameless frame in libc from stack and threads:\n%s", records)
+	}
+	if records[1].Error.Code != "missing-file" || string(records[2].Value) != "-1" {
+		t.Errorf("want no locals, but the statics:\n%s", records[1:3])
+	}
+}
