@@ -114,7 +114,7 @@ func TestWithoutLibraries(t *testing.T) {
 	target := append(tlvtest.Core(program, process.Core(t)), "--sysroot", t.TempDir())
 	records := tlvtest.JSON(t, target, "stack", "locals", "print depth", "threads")
 	top := tlvtest.Decode[backtrace](t, records[0]).Frames[0]
-	if listed := tlvtest.Decode[frame](t, records[3]); top.Module != "libc.so.6" || top.Function != "" || listed.PC != top.PC {
+	if listed := tlvtest.Decode[struct{ PC string }](t, records[3]); top.Module != "libc.so.6" || top.Function != "" || listed.PC != top.PC {
 		t.Errorf("want the same nameless frame in libc from stack and threads:\n%s", records)
 	}
 	if records[1].Error.Code != "missing-file" || string(records[2].Value) != "-1" {
