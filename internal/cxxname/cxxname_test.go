@@ -60,6 +60,8 @@ func TestParseSymbol(t *testing.T) {
 		"_ZGVZ1fvE1l":                      "",
 		"_ZN3app4HITS17h0123456789abcdefE": "app::HITS",
 		"_ZN3app5DEPTH29_$u7b$$u7b$constant$u7d$$u7d$28_$u7b$$u7b$closure$u7d$$u7d$23__RUST_STD_INTERNAL_VAL17h0123456789abcdefE": "app::DEPTH",
+		"_RNvNCNKNvCs9YXqC97Echl_3app5DEPTH0s_023___RUST_STD_INTERNAL_VAL":                                                        "app::DEPTH",
+		"_RNvNCNKNvCs9YXqC97Echl_3app3L100023___RUST_STD_INTERNAL_VAL":                                                            "app::L10",
 	} {
 		if got := ParseSymbol(symbol).Path.Full(); got != want {
 			t.Errorf("%s reads as %q, want %q", symbol, got, want)

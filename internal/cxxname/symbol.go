@@ -35,7 +35,10 @@ func IsMangled(symbol string) bool {
 
 // Demangle spells a symbol for people.
 func Demangle(symbol string) string {
-	return demangle.Filter(symbol, lengthLimit)
+	if text, ok := demangled(symbol); ok {
+		return text
+	}
+	return symbol
 }
 
 // Symbol is what a symbol's name tells of the variable or function that it stands for.
@@ -55,7 +58,7 @@ func ParseSymbol(symbol string) Symbol {
 
 func rawPath(stem string) Path {
 	if strings.HasPrefix(stem, "_R") || rustLegacy.MatchString(stem) {
-		if text, err := demangle.ToString(stem, lengthLimit); err == nil {
+		if text, ok := demangled(stem); ok {
 			// The demangler drops a leading underscore from the last part of a legacy name.
 			return amendLast(split(text), func(last *Part) {
 				if strings.Contains(stem, "_"+last.Name+"17h") {

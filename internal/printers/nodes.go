@@ -28,7 +28,7 @@ func ring(head object, next ...string) chain {
 	if c.first == 0 && head.unconstructed() {
 		c.first = c.end
 	}
-	head.require(c.first != 0, "its first link is null")
+	head.require(c.first != 0, "its first link is null, as it is before construction")
 	return c
 }
 

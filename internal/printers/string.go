@@ -11,13 +11,15 @@ func text(first object, n int64) value.View {
 	return value.TextFrom(first.Value, n)
 }
 
-// boundedText is text for a string that has room for at most capacity characters.
+// boundedText is text for a string that has room for at most capacity characters, and a NUL.
 func boundedText(first object, n int64, capacity uint64) value.View {
 	first.require(uint64(n) <= capacity, "its length %d exceeds its capacity %d", n, capacity)
-	return text(first, n)
+	first.requireExtent(n + 1)
+	first.require(first.as(first.Type, uint64(n)*first.size()).number() == 0, "no NUL follows its %d characters", n)
+	return value.TextFrom(first.Value, n)
 }
 
-// inlineText presents a short string, which lies in the object itself and ends in a NUL.
+// inlineText presents a short string, which lies in the object itself.
 func inlineText(buffer object, n int64) value.View {
 	characters, err := buffer.Deref()
 	if err != nil {
@@ -39,7 +41,7 @@ func basicString(o object) value.View {
 	}
 	first := holder.field("_M_p").target()
 	if first.address() == 0 {
-		o.require(o.unconstructed(), "its pointer is null")
+		o.require(o.unconstructed(), "its pointer is null, as it is before construction")
 		return text(first, 0)
 	}
 	buffer, ok := o.find("_M_local_buf")

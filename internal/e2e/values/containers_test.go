@@ -11,13 +11,14 @@ func TestContainers(t *testing.T) {
 	builds := map[string]lab.Spec{
 		"gcc":             {},
 		"clang-libstdc++": {Compiler: lab.Clang},
-		"clang-libc++":    {Compiler: lab.Clang, Flags: []string{"-stdlib=libc++"}},
+		// Debian's shared libc++ is older than its headers.
+		"clang-libc++": {Compiler: lab.Clang, Flags: []string{"-stdlib=libc++"}, LinkFlags: []string{"-static-libstdc++"}},
 	}
 	eachBuild(t, builds, "gcc", func(t *testing.T, spec lab.Spec) {
 		spec.Sources, spec.Flags = []string{"containers.cpp"}, append(spec.Flags, "-std=c++20")
 		process := lab.Start(t, lab.Build(t, spec))
 		records := checkExpectations(t, tlvtest.Attach(process), process.Reports)
-		if idle := records.Find(t, process.Reports.TIDs()[2], "list"); idle.Note != "not-constructed" {
+		if idle := records.Find(t, process.Reports.TIDs()[2], "unused.list"); idle.Note != "not-constructed" {
 			t.Errorf("a list that is not constructed has no note: %s", idle.Line)
 		}
 		checkViewsAndWrites(t, process)

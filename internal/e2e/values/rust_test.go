@@ -7,13 +7,12 @@ import (
 	"github.com/tlv/tlv/internal/lab/tlvtest"
 )
 
-// rustc comes with the standard library of its host only, so no build is for the emulated machine.
 func TestRust(t *testing.T) {
 	builds := map[string]lab.Spec{
 		"debug":        {},
 		"optimised-v0": {Flags: []string{"-O", "-Csymbol-mangling-version=v0"}},
 	}
-	eachBuild(t, builds, "", func(t *testing.T, spec lab.Spec) {
+	eachBuild(t, builds, "optimised-v0", func(t *testing.T, spec lab.Spec) {
 		spec.Sources = []string{"locals.rs"}
 		process := lab.Start(t, lab.Build(t, spec))
 		checkExpectations(t, tlvtest.Attach(process), process.Reports)

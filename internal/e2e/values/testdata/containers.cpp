@@ -241,7 +241,7 @@ template <class Iterator> static unsigned long *node(Iterator at) { return *rein
 
 struct Damaged {
     std::vector<int> backwards{1, 2}, ragged{1, 2}, wild{1, 2};
-    std::string long_string = std::string(50, 'x');
+    std::string long_string = std::string(50, 'x'), unended = long_string;
     std::list<int> loop{1, 2, 3}, miscounted{1, 2, 3}, absurd{1, 2, 3};
     std::forward_list<int> forward_loop{1, 2, 3}, forward_wild{1, 2};
     std::set<int> tree_loop{1, 2, 3}, tree_short{1, 2, 3};
@@ -257,7 +257,9 @@ static void damage() {
     replace(d.backwards, at(d.backwards.data() + 2), at(d.backwards.data() - 2));
     replace(d.ragged, at(d.ragged.data() + 2), at(d.ragged.data() + 2) - 1);
     replace(d.wild, at(d.wild.data() + 2), at(d.wild.data()) + (1ul << 38));
+    d.long_string.reserve(100), d.unended.reserve(100);
     replace(d.long_string, 50, 5000);
+    replace(d.unended, 50, 40);
     replace(*reinterpret_cast<unsigned long(*)[2]>(node(std::next(d.loop.begin()))), at(node(std::prev(d.loop.end()))), at(node(d.loop.begin())));
     replace(d.miscounted, 3, 2);
     replace(d.absurd, 3, -3ul);
@@ -268,22 +270,36 @@ static void damage() {
     *node(d.hash_loop.begin()) = at(node(d.hash_loop.begin()));
     memset((void *)&d.undecided, 7, sizeof d.undecided);
     memset((void *)&d.no_case, 7, sizeof d.no_case);
-    for (const char *name : {"backwards", "backwards.size()", "ragged", "wild.size()", "long_string", "loop", "miscounted", "absurd.size()",
+    for (const char *name : {"backwards", "backwards.size()", "ragged", "wild.size()", "long_string", "unended", "loop", "miscounted", "absurd.size()",
                              "forward_loop", "forward_loop.size()", "forward_wild", "tree_loop", "tree_short", "hash_loop",
                              "undecided", "undecided.has_value()", "no_case"}) {
         expect_error((std::string("damaged->") + name).c_str(), "unreadable");
     }
 }
 
+struct Unused {
+    std::string text;
+    std::vector<int> numbers;
+    std::vector<bool> flags;
+    std::deque<int> deque;
+    std::list<int> list;
+    std::forward_list<int> forward;
+    std::set<int> set;
+    std::unordered_set<int> hashed;
+    bi::list<Task> tasks;
+    bi::slist<Task> single;
+};
+inline thread_local Unused unused;
+
 static void work(long n) {
     strings(n), sequences(n), associations(n), holders(n), intrusive(n), damage();
+    unused.text = "used";
 }
 
 // This thread touches no thread-local, so none is constructed.
 static void idle(long) {
-    for (const char *name : {"small", "wide"}) expect(name, "``");
-    for (const char *name : {"numbers", "flags", "deque", "list", "forward", "queue", "set", "hashed_set", "by_base", "by_first", "single_base"}) expect(name, "[]");
-    for (const char *name : {"ages", "hashed"}) expect(name, "{}");
+    expect("unused", "{`text`:``,`numbers`:[],`flags`:[],`deque`:[],`list`:[],`forward`:[],`set`:[],`hashed`:[],`tasks`:[],`single`:[]}");
+    expect("unused.list", "[]");
 }
 
 int main() {
