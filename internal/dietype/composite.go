@@ -51,6 +51,11 @@ func (r reader) composite(e *die.Entry) (*ctype.Type, error) {
 func (r reader) completed(e *die.Entry, t *ctype.Type) (*ctype.Definition, error) {
 	if r.complete != nil {
 		whole, err := r.complete(t.Name, e)
+		if err != nil && fault.CodeOf(err) != fault.Interrupted {
+			if def := frozenString(e, t.Name); def != nil {
+				return def, nil
+			}
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -135,7 +135,8 @@ func (p *Program) findDefinition(name string) (*ctype.Type, error) {
 	case errors.Is(err, errFound):
 		return t, nil
 	case err == nil:
-		return nil, fault.MissingFile.Errorf("%s is only declared: no module's debug information defines it", name)
+		return nil, fault.MissingFile.Errorf("%s is only declared: no module's debug information defines it; "+
+			"install that of its library, or compile with -fstandalone-debug (clang) or -femit-class-debug-always (gcc)", name)
 	default:
 		return nil, err
 	}

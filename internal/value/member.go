@@ -179,7 +179,11 @@ func (v Value) memberOf(owner subobject, name string) (Value, error) {
 		case v.env.Static == nil:
 			return Value{}, fault.Unsupported.Errorf("the static member %s::%s cannot be found here", owner.class, name)
 		default:
-			return v.env.Static(owner.class.Underlying(), name)
+			member, err := v.env.Static(owner.class.Underlying(), name)
+			if errors.Is(err, fault.NoSymbol) {
+				err = fault.OptimizedOut.Errorf("%s::%s is declared, but the compiler kept neither its value nor its storage", owner.class, name)
+			}
+			return member, err
 		}
 	}
 	part, err := v.follow(owner.path)

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -67,7 +68,7 @@ func (p *Page) Value(prefix string, r session.Reading) {
 	case kind == ctype.Pointer && r.Node.Kind != render.String && strings.HasPrefix(text, "0x"):
 		prefix += "(" + typeName + ") "
 	case strings.HasPrefix(text, "{") || strings.HasPrefix(text, "["):
-		prefix += typeName + " "
+		prefix += cmp.Or(cxxname.Short(r.Node.DynamicType), typeName) + " "
 	}
 	if width := p.Columns(); width > 0 && len(prefix)+len(text) > width {
 		text = r.Node.Indented(width)

@@ -22,6 +22,7 @@ func TestContainers(t *testing.T) {
 			t.Errorf("a list that is not constructed has no note: %s", idle.Line)
 		}
 		checkViewsAndWrites(t, process)
+		checkNoise(t, process, "*(Damaged *)&noise[%d]", "*(Unused *)&noise[%d]")
 	})
 }
 

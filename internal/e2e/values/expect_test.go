@@ -42,6 +42,19 @@ func meets(got tlvtest.Record, want string) bool {
 	return string(got.Value) == want
 }
 
+// checkNoise reads containers from memory that holds none, at many offsets. Each reading must
+// end, and must notice that something is wrong.
+func checkNoise(t *testing.T, process *lab.Process, formats ...string) {
+	t.Helper()
+	var reports lab.Reports
+	for _, format := range formats {
+		for offset := 1; offset <= 40; offset++ {
+			reports = append(reports, lab.Report{TID: process.PID, Name: fmt.Sprintf(format, offset), Value: "!unreadable"})
+		}
+	}
+	checkExpectations(t, tlvtest.Attach(process), reports)
+}
+
 func requireAll(t *testing.T, output string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {

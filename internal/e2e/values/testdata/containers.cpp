@@ -81,7 +81,7 @@ thread_local std::list<Aligned> aligned;
 thread_local std::forward_list<int> forward;
 thread_local std::queue<int> queue;
 thread_local std::stack<int> stack;
-thread_local std::priority_queue<int> heap;
+thread_local std::priority_queue<int> priorities;
 
 static void sequences(int n) {
     array = {1, 2, short(n)};
@@ -94,13 +94,13 @@ static void sequences(int n) {
     list = {n, 5, 6};
     aligned = {{n}, {9}};
     forward = {n, 8, 9};
-    queue.push(n), queue.push(4), stack.push(n), stack.push(4), heap.push(n), heap.push(4);
+    queue.push(n), queue.push(4), stack.push(n), stack.push(4), priorities.push(n), priorities.push(4);
     for (const char *name : {"no_array", "no_numbers", "no_deque", "no_list"}) expect(name, "[]");
     for (const char *name : {"array", "fixed_span"}) expect(name, "[1,2,%d]", n);
     for (const char *name : {"flags[64:68]", "bits[64:68]"}) expect(name, n ? "[false,false,true,false]" : "[false,true,false,false]");
     for (const char *name : {"span", "numbers[1:3]"}) expect(name, "[%d,%d]", 10 + n, 20 + n);
     for (const char *name : {"queue", "stack"}) expect(name, "[%d,4]", n);
-    expect("heap", "[4,%d]", n);
+    expect("priorities", "[4,%d]", n);
     expect("words", "[`t%d`,`a string that is on the heap`]", n);
     expect("deque[2998:3002]", "[%d,%d,0,1]", n - 1, n);
     expect("list", "[%d,5,6]", n);
@@ -302,7 +302,19 @@ static void idle(long) {
     expect("unused.list", "[]");
 }
 
+// Zeros, small numbers, pointers into itself and random bits, for reading as any container.
+unsigned long noise[1024];
+
+static void make_noise() {
+    srandom(1);
+    for (unsigned long &word : noise) {
+        unsigned long choices[] = {0, random() % 8ul, (unsigned long)&noise[random() % 1024], (unsigned long)(&word + 1), random() * 0x9e3779b97f4a7c15};
+        word = choices[random() % 5];
+    }
+}
+
 int main() {
+    make_noise();
     work(0);
     report_spawn("worker", work, 1);
     report_spawn("idle", idle, 0);

@@ -11,7 +11,7 @@ enum Colour { Red = -1, Green = 5 };
 
 struct Database { long rows; };
 template <class Service> struct Sharded { Service *local; unsigned count; };
-template <class T, int N> struct Ring { T slots[N]; static constexpr int capacity = N; };
+template <class T, int N> struct Ring { static constexpr int capacity = N; T slots[capacity]; };
 
 struct Pool { unsigned _object_size; unsigned free : 5; int debt : 7; };
 struct Memory {
@@ -59,7 +59,7 @@ static void members(int n) {
     colour = Red;
     SAME_POINTER(app::local_engine);
     SAME_POINTER(&app::cpu_mem.small_pools._u.a[1] + 2);
-    SAME_POINTER((char *)local_engine + sizeof(app::Reactor));
+    SAME_POINTER((unsigned char *)local_engine + sizeof(app::Reactor));
     expect("'app'::local_engine->_id", "%d", n);
     expect("local_engine._id", "%d", n);
     expect("*local_engine", "{`_id`:%d,`state`:`Busy`,`name`:`reactor`}", n);
@@ -111,8 +111,10 @@ static void inheritance(int n) {
 static void declarations(int n) {
     remote = make_remote();
     hidden = (Hidden *)remote;
-    name = "shard " + std::to_string(n);
-    names = {name, "a name that is too long for the buffer"};
+    name = "shard ";
+    name += char('0' + n);
+    names.resize(2);
+    names[0] = name, names[1] = "a name that is too long for the buffer";
     expect("*remote", "{`port`:8080}");
     expect_error("hidden->secret", "-fstandalone-debug");
     expect("name", "`shard %d`", n);
