@@ -44,6 +44,9 @@ func (e *evaluator) method(v value.Value, callee member, arguments []node) (valu
 	case "size", "length", "len", "empty", "is_empty", "front", "back":
 		if len(arguments) == 0 {
 			v, view, err := e.pointee(v)
+			if err == nil && view == nil && !e.typesOnly {
+				v, view, err = inherited(v)
+			}
 			if err != nil {
 				return v, err
 			}
@@ -96,6 +99,10 @@ func (e *evaluator) holderMethod(v value.Value, callee member) (value.Value, err
 func (e *evaluator) containerMethod(v value.Value, view value.View, method string) (value.Value, error) {
 	if method == "front" && (view != nil || v.Kind() == ctype.Array) {
 		return e.element(v, view, 0)
+	}
+	if sequence, ok := view.(value.Sequence); ok && sequence.Len == ctype.UnknownLen && (method == "empty" || method == "is_empty") {
+		count, err := walk(e.env, sequence.All, func(i int64, _ value.Value) bool { return i == 0 })
+		return value.FromBool(e.env, count == 0), err
 	}
 	length, err := e.length(v, view)
 	switch {

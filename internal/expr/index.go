@@ -52,7 +52,25 @@ func (e *evaluator) container(n node) (value.Value, value.View, error) {
 		}
 		return smart.Pointer, nil, nil
 	}
+	if err == nil && view == nil && !e.typesOnly {
+		return inherited(v)
+	}
 	return v, view, err
+}
+
+// inherited returns the container that a class derives from, and otherwise v with no view.
+func inherited(v value.Value) (value.Value, value.View, error) {
+	for derived, depth := v, 0; value.IsRecord(derived.Type) && depth < maxIndirections; depth++ {
+		members, _ := derived.Members() // without a definition it has no known bases
+		if len(members) == 0 || !members[0].Base {
+			break
+		}
+		derived = members[0].Value
+		if base, view, err := derived.Unwrap(); view != nil || err != nil {
+			return base, view, err
+		}
+	}
+	return v, nil, nil
 }
 
 // position evaluates an index or a length.
@@ -130,6 +148,9 @@ func (e *evaluator) element(v value.Value, view value.View, i int64) (value.Valu
 			return v, value.OutOfRange(i, view.Len)
 		}
 		unit := e.unitType(view)
+		if view.First != nil {
+			return noted(view.First.Part(view.First.Type, uint64(i)*unit.Size), v), nil
+		}
 		data, err := view.Read(i + 1)
 		return noted(value.FromBytes(e.env, unit, data).Part(unit, uint64(i)*unit.Size), v), err
 	default:
@@ -172,7 +193,11 @@ func (n slice) eval(e *evaluator) (value.Value, error) {
 	if _, isMap := view.(value.Map); isMap {
 		return v, fault.Syntax.Errorf("%s is a map, which cannot be sliced", v.Type)
 	}
-	if view != nil || n.high == nil || u.Kind != ctype.Pointer && (u.Kind != ctype.Array || u.Len > 1) {
+	// The end of a sequence that stores no length is found only if the slice reaches it.
+	sequence, isSequence := view.(value.Sequence)
+	open := isSequence && sequence.Len == ctype.UnknownLen && sequence.At == nil ||
+		view == nil && (u.Kind == ctype.Pointer || u.Kind == ctype.Array && u.Len <= 1)
+	if !open || n.high == nil {
 		if length, err = e.length(v, view); err != nil {
 			return v, err
 		}

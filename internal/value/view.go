@@ -22,6 +22,8 @@ type Text struct {
 	Width int
 	// Read returns the first n code units, where n is at most Len.
 	Read func(n int64) ([]byte, error)
+	// First is the first code unit as an object, if the text is made of adjacent ones.
+	First *Value
 }
 
 // Sequence is a list or set.
@@ -106,7 +108,7 @@ func TextOf(s string) Text {
 // TextFrom presents the length characters that start with first.
 func TextFrom(first Value, length int64) Text {
 	width := max(first.Type.Underlying().Size, 1)
-	return Text{Len: length, Width: int(width), Read: func(n int64) ([]byte, error) {
+	return Text{Len: length, Width: int(width), First: &first, Read: func(n int64) ([]byte, error) {
 		return first.read(uint64(min(n, MaxBytes+1)) * width)
 	}}
 }

@@ -65,6 +65,7 @@ static void strings(long n) {
     expect("large[38:40]", "`xx`");
     SAME(large.size());
     SAME(small[1]);
+    SAME_POINTER((void *)&large[3]);
 }
 
 thread_local std::array<short, 3> array;
@@ -79,6 +80,7 @@ thread_local std::deque<int> deque, no_deque;
 thread_local std::list<int> list, no_list;
 thread_local std::list<Aligned> aligned;
 thread_local std::forward_list<int> forward;
+thread_local struct Path : std::vector<int> { int cost = 1; } path;
 thread_local std::queue<int> queue;
 thread_local std::stack<int> stack;
 thread_local std::priority_queue<int> priorities;
@@ -94,6 +96,7 @@ static void sequences(int n) {
     list = {n, 5, 6};
     aligned = {{n}, {9}};
     forward = {n, 8, 9};
+    path.push_back(n + 3);
     queue.push(n), queue.push(4), stack.push(n), stack.push(4), priorities.push(n), priorities.push(4);
     for (const char *name : {"no_array", "no_numbers", "no_deque", "no_list"}) expect(name, "[]");
     for (const char *name : {"array", "fixed_span"}) expect(name, "[1,2,%d]", n);
@@ -107,6 +110,10 @@ static void sequences(int n) {
     expect("aligned", "[{`n`:%d},{`n`:9}]", n);
     expect("forward", "[%d,8,9]", n);
     expect("forward.size()", "3");
+    expect("forward[1:3]", "[8,9]");
+    expect("forward.empty()", "false");
+    expect_error("forward[1:4]", "out of range");
+    SAME(path[0] + path.size() + path.cost);
     expect("list[2]", "6");
     expect_error("numbers[300]", "out of range");
     SAME(numbers[3]);
