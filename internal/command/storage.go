@@ -93,8 +93,8 @@ func (l *variableList) Text(p *view.Page) {
 	var rows [][]view.Cell
 	for i, reading := range l.readings {
 		typeName := "?"
-		if t := l.variables[i].Type; t != nil {
-			typeName = cxxname.Short(t.String())
+		if l.variables[i].Type != nil {
+			typeName = cxxname.Short(reading.Value.Type.String())
 		}
 		rows = append(rows, append(view.Cells(reading.Expr, l.variables[i].Module.Label, typeName), view.CellOf(reading)))
 	}

@@ -91,6 +91,9 @@ func (e *evaluator) deref(v value.Value) (value.Value, error) {
 	if err != nil {
 		return v, err
 	}
+	if wrapper, ok := outer.View().(value.Wrapper); ok && wrapper.PointerLike && !e.typesOnly {
+		return noted(wrapper.Held, outer), nil
+	}
 	if v, err = e.plain(outer); err != nil {
 		return v, err
 	}

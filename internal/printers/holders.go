@@ -60,7 +60,7 @@ func optional(o object) value.View {
 	if engaged == 0 {
 		return value.Wrapper{Empty: "nullopt"}
 	}
-	return value.Wrapper{Held: held.Value}
+	return value.Wrapper{Held: held.Value, PointerLike: true}
 }
 
 func variant(o object) value.View {

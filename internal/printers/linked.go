@@ -54,7 +54,14 @@ func tree(o object) value.Sequence {
 	}
 	top, above, n := root.number(), head.address(), size.length()
 	o.require((n == 0) == (top == 0), "its size %d contradicts its root", n)
-	return o.counted(func(yield func(uint64, error) bool) { links.visit(top, above, 0, yield) }, node.payload(), n)
+	inOrder := func(yield func(uint64, error) bool) {
+		walk := links
+		if n > longWalk {
+			walk.probe = o.cached()
+		}
+		walk.visit(top, above, 0, yield)
+	}
+	return o.counted(inOrder, node.payload(), n)
 }
 
 // treeLinks holds the offsets of the links in a binary tree's node.

@@ -49,6 +49,9 @@ func (c chain) nodes(yield func(uint64, error) bool) {
 	const remembered = 4096
 	seen := map[uint64]bool{}
 	for count, previous, node := 0, c.end, c.first; node != c.end; count++ {
+		if count == longWalk {
+			c.probe = c.cached()
+		}
 		next, err := c.link(node + c.next)
 		if err == nil && seen[node] {
 			err = c.damaged("its links form a loop at %#x", node)
@@ -65,6 +68,12 @@ func (c chain) nodes(yield func(uint64, error) bool) {
 		previous, node = node, next
 	}
 }
+
+// longWalk is the number of nodes from which reading whole blocks of memory pays.
+const longWalk = 64
+
+// cached returns a probe for the links of one walk, during which the target stands still.
+func (p *probe) cached() *probe { return &probe{whole: p.whole.Cached()} }
 
 // pointsTo checks that a node links back to the one that led to it.
 func (p *probe) pointsTo(node, offset, want uint64) error {

@@ -9,7 +9,7 @@ import (
 
 func rustPresenter(t *ctype.Type) presenter {
 	if t.Kind == ctype.Pointer && strings.HasPrefix(t.Name, "&") {
-		return func(o object) value.View { return value.Wrapper{Held: o.target().Value} }
+		return func(o object) value.View { return value.Wrapper{Held: o.target().Value, PointerLike: true} }
 	}
 	if !value.IsRecord(t) {
 		return nil

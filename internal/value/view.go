@@ -48,6 +48,8 @@ type Entry struct{ Key, Value Value }
 // Wrapper stands for the value that it holds.
 type Wrapper struct {
 	Held Value
+	// PointerLike means that the operator * gives Held, even if that is a pointer itself.
+	PointerLike bool
 	// Empty, if set, says why nothing is held: "nullopt", "not initialised".
 	Empty string
 	// Err, if set, is the error for using the value that an empty wrapper lacks.

@@ -167,6 +167,7 @@ static void associations(int n) {
 thread_local std::pair<int, std::string> pair;
 thread_local std::tuple<int, Empty, std::string, std::tuple<char, long>> tuple;
 thread_local std::optional<Point> some, none;
+thread_local std::optional<Point *> some_pointer;
 thread_local std::variant<int, std::string, Throws> number_case, text_case, valueless;
 thread_local std::atomic<long> counter;
 thread_local std::atomic<bool> ready;
@@ -187,7 +188,7 @@ static void holders(int n) {
     point = {n, 2};
     pair = {n, "p"};
     tuple = {n, {}, "s", {'a', 4}};
-    some = point, place = point, latest = &point;
+    some = point, place = point, some_pointer = latest = &point;
     number_case = n, text_case = small;
     try { valueless.emplace<Throws>(); } catch (int) {}
     counter = n, ready = true, ratio = 0.5;
@@ -214,6 +215,8 @@ static void holders(int n) {
     SAME(unique->x + shared->y + some->x + counter.load());
     SAME(unique_array[2]);
     SAME_POINTER(shared.get());
+    SAME_POINTER(*some_pointer);
+    SAME_POINTER(&**some_pointer);
 }
 
 thread_local Task tasks[2];
@@ -250,7 +253,7 @@ struct Damaged {
     std::vector<int> backwards{1, 2}, ragged{1, 2}, wild{1, 2};
     std::string long_string = std::string(50, 'x'), unended = long_string;
     std::list<int> loop{1, 2, 3}, miscounted{1, 2, 3}, absurd{1, 2, 3};
-    std::forward_list<int> forward_loop{1, 2, 3}, forward_wild{1, 2};
+    std::forward_list<int> forward_loop{1, 2, 3}, forward_wild{1, 2}, long_loop;
     std::set<int> tree_loop{1, 2, 3}, tree_short{1, 2, 3};
     std::unordered_set<int> hash_loop{1, 2, 3};
     std::optional<char> undecided;
@@ -271,6 +274,8 @@ static void damage() {
     replace(d.miscounted, 3, 2);
     replace(d.absurd, 3, -3ul);
     *node(std::next(d.forward_loop.begin(), 2)) = at(node(std::next(d.forward_loop.begin())));
+    d.long_loop.resize(10000);
+    *node(std::next(d.long_loop.begin(), 9999)) = at(node(std::next(d.long_loop.begin(), 5000)));
     *node(d.forward_wild.begin()) = 0x10;
     replace(*reinterpret_cast<unsigned long(*)[4]>(node(d.tree_loop.find(2))), at(node(d.tree_loop.find(3))), at(node(d.tree_loop.find(2))));
     replace(d.tree_short, 3, 4);
@@ -278,7 +283,7 @@ static void damage() {
     memset((void *)&d.undecided, 7, sizeof d.undecided);
     memset((void *)&d.no_case, 7, sizeof d.no_case);
     for (const char *name : {"backwards", "backwards.size()", "ragged", "wild.size()", "long_string", "unended", "loop", "miscounted", "absurd.size()",
-                             "forward_loop", "forward_loop.size()", "forward_wild", "tree_loop", "tree_short", "hash_loop",
+                             "forward_loop", "forward_loop.size()", "long_loop.size()", "forward_wild", "tree_loop", "tree_short", "hash_loop",
                              "undecided", "undecided.has_value()", "no_case"}) {
         expect_error((std::string("damaged->") + name).c_str(), "unreadable");
     }
