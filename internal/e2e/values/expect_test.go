@@ -46,9 +46,13 @@ func meets(got tlvtest.Record, want string) bool {
 // end, and must notice that something is wrong.
 func checkNoise(t *testing.T, process *lab.Process, formats ...string) {
 	t.Helper()
+	offsets := 40
+	if lab.HostArch() != lab.Native {
+		offsets = 4 // emulation is slow, and the checks are the same on every architecture
+	}
 	var reports lab.Reports
 	for _, format := range formats {
-		for offset := 1; offset <= 40; offset++ {
+		for offset := 1; offset <= offsets; offset++ {
 			reports = append(reports, lab.Report{TID: process.PID, Name: fmt.Sprintf(format, offset), Value: "!unreadable"})
 		}
 	}
