@@ -5,6 +5,7 @@ package access
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 
@@ -118,16 +119,20 @@ func (s *Scanner) Scan() []Access { return s.ScanRange(0, ^uint64(0)) }
 // ScanRange returns the accesses that lie wholly in the code from start up to end, such as one
 // function's. Its work is in proportion to that range.
 func (s *Scanner) ScanRange(start, end uint64) []Access {
-	if s.isa == nil || s.module.Kind != Object && !s.hasLocalExec() && len(s.landmarks) == 0 {
-		return nil
-	}
 	found := map[Access]bool{}
-	for _, code := range s.module.Code {
-		first, last := max(start, code.Addr), min(end, code.Addr+uint64(len(code.Bytes)))
-		if first >= last {
-			continue
-		}
-		t := newTracer(s, Code{first, code.Bytes[first-code.Addr : last-code.Addr]}, found)
+	s.scan(start, end, found, nil)
+	return slices.SortedFunc(maps.Keys(found), func(a, b Access) int {
+		return cmp.Or(cmp.Compare(a.PC, b.PC), cmp.Compare(a.Offset, b.Offset), cmp.Compare(a.Import, b.Import), cmp.Compare(a.Model, b.Model))
+	})
+}
+
+func (s *Scanner) scan(start, end uint64, found map[Access]bool, j *journal) {
+	if s.module.Kind != Object && !s.hasLocalExec() && len(s.landmarks) == 0 {
+		return
+	}
+	for code := range s.codeIn(start, end) {
+		t := newTracer(s, code, found)
+		t.journal = j
 		if s.module.Kind == Object {
 			t.readRelocations()
 		} else {
@@ -135,9 +140,26 @@ func (s *Scanner) ScanRange(start, end uint64) []Access {
 		}
 		t.finish()
 	}
-	return slices.SortedFunc(maps.Keys(found), func(a, b Access) int {
-		return cmp.Or(cmp.Compare(a.PC, b.PC), cmp.Compare(a.Offset, b.Offset), cmp.Compare(a.Import, b.Import), cmp.Compare(a.Model, b.Model))
-	})
+}
+
+// codeIn yields the code in a range, if it is of a known architecture.
+func (s *Scanner) codeIn(start, end uint64) iter.Seq[Code] {
+	return func(yield func(Code) bool) {
+		for _, code := range s.module.Code {
+			first, last := max(start, code.Addr), min(end, code.Addr+uint64(len(code.Bytes)))
+			if s.isa != nil && first < last && !yield(Code{first, code.Bytes[first-code.Addr : last-code.Addr]}) {
+				return
+			}
+		}
+	}
+}
+
+// CodeSize returns how many bytes a whole scan reads.
+func (s *Scanner) CodeSize() (size int) {
+	for _, code := range s.module.Code {
+		size += len(code.Bytes)
+	}
+	return size
 }
 
 func (s *Scanner) hasLocalExec() bool {
@@ -161,7 +183,9 @@ type instructionSet struct {
 
 	arguments []int // the first is also the argument of __tls_get_addr
 	result    int
-	preserved []int
+	// resultPlace points to where a function builds a large result.
+	resultPlace int
+	preserved   []int
 	// dynamic and static give the model that each TLS relocation implies.
 	dynamic, static map[uint32]Model
 	// globalData and relative are the relocations that put an address in the GOT.

@@ -36,7 +36,7 @@ var amd64 = instructionSet{
 	blockStart: func(tls *object.TLS, align uint64) uint64 { return -(tls.Size + (-tls.Addr-tls.Size)%align) },
 	seeds:      amd64Seeds, step: amd64Step, isJumpTarget: amd64IsJumpTarget,
 	arguments: []int{rdi, rsi, rdx, rcx, r8, r9},
-	result:    rax,
+	result:    rax, resultPlace: rdi,
 	preserved: []int{rbx, rbp, r12, r13, r14, r15},
 	dynamic: map[uint32]Model{
 		uint32(elf.R_X86_64_DTPMOD64): GeneralDynamic,

@@ -36,7 +36,7 @@ func amd64Step(t *tracer) flow {
 		}
 		return flow{jump: jump}
 	case x86asm.CALL:
-		return in.call(code[0] == prefixDataSize)
+		return in.call(jump, code[0] == prefixDataSize)
 	default:
 		in.execute()
 	}
@@ -51,10 +51,10 @@ type x86Instruction struct {
 }
 
 // call tells the dynamic models apart by the padding that the ABI gives a general-dynamic call.
-func (in *x86Instruction) call(padded bool) flow {
+func (in *x86Instruction) call(callee uint64, padded bool) flow {
 	in.operand(0)
-	to := in.tracer.call(in.next)
-	if result := &in.registers[rax]; result.kind == address && !padded {
+	to := in.tracer.call(callee, in.next)
+	if result := &in.registers[rax]; result.kind == address && result.model != Emulated && !padded {
 		result.model, result.base = LocalDynamic, true
 	}
 	return to
@@ -97,6 +97,9 @@ func (in *x86Instruction) move() {
 	if _, stores := in.Args[0].(x86asm.Mem); stores {
 		in.operand(0)
 		in.handOn(source)
+		if to, ok := in.slot(in.Args[0]); ok {
+			in.journal.spill(to, source)
+		}
 		return
 	}
 	if _, immediate := in.Args[1].(x86asm.Imm); immediate {
@@ -111,7 +114,7 @@ func (in *x86Instruction) move() {
 // forgetResults handles an instruction whose results are of no interest.
 func (in *x86Instruction) forgetResults() {
 	if mem, ok := memoryOperand(&in.Inst); ok {
-		in.touch(in.address(mem))
+		in.touch(in.address(mem), uint64(in.MemBytes), in.effects()...)
 	}
 	in.write(value{})
 	var implied []int
@@ -167,10 +170,37 @@ func (in *x86Instruction) operand(i int) value {
 			return in.defined(value{kind: threadPointer})
 		}
 		addr := in.address(arg)
-		in.touch(addr)
+		in.touch(addr, uint64(in.MemBytes), in.effects()...)
+		if from, ok := in.slot(arg); ok && addr.kind == unknown {
+			return in.journal.spilled[from]
+		}
 		return in.load(addr)
 	}
 	return value{}
+}
+
+// effects says what the instruction does to its operand in memory.
+func (in *x86Instruction) effects() []Effect {
+	_, isFirst := in.Args[0].(x86asm.Mem)
+	switch in.Op {
+	case x86asm.CMP, x86asm.TEST, x86asm.BT, x86asm.PUSH, x86asm.CALL, x86asm.JMP, x86asm.MUL, x86asm.IMUL, x86asm.DIV, x86asm.IDIV, x86asm.FLD, x86asm.FILD:
+	case x86asm.ADD, x86asm.SUB, x86asm.INC, x86asm.DEC, x86asm.AND, x86asm.OR, x86asm.XOR, x86asm.XADD, x86asm.CMPXCHG:
+		if isFirst {
+			return []Effect{Reads, Writes}
+		}
+	default:
+		if isFirst {
+			return []Effect{Writes}
+		}
+	}
+	return []Effect{Reads}
+}
+
+// slot returns the word of the stack frame that an operand names, if such words are followed.
+func (in *x86Instruction) slot(arg x86asm.Arg) (slot, bool) {
+	mem, _ := arg.(x86asm.Mem)
+	inFrame := (mem.Base == x86asm.RBP || mem.Base == x86asm.RSP) && mem.Index == 0 && in.MemBytes == wordSize
+	return slot{int(mem.Base), uint64(mem.Disp)}, inFrame && in.journal != nil
 }
 
 func (in *x86Instruction) register(r x86asm.Reg) value {

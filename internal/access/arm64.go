@@ -13,8 +13,9 @@ var arm64 = instructionSet{
 		return controlBlock + (tls.Addr-controlBlock)%align
 	},
 	seeds: arm64Seeds, step: arm64Step, isJumpTarget: arm64IsJumpTarget,
-	arguments: []int{0, 1, 2, 3, 4, 5, 6, 7, 8},
-	preserved: []int{19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29},
+	arguments:   []int{0, 1, 2, 3, 4, 5, 6, 7, 8},
+	resultPlace: 8,
+	preserved:   []int{19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29},
 	dynamic: map[uint32]Model{
 		uint32(elf.R_AARCH64_TLS_DTPMOD64): GeneralDynamic,
 		uint32(elf.R_AARCH64_TLS_TPREL64):  InitialExec,

@@ -12,6 +12,7 @@ func arm64Step(t *tracer) flow {
 		to = arm64Branch(t, w, to.next)
 	case w.is(loadOrStore):
 		arm64Transfer(t, w)
+		arm64Spill(t, w)
 	case w.is(vectorOrFloat):
 		if w.is(convertInteger) || w.is(convertFixed) || w.is(copyElement) {
 			t.registers[w.d()] = value{}
@@ -27,8 +28,10 @@ func arm64Branch(t *tracer, w word, next uint64) flow {
 	switch {
 	case w.is(branch):
 		return flow{jump: w.jumpTarget(t.pc)}
-	case w.is(branchWithLink), w.is(callRegister):
-		return t.call(next)
+	case w.is(branchWithLink):
+		return t.call(t.pc+w.signedField(0, 26)*instructionSize, next)
+	case w.is(callRegister):
+		return t.call(0, next)
 	case w.is(returnToCaller):
 		t.handOn(t.registers[0])
 		return flow{}
@@ -95,7 +98,11 @@ func arm64Transfer(t *tracer, w word) {
 		size = 16
 	}
 	transfer := func(register uint64, addr value, loads bool) {
-		t.touch(addr)
+		effect := Writes
+		if loads {
+			effect = Reads
+		}
+		t.touch(addr, size, effect)
 		switch {
 		case isVector:
 		case loads:
@@ -130,6 +137,27 @@ func arm64Transfer(t *tracer, w word) {
 	}
 }
 
+// arm64Spill follows a value into the stack frame or out of it.
+func arm64Spill(t *tracer, w word) {
+	const framePointer = 29
+	var offset uint64
+	switch isWord := w.field(30, 2) == 3 && w.field(26, 1) == 0; {
+	case t.journal == nil || !isWord || w.n() < framePointer:
+		return
+	case w.is(unsignedOffset):
+		offset = w.field(10, 12) * wordSize
+	case w.is(signedOffset) && w.field(10, 2) == 0:
+		offset = w.signedField(12, 9)
+	default:
+		return
+	}
+	if at := (slot{int(w.n()), offset}); w.field(22, 2) == 0 {
+		t.journal.spill(at, t.registers[w.d()])
+	} else if v, spilled := t.journal.spilled[at]; spilled {
+		t.registers[w.d()] = v
+	}
+}
+
 // arm64Indexed returns the address of a transfer that may also advance its base register.
 func arm64Indexed(t *tracer, w word, offset, mode uint64) value {
 	const postIndex, preIndex = 1, 3
@@ -148,7 +176,11 @@ func arm64Indexed(t *tracer, w word, offset, mode uint64) value {
 // arm64OtherTransfer forgets every register that one of the rarer transfers might write.
 func arm64OtherTransfer(t *tracer, w word) {
 	if w.is(exclusive) || w.is(atomic) || w.is(structures) {
-		t.touch(t.add(t.registers[w.n()], constant(0)))
+		effects := []Effect{Reads, Writes}
+		if !w.is(atomic) { // bit 22 marks a load
+			effects = effects[1-w.field(22, 1):][:1]
+		}
+		t.touch(t.add(t.registers[w.n()], constant(0)), 1, effects...)
 	}
 	written := []uint64{w.d(), w.d() | 1, w.a(), w.m(), w.m() | 1, w.n()}
 	switch {

@@ -38,9 +38,12 @@ type tracer struct {
 	*Scanner
 	code  Code
 	found map[Access]bool
+	// journal is nil unless uses are wanted.
+	journal *journal
 
 	// The path being followed.
 	seed, pc  uint64
+	callee    uint64 // of the last call
 	registers registers
 	visited   map[uint64]bool
 	waiting   []path
@@ -65,6 +68,9 @@ func newTracer(s *Scanner, code Code, found map[Access]bool) *tracer {
 func (t *tracer) follow(seed uint64, initial registers) {
 	t.seed, t.pc, t.registers = seed, seed, initial
 	clear(t.visited)
+	if t.journal != nil {
+		clear(t.journal.spilled)
+	}
 	t.waiting = t.waiting[:0]
 	for len(t.visited) < maxSteps {
 		if t.code.from(t.pc) == nil || t.visited[t.pc] {
@@ -83,6 +89,7 @@ func (t *tracer) follow(seed uint64, initial registers) {
 		switch {
 		case to.jump == 0:
 		case t.isTailCall(to):
+			t.recordCall(to.jump)
 			t.handOnArguments()
 		default:
 			t.waiting = append(t.waiting, path{to.jump, t.registers})
@@ -105,7 +112,7 @@ func (t *tracer) interested() bool {
 			return true
 		}
 	}
-	return false
+	return t.journal != nil && len(t.journal.spilled) > 0
 }
 
 func (t *tracer) finish() {
@@ -129,9 +136,12 @@ func (t *tracer) report(to target, exact bool) {
 }
 
 // touch notes a read or write at an address.
-func (t *tracer) touch(addr value) {
+func (t *tracer) touch(addr value, size uint64, effects ...Effect) {
 	if addr = t.resolve(addr); addr.kind == address {
 		t.report(addr.target, !addr.indexed)
+		for _, effect := range effects {
+			t.record(addr, Use{Effect: effect, Size: size})
+		}
 	}
 }
 
@@ -145,6 +155,10 @@ func (t *tracer) load(addr value) value {
 		return value{kind: pointerOffset, target: slot.target, origin: t.pc}
 	case slot.model == Emulated && !slot.control:
 		t.report(slot.target, true)
+		if t.journal != nil && slot.imported == "" {
+			addr.offset = slot.offset
+			return addr
+		}
 	}
 	return value{}
 }
@@ -183,13 +197,17 @@ func (t *tracer) slotIn(register int, model Model) (target, bool) {
 }
 
 // call interprets a call, and returns where execution goes on.
-func (t *tracer) call(next uint64) flow {
+func (t *tracer) call(callee, next uint64) flow {
 	if to, ok := t.slotIn(t.isa.result, Descriptor); ok { // a descriptor's function preserves all else
 		t.registers[t.isa.result] = value{kind: pointerOffset, target: to, origin: t.pc}
 		return flow{next: next}
 	}
 	to, resolves := t.slotIn(t.isa.arguments[0], GeneralDynamic)
 	if !resolves {
+		to, resolves = t.emulatedIn(t.isa.arguments[0])
+	}
+	if !resolves {
+		t.recordCall(callee)
 		t.handOnArguments()
 	}
 	for register := range t.registers {

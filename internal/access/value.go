@@ -60,7 +60,11 @@ func (t *tracer) add(a, b value) value {
 	}
 	t.consume(a)
 	t.consume(b)
+	if t.journal != nil && a.kind > number && a.origin != t.pc {
+		t.journal.bases[a.origin] = true
+	}
 	switch {
+	case a.model == Emulated: // its offset names the variable, and no place in it
 	case b.kind == number:
 		a.offset += b.offset
 		if a.kind == number { // it keeps its origin, which tells whether it stems from the seed

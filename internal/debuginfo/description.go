@@ -102,6 +102,8 @@ func (d *description) anonymousFunction() bool {
 func (d *description) nameWith(symbol *namedSymbol) Name {
 	name := d.name(d.entry)
 	switch {
+	case symbol != nil && d.function != nil && !symbol.path.InFunction():
+		// gcc's "calls.0" is no second name for counter::calls.
 	case symbol != nil:
 		name.Linked = symbol.path
 	case cxxname.IsMangled(d.linkage):
@@ -114,7 +116,7 @@ func (d *description) nameWith(symbol *namedSymbol) Name {
 	}
 	name.Path = name.Path.WithDetailsOf(name.Linked)
 
-	if d.unit.Name == "" && symbol != nil && symbol.grouped() {
+	if d.unit.Name == "" && symbol != nil && isGrouped(symbol.Symbol) {
 		name.Files = slices.Insert(name.Files, 0, symbol.File)
 	}
 	return name

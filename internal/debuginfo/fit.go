@@ -3,6 +3,7 @@ package debuginfo
 import (
 	"strings"
 
+	"github.com/tlv/tlv/internal/ctype"
 	"github.com/tlv/tlv/internal/cxxname"
 	"github.com/tlv/tlv/internal/object"
 )
@@ -14,6 +15,8 @@ type fit struct {
 	// resized means that the compiler split or shrank the variable: the symbol is its
 	// remains, and does not hold a value of its type.
 	resized bool
+	// extended means that the symbol is larger, as for a struct that ends in a flexible array.
+	extended bool
 }
 
 // evidence grades the agreement of two names.
@@ -28,10 +31,14 @@ const (
 )
 
 func (f fit) score() int {
-	if f.resized {
+	switch {
+	case f.resized:
 		return 1
+	case f.extended:
+		return 2
+	default:
+		return 3*int(f.name) + int(f.tie)
 	}
-	return 3*int(f.name) + int(f.tie)
 }
 
 // fitOf applies the rules by which compilers name and bind the symbols of variables.
@@ -62,12 +69,13 @@ func (m *Module) fitOf(d *description, symbol *namedSymbol) (fit, error) {
 	if err := m.detail(d); err != nil {
 		return fit{}, err
 	}
-	// A struct that ends in a flexible array is larger than its type.
-	sure := f.tie == tied || d.external
-	if d.sized && symbol.Size != d.size && (symbol.Size < d.size || !sure) {
-		if !sure {
-			return fit{}, nil
-		}
+	switch {
+	case !d.sized || symbol.Size == d.size:
+	case f.tie != tied && !d.external:
+		return fit{}, nil
+	case symbol.Size > d.size && d.typ.Underlying().Kind == ctype.Struct:
+		f.extended = true
+	default:
 		f.resized = true
 	}
 	return f, nil
@@ -109,7 +117,7 @@ func (m *Module) compareNames(d *description, symbol *namedSymbol) (evidence, er
 		if d.path.Within(symbol.path) && d.path.SameNames(symbol.path) {
 			return sameSignature, nil
 		}
-		return shapeEvidence(d.path.Within(symbol.path) && symbol.Local), nil
+		return shapeEvidence(d.path.Within(symbol.path) && (symbol.Local || symbol.renamed())), nil
 	default:
 		return m.compareLocalNames(d, symbol)
 	}

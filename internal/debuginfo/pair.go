@@ -121,7 +121,10 @@ func (p *pairing) variable(s *slot) *Variable {
 	first := s.candidates[0]
 	v.Entry, v.Type = first.entry, first.typ
 	for _, c := range s.candidates {
-		v.Names = append(v.Names, c.nameWith(s.symbol))
+		// gcc gives all instances of a static variable template one name, which the symbol completes.
+		if name := c.nameWith(s.symbol); !slices.ContainsFunc(v.Names, name.equals) {
+			v.Names = append(v.Names, name)
+		}
 		if !c.typ.SameLayout(first.typ) {
 			v.Type = nil
 		}

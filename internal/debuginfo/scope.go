@@ -57,6 +57,7 @@ func DeclarationRef(entry *die.Entry) die.Ref {
 func scopeOf(entry *die.Entry) (scope, error) {
 	var found scope
 	var raw cxxname.Path
+	home := entry.Unit
 	for depth := 0; entry != nil; depth++ {
 		if depth > maxScopeDepth {
 			return scope{}, fault.Unreadable.Errorf("debug information nests scopes more than %d deep", maxScopeDepth)
@@ -72,7 +73,7 @@ func scopeOf(entry *die.Entry) (scope, error) {
 		if depth == 0 {
 			found.unit = declaration.Unit
 		}
-		hidden, err := dietype.IsTransparent(merged)
+		hidden, err := isTransparent(merged, home)
 		if err != nil {
 			return scope{}, err
 		}
@@ -97,6 +98,42 @@ func scopeOf(entry *die.Entry) (scope, error) {
 		found.path = raw[len(raw)-1:]
 	}
 	return found, nil
+}
+
+// isTransparent also knows that dwz keeps only the name of a namespace that it copies to a
+// partial unit. The unit that uses the copy has the original, unless that was left empty.
+func isTransparent(entry *die.Entry, home *die.Unit) (bool, error) {
+	hidden, err := dietype.IsTransparent(entry)
+	if hidden || err != nil || entry.Tag != dwarf.TagNamespace || !entry.Unit.IsPartial() {
+		return hidden, err
+	}
+	if home.IsPartial() {
+		for home, err = range home.Importers() {
+			break
+		}
+	}
+	if err != nil {
+		return false, err
+	}
+	original, err := counterpart(entry, home, 0)
+	return original != nil && original.Flag(dwarf.AttrExportSymbols), err
+}
+
+// counterpart returns a unit's entry for a namespace of another unit, or nil.
+func counterpart(namespace *die.Entry, unit *die.Unit, depth int) (*die.Entry, error) {
+	parent, err := namespace.Parent()
+	if parent == nil || depth > maxScopeDepth {
+		return unit.Root, err
+	}
+	if parent, err = counterpart(parent, unit, depth+1); parent == nil || err != nil {
+		return nil, err
+	}
+	for child, err := range parent.Children() {
+		if err != nil || child.Tag == dwarf.TagNamespace && child.String(dwarf.AttrName) == namespace.String(dwarf.AttrName) {
+			return child, err
+		}
+	}
+	return nil, nil
 }
 
 func namesScope(entry *die.Entry) bool {

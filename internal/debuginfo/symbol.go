@@ -59,15 +59,15 @@ func (m *Module) symbolsLinkedAs(linkage string) []*namedSymbol {
 
 // name returns what the symbol alone tells of its variable's name.
 func (s *namedSymbol) name() Name {
-	if s.grouped() {
+	if isGrouped(s.Symbol) {
 		return Name{Path: s.path, Files: []string{s.File}}
 	}
 	return Name{Path: s.path}
 }
 
-// grouped reports whether the symbol table says which source file the symbol came from.
+// isGrouped reports whether the symbol table says which source file the symbol came from.
 // Link-time optimisation puts the statics of all files under one made-up name.
-func (s *namedSymbol) grouped() bool {
+func isGrouped(s object.Symbol) bool {
 	return s.Group != 0 && s.File != "ld-temp.o" && s.File != "<artificial>" && !strings.Contains(s.File, ".ltrans")
 }
 
@@ -91,14 +91,19 @@ type groupAndUnit struct {
 // tieOf compares a symbol's file group with a unit. The group has only a base name, so the
 // addresses of its code decide between files of the same name.
 func (m *Module) tieOf(symbol *namedSymbol, unit *die.Unit) (tie, error) {
-	if !symbol.grouped() || unit.Name == "" || unit.Name == "<artificial>" {
+	switch {
+	case !isGrouped(symbol.Symbol):
+		return possible, nil
+	case unit.IsPartial():
+		return m.tieOfImporters(symbol, unit)
+	case unit.Name == "" || unit.Name == "<artificial>":
 		return possible, nil
 	}
 	key := groupAndUnit{symbol.Group, unit}
 	if known, ok := m.ties[key]; ok {
 		return known, nil
 	}
-	code := m.File.Symbols().CodeOfGroup(symbol.Group)
+	code := m.describedCode(symbol.Group)
 	ranges, err := unit.Ranges()
 	if err != nil {
 		return foreign, err
@@ -120,6 +125,35 @@ func (m *Module) tieOf(symbol *namedSymbol, unit *die.Unit) (tie, error) {
 		m.ties[key] = foreign
 	}
 	return m.ties[key], nil
+}
+
+// tieOfImporters is tieOf for the entries that dwz has moved out of their units.
+func (m *Module) tieOfImporters(symbol *namedSymbol, partial *die.Unit) (tie, error) {
+	best := foreign
+	for unit, err := range partial.Importers() {
+		var found tie
+		if err == nil {
+			found, err = m.tieOf(symbol, unit)
+		}
+		if best = max(best, found); err != nil || best == tied {
+			return best, err
+		}
+	}
+	return best, nil
+}
+
+// describedCode returns a group's code, except the helpers that clang leaves out of DWARF.
+func (m *Module) describedCode(group int) []uint64 {
+	code, known := m.groupCode[group]
+	if !known {
+		symbols := m.File.Symbols()
+		code = slices.DeleteFunc(symbols.CodeOfGroup(group), func(address uint64) bool {
+			function, _ := symbols.At(address)
+			return isWrapper(function.Name) || function.Name == "__clang_call_terminate"
+		})
+		m.groupCode[group] = code
+	}
+	return code
 }
 
 func covers(ranges [][2]uint64, address uint64) bool {

@@ -1,6 +1,7 @@
 package debuginfo
 
 import (
+	"debug/dwarf"
 	"slices"
 
 	"github.com/tlv/tlv/internal/access"
@@ -14,10 +15,18 @@ const maxWitnesses = 64
 
 // Accesses returns the instructions that reach thread-locals, as far as they can be told.
 func (m *Module) Accesses() []access.Access {
-	if file, native := m.File.(*elffile.File); native && m.accesses == nil {
-		m.accesses = append([]access.Access{}, access.OfFile(file).Scan()...)
+	if m.accesses == nil && m.scanner() != nil {
+		m.accesses = append([]access.Access{}, m.scanner().Scan()...)
 	}
 	return m.accesses
+}
+
+// scanner returns nil for a file that has no machine code.
+func (m *Module) scanner() *access.Scanner {
+	if file, native := m.File.(*elffile.File); native && m.code == nil {
+		m.code = access.OfFile(file)
+	}
+	return m.code
 }
 
 // settleByCode decides between descriptions that fit a symbol equally well. Only its own
@@ -80,9 +89,18 @@ func (d *description) visibleIn(scope *die.Entry) bool {
 	switch {
 	case err != nil || !isFunction(scope):
 		return false
+	case declaration.Unit != d.unit && !d.unit.IsPartial():
+		// ThinLTO describes a function that it imports again, in a unit of the same name.
+		return sameSource(declaration.Unit, d.unit) && (d.function == nil || d.anonymousFunction() || sameFunction(declaration, d.function))
 	case d.function != nil && !d.anonymousFunction():
 		return declaration.Ref == DeclarationRef(d.function)
 	default:
 		return declaration.Unit == d.unit
 	}
+}
+
+func sameSource(a, b *die.Unit) bool { return a.Name == b.Name && a.CompDir == b.CompDir }
+
+func sameFunction(a, b *die.Entry) bool {
+	return a.String(dwarf.AttrName) == b.String(dwarf.AttrName) && a.LinkageName() == b.LinkageName()
 }

@@ -2,6 +2,7 @@ package debuginfo
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/tlv/tlv/dwarfeval"
@@ -75,6 +76,10 @@ func (v *Variable) InMemory() bool { return v.Storage <= Static }
 // Match says how well a query's path fits the name.
 func (n Name) Match(query cxxname.Query) cxxname.Match {
 	return max(query.Match(n.Path), query.Match(n.Linked))
+}
+
+func (n Name) equals(other Name) bool {
+	return n.Unit == other.Unit && n.Function == other.Function && slices.Equal(n.Path, other.Path)
 }
 
 // DeclaredIn reports whether place is the end of the path of one of the name's files.

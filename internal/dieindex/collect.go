@@ -5,6 +5,7 @@ import (
 	"debug/dwarf"
 	"hash/crc32"
 	"slices"
+	"strings"
 
 	"github.com/tlv/tlv/internal/die"
 )
@@ -75,7 +76,29 @@ func (c *collector) visit(e *die.Entry, path []die.Ancestor) error {
 		}
 	}
 	c.candidates = append(c.candidates, found)
-	return nil
+	if c.kind != Variables || !e.Has(dwarf.AttrLinkageName) && !e.Has(dwarf.AttrSpecification) {
+		return nil
+	}
+	label, err := labelOf(e)
+	if len(label) > 0 && !bytes.Equal(label, name) {
+		c.candidates = append(c.candidates, candidate{record: record{base: hash(label), full: hash(label), ref: e.Ref}})
+	}
+	return err
+}
+
+// labelOf returns the name that an asm label gives to a variable's symbol, if it has one.
+func labelOf(e *die.Entry) ([]byte, error) {
+	if !e.Has(dwarf.AttrLinkageName) {
+		var err error
+		if e, err = e.Merged(); err != nil {
+			return nil, err
+		}
+	}
+	linkage := e.LinkageName()
+	if strings.HasPrefix(linkage, "_Z") || strings.HasPrefix(linkage, "_R") {
+		return nil, nil
+	}
+	return []byte(linkage), e.Err()
 }
 
 // isRepeated reports whether the language makes this the same thing as its namesakes in other units.

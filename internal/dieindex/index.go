@@ -6,6 +6,7 @@
 package dieindex
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -23,7 +24,8 @@ type Kind uint8
 // only the first is listed.
 const (
 	// Variables are definitions with static storage, at any depth. They include the locals that
-	// have no location, because a thread-local on aarch64 looks just the same.
+	// have no location, because a thread-local on aarch64 looks just the same. One with an asm
+	// label is also found under that.
 	Variables Kind = iota
 	// Declarations are of variables and static members that have a linkage name or a constant value.
 	Declarations
@@ -170,10 +172,14 @@ func (x *Index) resolve(kind Kind, q query, records []record) ([]Named, error) {
 		if err != nil {
 			return nil, err
 		}
-		if hash(name) != r.full {
-			return nil, e.Errorf("this entry is not the one that was indexed")
-		}
 		wanted := q.matches(name)
+		if hash(name) != r.full {
+			label, err := labelOf(e)
+			if err != nil || hash(label) != r.full {
+				return nil, cmp.Or(err, e.Errorf("this entry is not the one that was indexed"))
+			}
+			wanted = !q.all && q.matches(label)
+		}
 		if wanted && kind == Functions {
 			ranges, err := e.Ranges()
 			if err != nil {

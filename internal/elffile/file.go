@@ -148,8 +148,15 @@ func (f *File) Arch() *arch.Arch { return f.arch }
 // BuildID implements object.File.
 func (f *File) BuildID() string { return f.buildID }
 
-// Standardize implements object.File.
-func (f *File) Standardize(location []byte) ([]byte, error) { return location, nil }
+// Standardize implements object.File. A linker gives address 0 to the variables that it
+// discards; in a position-independent file, that would be the ELF header.
+func (f *File) Standardize(location []byte) ([]byte, error) {
+	const addressZero = "\x03\x00\x00\x00\x00\x00\x00\x00\x00" // DW_OP_addr 0
+	if f.Type() != elf.ET_REL && string(location) == addressZero {
+		return nil, fault.OptimizedOut.Errorf("the linker discarded it")
+	}
+	return location, nil
+}
 
 // Type returns ET_EXEC, ET_DYN or ET_REL.
 func (f *File) Type() elf.Type { return elf.Type(f.header.Type) }

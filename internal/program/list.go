@@ -40,8 +40,19 @@ func (p *Program) ThreadLocals() ([]Listed, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.known.threadLocals = Spell(all)
-	return p.known.threadLocals, nil
+	listed := Spell(all)
+	for i, v := range listed {
+		// An ordinary variable can have the same name too.
+		s := &search{program: p, readings: []cxxname.Query{{Path: v.Path()}}}
+		if err := s.everywhere(variablesBy(debuginfo.ExactSymbols)); err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(s.best, func(other *Variable) bool { return !other.PerThread() }) {
+			listed[i].Spelling = Spelling(v.Variable, append(s.best, all...))
+		}
+	}
+	p.known.threadLocals = listed
+	return listed, nil
 }
 
 // Spell gives each of some variables a name that fits none of the others.

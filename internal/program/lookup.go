@@ -79,11 +79,6 @@ func (r rank) score() int {
 
 // run tries ever dearer searches, until none of the rest could find something better.
 func (s *search) run() error {
-	variables := func(effort debuginfo.Effort) finder {
-		return func(info *debuginfo.Module, query cxxname.Query) ([]*debuginfo.Variable, error) {
-			return info.Variables(query.Path, effort)
-		}
-	}
 	enumerators := func(info *debuginfo.Module, query cxxname.Query) ([]*debuginfo.Variable, error) {
 		return info.Enumerators(query.Path.Last())
 	}
@@ -91,11 +86,11 @@ func (s *search) run() error {
 		find   finder
 		enough int
 	}{
-		{variables(debuginfo.ExactSymbols), stored},
+		{variablesBy(debuginfo.ExactSymbols), stored},
 		{bySymbolName, stored},
-		{variables(debuginfo.SimilarSymbols), stored},
+		{variablesBy(debuginfo.SimilarSymbols), stored},
 		{(*debuginfo.Module).FunctionSymbols, stored},
-		{variables(debuginfo.Everything), constant},
+		{variablesBy(debuginfo.Everything), constant},
 		{enumerators, lost},
 	} {
 		if err := s.everywhere(step.find); err != nil {
@@ -109,6 +104,12 @@ func (s *search) run() error {
 }
 
 type finder func(*debuginfo.Module, cxxname.Query) ([]*debuginfo.Variable, error)
+
+func variablesBy(effort debuginfo.Effort) finder {
+	return func(info *debuginfo.Module, query cxxname.Query) ([]*debuginfo.Variable, error) {
+		return info.Variables(query.Path, effort)
+	}
+}
 
 // bySymbolName finds what only its symbol can name, such as 'twin.lto_priv.1'.
 func bySymbolName(info *debuginfo.Module, query cxxname.Query) ([]*debuginfo.Variable, error) {

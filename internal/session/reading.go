@@ -3,6 +3,7 @@ package session
 import (
 	"cmp"
 	"errors"
+	"fmt"
 
 	"github.com/tlv/tlv/internal/backend"
 	"github.com/tlv/tlv/internal/expr"
@@ -64,6 +65,9 @@ func (s *Scope) Snapshot(name string, v value.Value, err error, options render.O
 	}
 	if reading.Node, reading.Err = render.Snapshot(v, options); reading.Err != nil {
 		reading.Node = nil
+		if v.Note == value.NotConstructed { // a reference, say, that is still null
+			reading.Err = fmt.Errorf("%w (%s)", reading.Err, v.Note)
+		}
 		return reading
 	}
 	if referent, err := v.Referent(); err == nil {

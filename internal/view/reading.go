@@ -10,6 +10,7 @@ import (
 	"github.com/tlv/tlv/internal/fault"
 	"github.com/tlv/tlv/internal/render"
 	"github.com/tlv/tlv/internal/session"
+	"github.com/tlv/tlv/internal/value"
 )
 
 // Record is a reading as JSON shows it. Its fields are a contract with users' scripts.
@@ -33,6 +34,9 @@ type Record struct {
 func RecordOf(r session.Reading) Record {
 	record := Record{Thread: r.Thread.ID, Expr: r.Expr, Error: ErrorOf(r.Err), Initial: r.Initial}
 	if r.Node == nil {
+		if r.Value.Note == value.NotConstructed {
+			record.Note = r.Value.Note
+		}
 		return record
 	}
 	record.Type, record.DynamicType = r.Value.Type.String(), r.Node.DynamicType

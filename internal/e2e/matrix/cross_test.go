@@ -1,0 +1,93 @@
+package matrix
+
+import (
+	"flag"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/tlv/tlv/internal/lab"
+	"github.com/tlv/tlv/internal/lab/tlvtest"
+)
+
+var everyQemuCore = flag.Bool("qemu", false, "read qemu-user cores of all the aarch64 builds for glibc, which is quicker than the arm64 machine")
+
+// qemuScript runs an aarch64 program until it aborts, and leaves its core and the C library in the
+// current folder. The filter keeps the kernel's core of qemu itself small.
+const qemuScript = `
+libc=$(aarch64-linux-gnu-gcc -print-file-name=libc.so.6)
+cp "$libc" "${libc%/*}"/ld-linux-*.so.? "${libc%/*}"/libstdc++.so.6 "${libc%/*}"/libgcc_s.so.1 .
+ulimit -c unlimited; echo 0 >/proc/self/coredump_filter
+qemu-aarch64 -L /usr/aarch64-linux-gnu -E ABORT=1 "$1" </dev/null
+mv qemu_*.core guest; rm -f core core.*`
+
+// qemu-user records neither thread pointers nor file names.
+func TestCoreWithoutThreadPointers(t *testing.T) {
+	for _, b := range builds(lab.ARM64) {
+		if b.name != "gcc-O2" && (!*everyQemuCore || b.libc == lab.Musl) {
+			continue
+		}
+		t.Run(b.name, func(t *testing.T) {
+			t.Parallel()
+			program, dir := b.compile(t), t.TempDir()
+			output := lab.Run(t, lab.Command{Name: "sh", Args: []string{"-c", qemuScript, "sh", program.Path, dir}, Dir: dir})
+			s := subject{t, b, parseReports(t, output.Stdout)}
+			target := []string{"core", program.Path, filepath.Join(dir, "guest"), "--debug-dir", dir}
+			s.check(target, s.check(target, nil))
+			if steps := tlvtest.Text(t, target, "explain at_top"); !strings.Contains(steps, "recovered") {
+				t.Errorf("explain does not say that the pointer was recovered:\n%s", steps)
+			}
+		})
+	}
+}
+
+func parseReports(t *testing.T, output string) (reports lab.Reports) {
+	for line := range strings.Lines(output) {
+		if fields := strings.Split(strings.TrimSpace(line), "\t"); len(fields) == 4 {
+			report := lab.Report{Name: fields[1], Value: fields[3]}
+			if _, err := fmt.Sscan(fields[0]+" "+fields[2], &report.TID, &report.Address); err != nil {
+				t.Fatal(strconv.Quote(line), err)
+			}
+			reports = append(reports, report)
+		}
+	}
+	return reports
+}
+
+// On the arm64 machine the host is x86-64, so these two cross architectures.
+func TestCoreReadOnTheHost(t *testing.T) {
+	t.Parallel()
+	program := buildNamed(lab.Native, "gcc-O2").compile(t)
+	process := lab.Start(t, program)
+	sysroot, core := process.Sysroot(t), process.Core(t)
+	tlv := lab.GoBuild(t, "./cmd/tlv", lab.HostArch())
+	read := func(reports lab.Reports, args ...string) {
+		home := t.TempDir()
+		result := lab.Run(t, lab.Command{
+			Name: tlv, Args: append([]string{"core", program.Path, core, "--json"}, args...),
+			Env:   []string{"DEBUGINFOD_URLS=", "XDG_CACHE_HOME=" + home, "XDG_CONFIG_HOME=" + home},
+			Stdin: strings.Join(tlvtest.PrintAll(reports), "\n"),
+		})
+		tlvtest.Parse(t, result.Stdout).Match(t, reports)
+	}
+	read(unambiguous(process.Reports), "--sysroot", sysroot)
+	read(process.Reports.Named("a::v1.x"))
+	read(process.Reports.Named("a::v1.x"), "--sysroot", t.TempDir())
+}
+
+func TestCoreFromTheHost(t *testing.T) {
+	t.Parallel()
+	program := buildNamed(lab.HostArch(), "gcc-O2").compile(t)
+	dump := lab.HostDump(t, program)
+	all, own := unambiguous(dump.Reports), dump.Reports.Named("a::v1.x")
+	target := tlvtest.Core(program, dump.Core)
+	tlvtest.JSON(t, append(target, "--sysroot", dump.Sysroot), tlvtest.PrintAll(all)...).Match(t, all)
+	tlvtest.JSON(t, target, tlvtest.PrintAll(own)...).Match(t, own)
+}
+
+func unambiguous(reports lab.Reports) lab.Reports {
+	return slices.DeleteFunc(slices.Clone(reports), func(r lab.Report) bool { return r.Name[0] == '?' })
+}

@@ -1,0 +1,14 @@
+/* Symbols have only a file's base name, which this one shares. */
+#include "mark.h"
+
+static __thread int count;
+
+static void tick(void) {
+    static __thread int ticks;
+    SET_AS("'left/util.c'::tick::ticks", ticks);
+}
+
+void use_left(void) {
+    SET_AS("'left/util.c'::count", count), SHOW_AS("?count", count);
+    tick();
+}
