@@ -92,6 +92,8 @@ func (d *description) identify() (string, error) {
 	return fmt.Sprint(declaration.Ref), nil
 }
 
+func (d *description) fromClang() bool { return strings.Contains(d.entry.Unit.Producer, "clang") }
+
 // anonymousFunction reports whether the variable is in a function of which DWARF tells
 // nothing. clang does that to the statics of a function that it inlined everywhere.
 func (d *description) anonymousFunction() bool {

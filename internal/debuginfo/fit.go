@@ -126,7 +126,7 @@ func (m *Module) compareNames(d *description, symbol *namedSymbol) (evidence, er
 // comparePlainNames knows C's conventions. A function's static is "v.0" for gcc and
 // "function.v" for clang, which itself adds a number to whatever clashes under LTO.
 func comparePlainNames(d *description, symbol *namedSymbol) evidence {
-	fromClang := strings.Contains(d.entry.Unit.Producer, "clang")
+	fromClang := d.fromClang()
 	switch {
 	case d.function == nil && d.external && !symbol.Local && !symbol.renamed() && d.path.SameNames(symbol.path):
 		return sameLinkage

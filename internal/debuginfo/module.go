@@ -35,6 +35,7 @@ type Module struct {
 	groupCode    map[int][]uint64
 	code         *access.Scanner
 	accesses     []access.Access
+	uses         []access.Use
 	guards       map[string][]object.Symbol
 	users        map[*die.Unit][]function
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tlv/tlv/internal/access"
+	"github.com/tlv/tlv/internal/arch"
 	"github.com/tlv/tlv/internal/die"
 	"github.com/tlv/tlv/internal/elffile"
 	"github.com/tlv/tlv/internal/object"
@@ -63,13 +64,9 @@ func (p *pairing) settleByCode() error {
 // mayAccess returns the candidates that all the code which uses a slot's symbol could name.
 func (m *Module) mayAccess(s *slot) ([]candidate, error) {
 	possible := slices.Clone(s.candidates)
-	witnesses := 0
-	for _, a := range m.Accesses() {
-		if !a.Reaches(s.symbol.Symbol) || !a.Exact && a.Offset != s.symbol.Value || witnesses == maxWitnesses {
-			continue
-		}
-		witnesses++
-		scopes, err := m.ScopesAt(a.PC)
+	witnesses := m.witnesses(s.symbol.Symbol, m.File.Arch() == arch.ARM64 && !s.candidates[0].fromClang())
+	for _, pc := range witnesses[:min(len(witnesses), maxWitnesses)] {
+		scopes, err := m.ScopesAt(pc)
 		if err != nil {
 			return nil, err
 		}
@@ -81,6 +78,28 @@ func (m *Module) mayAccess(s *slot) ([]candidate, error) {
 		}
 	}
 	return possible, nil
+}
+
+// witnesses returns the instructions that read or write a thread-local, or else those that take
+// its address. Where gcc reaches several variables from one anchor, an address proves nothing.
+func (m *Module) witnesses(symbol object.Symbol, anchored bool) (pcs []uint64) {
+	if m.uses == nil && m.scanner() != nil {
+		m.uses = m.scanner().Uses(0, ^uint64(0))
+	}
+	for _, use := range m.uses {
+		if use.Reaches(symbol) && (use.Exact || use.Offset == symbol.Value) && use.Effect <= access.Writes {
+			pcs = append(pcs, use.PC)
+		}
+	}
+	if len(pcs) > 0 || anchored {
+		return pcs
+	}
+	for _, a := range m.Accesses() {
+		if a.Reaches(symbol) && a.Offset == symbol.Value {
+			pcs = append(pcs, a.PC)
+		}
+	}
+	return pcs
 }
 
 // visibleIn reports whether a function, inlined or not, can name the variable.
