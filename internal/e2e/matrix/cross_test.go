@@ -15,25 +15,28 @@ import (
 
 var everyQemuCore = flag.Bool("qemu", false, "read qemu-user cores of all the aarch64 builds for glibc, which is quicker than the arm64 machine")
 
-// qemuScript runs an aarch64 program until it aborts, and leaves its core and the C library in the
-// current folder. The filter keeps the kernel's core of qemu itself small.
+// qemuScript runs an aarch64 program with the libraries in $2 until it aborts, and leaves its
+// core and those libraries in the current folder. The filter keeps the core of qemu itself small.
 const qemuScript = `
-libc=$(aarch64-linux-gnu-gcc -print-file-name=libc.so.6)
-cp "$libc" "${libc%/*}"/ld-linux-*.so.? "${libc%/*}"/libstdc++.so.6 "${libc%/*}"/libgcc_s.so.1 .
+cp "$2"/ld-linux-aarch64.so.1 "$2"/libc.so.6 "$2"/libstdc++.so.6 "$2"/libgcc_s.so.1 .
 ulimit -c unlimited; echo 0 >/proc/self/coredump_filter
-qemu-aarch64 -L /usr/aarch64-linux-gnu -E ABORT=1 "$1" </dev/null
+qemu-aarch64 -L "$2"/.. -E LD_LIBRARY_PATH="$2" -E ABORT=1 "$1" </dev/null
 mv qemu_*.core guest; rm -f core core.*`
 
 // qemu-user records neither thread pointers nor file names.
 func TestCoreWithoutThreadPointers(t *testing.T) {
-	for _, b := range builds(lab.ARM64) {
-		if b.name != "gcc-O2" && (!*everyQemuCore || b.libc == lab.Musl) {
-			continue
-		}
+	libc := strings.TrimSpace(lab.Tool(t, "aarch64-linux-gnu-gcc", "-print-file-name=libc.so.6"))
+	runUnderQemu(t, slices.DeleteFunc(builds(lab.ARM64), func(b build) bool {
+		return b.name != "gcc-O2" && (!*everyQemuCore || b.libc == lab.Musl)
+	}), filepath.Dir(libc))
+}
+
+func runUnderQemu(t *testing.T, builds []build, libraries string) {
+	for _, b := range builds {
 		t.Run(b.name, func(t *testing.T) {
 			t.Parallel()
 			program, dir := b.compile(t), t.TempDir()
-			output := lab.Run(t, lab.Command{Name: "sh", Args: []string{"-c", qemuScript, "sh", program.Path, dir}, Dir: dir})
+			output := lab.Run(t, lab.Command{Name: "sh", Args: []string{"-c", qemuScript, "sh", program.Path, libraries, dir}, Dir: dir})
 			s := subject{t, b, parseReports(t, output.Stdout)}
 			target := []string{"core", program.Path, filepath.Join(dir, "guest"), "--debug-dir", dir}
 			s.check(target, s.check(target, nil))
