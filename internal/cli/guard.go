@@ -79,9 +79,21 @@ func (g *guard) run(work func(context.Context)) {
 		cancel()
 		<-g.busy
 	}()
-	// A mapped file that shrinks must unwind through the closers, and not kill tlv outright.
 	debug.SetPanicOnFault(true)
+	defer g.exitOnFault()
 	work(ctx)
+}
+
+// exitOnFault explains the one fault that is no bug in tlv: that of a mapped file which shrank.
+func (g *guard) exitOnFault() {
+	cause := recover()
+	if _, isFault := cause.(interface{ Addr() uintptr }); isFault {
+		complain(errors.Join(errors.New("a file was truncated while tlv had it open; run tlv again"), g.close()))
+		os.Exit(statusFailed)
+	}
+	if cause != nil {
+		panic(cause)
+	}
 }
 
 func (g *guard) setCancel(cancel context.CancelFunc) {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/tlv/tlv/internal/backend"
 	"github.com/tlv/tlv/internal/fault"
@@ -95,6 +96,9 @@ type Call struct {
 	// Threads is the selected thread, unless Chosen says that `thread SELECTOR` picked them.
 	Threads []backend.Thread
 	Chosen  bool
+	// Several means that the selector could have named more than one thread, so that the form
+	// of the output does not depend on how many it did.
+	Several bool
 	// Frame, if not nil, is the frame that `frame N` put in place of each thread's own.
 	Frame *int
 }
@@ -149,7 +153,7 @@ func (c *Call) Flags(known ...string) map[string]string {
 
 func cutWord(text string) (word, rest string) {
 	text = strings.TrimSpace(text)
-	if i := strings.IndexAny(text, " \t"); i >= 0 {
+	if i := strings.IndexFunc(text, unicode.IsSpace); i >= 0 {
 		return text[:i], strings.TrimSpace(text[i:])
 	}
 	return text, ""

@@ -111,7 +111,7 @@ func positiveFlag(flags map[string]string, name string, number *int) error {
 // thread's reading, so that a script finds the same records whatever went wrong.
 func (c *Call) readAll(options render.Options) (*readings, error) {
 	expressions, malformed := expr.ParseList(c.Args)
-	result := &readings{labels: c.labelNames(), table: c.Chosen && len(c.Threads) != 1 || c.Chosen && len(expressions) > 1}
+	result := &readings{labels: c.labelNames(), table: c.Several}
 	err := c.EachScope(func(scope *session.Scope) error {
 		r := c.newRow(scope)
 		for _, e := range expressions {

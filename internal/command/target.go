@@ -73,7 +73,7 @@ func runRegs(c *Call) error {
 
 // titleOf returns the line that sets one thread's result apart from the others', if there are any.
 func (c *Call) titleOf(scope *session.Scope) string {
-	if len(c.Threads) == 1 {
+	if !c.Several {
 		return ""
 	}
 	return "T" + describeThread(scope.Thread)[1:] + ":"

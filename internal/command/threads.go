@@ -16,7 +16,9 @@ import (
 
 var (
 	identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-	number     = regexp.MustCompile(`^\d+(-\d+)?$`)
+	// The equals sign of "shard = engine->id" is optional. This matches any text.
+	labelDefinition = regexp.MustCompile(`(?s)^([^\s=]*)\s*=?\s*(.*)$`)
+	number          = regexp.MustCompile(`^\d+(-\d+)?$`)
 )
 
 // IsIdentifier reports whether a name can be a label's.
@@ -61,6 +63,7 @@ func runThread(c *Call) error {
 		return err
 	}
 	c.Threads, c.Chosen = threads, true
+	c.Several = len(threads) > 1 || selector == "all" || strings.ContainsAny(selector, "*?[")
 	var undecided error
 	if word, rest := cutWord(line); word == "where" {
 		var condition *expr.Expr
@@ -158,10 +161,8 @@ func (s selection) JSON(r *view.Records) {
 
 func runLabel(c *Call) error {
 	_, clearing := c.Flags("-clear")["-clear"]
-	name, text := cutWord(strings.Replace(c.Args, "=", " =", 1))
-	if text = strings.TrimPrefix(text, "="); !strings.HasPrefix(strings.TrimSpace(strings.TrimPrefix(c.Args, name)), "=") {
-		name, text = cutWord(c.Args)
-	}
+	parts := labelDefinition.FindStringSubmatch(c.Args)
+	name, text := parts[1], parts[2]
 	s := c.Session
 	others := slices.DeleteFunc(slices.Clone(s.Labels), func(l session.Label) bool { return l.Name == name })
 	switch {
