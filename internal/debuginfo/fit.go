@@ -182,5 +182,6 @@ func shapeEvidence(agree bool) evidence {
 
 // final reports whether no description in another unit can fit the symbol better, or as well.
 func (f fit) final(d *description) bool {
-	return f.name == sameLocation || f.tie == tied || f.name == sameLinkage && (d.external || isRust(d))
+	whole := f.tie == tied && (!d.entry.Unit.IsPartial() || f.name == sameLinkage) // a partial unit has only some of the rivals
+	return f.name == sameLocation || whole || f.name == sameLinkage && (d.external || isRust(d))
 }

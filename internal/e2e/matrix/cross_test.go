@@ -25,26 +25,34 @@ mv qemu_*.core guest; rm -f core core.*`
 
 // qemu-user records neither thread pointers nor file names.
 func TestCoreWithoutThreadPointers(t *testing.T) {
-	libc := strings.TrimSpace(lab.Tool(t, "aarch64-linux-gnu-gcc", "-print-file-name=libc.so.6"))
 	runUnderQemu(t, slices.DeleteFunc(builds(lab.ARM64), func(b build) bool {
 		return b.name != "gcc-O2" && (!*everyQemuCore || b.libc == lab.Musl)
-	}), filepath.Dir(libc))
+	}), crossLibraries(t))
 }
 
 func runUnderQemu(t *testing.T, builds []build, libraries string) {
 	for _, b := range builds {
 		t.Run(b.name, func(t *testing.T) {
 			t.Parallel()
-			program, dir := b.compile(t), t.TempDir()
-			output := lab.Run(t, lab.Command{Name: "sh", Args: []string{"-c", qemuScript, "sh", program.Path, libraries, dir}, Dir: dir})
-			s := subject{t, b, parseReports(t, output.Stdout)}
-			target := []string{"core", program.Path, filepath.Join(dir, "guest"), "--debug-dir", dir}
+			target, reports := qemuCore(t, b.compile(t), libraries)
+			s := subject{t, b, reports}
 			s.check(target, s.check(target, nil))
 			if steps := tlvtest.Text(t, target, "explain at_top"); !strings.Contains(steps, "recovered") {
 				t.Errorf("explain does not say that the pointer was recovered:\n%s", steps)
 			}
 		})
 	}
+}
+
+func crossLibraries(t *testing.T) string {
+	return filepath.Dir(strings.TrimSpace(lab.Tool(t, "aarch64-linux-gnu-gcc", "-print-file-name=libc.so.6")))
+}
+
+// qemuCore returns the arguments that open a core of an aarch64 program, and its reports.
+func qemuCore(t *testing.T, program *lab.Program, libraries string) ([]string, lab.Reports) {
+	dir := t.TempDir()
+	output := lab.Run(t, lab.Command{Name: "sh", Args: []string{"-c", qemuScript, "sh", program.Path, libraries, dir}, Dir: dir})
+	return []string{"core", program.Path, filepath.Join(dir, "guest"), "--debug-dir", dir}, parseReports(t, output.Stdout)
 }
 
 func parseReports(t *testing.T, output string) (reports lab.Reports) {
@@ -93,4 +101,17 @@ func TestCoreFromTheHost(t *testing.T) {
 
 func unambiguous(reports lab.Reports) lab.Reports {
 	return slices.DeleteFunc(slices.Clone(reports), func(r lab.Report) bool { return r.Name[0] == '?' })
+}
+
+// No default compiler gives an aarch64 thread-local a location, so the library is kept as built.
+func TestLocationOnAarch64(t *testing.T) {
+	t.Parallel()
+	library := &lab.Program{Dir: filepath.Join(lab.Root(), "internal/e2e/matrix/testdata/located")}
+	library.Path = library.File("located.so")
+	program := lab.Build(t, lab.Spec{Sources: []string{"located/loader.c"}, Arch: lab.ARM64, Libraries: []*lab.Program{library}})
+	target, reports := qemuCore(t, program, crossLibraries(t))
+	ask(t, target, 0, tlvtest.PrintAll(reports)...).Match(t, reports)
+	if steps := tlvtest.Text(t, target, "explain located_second"); !strings.Contains(steps, "DW_OP_GNU_push_tls_address") || !strings.Contains(steps, "from DWARF") {
+		t.Errorf("the address does not come from DWARF:\n%s", steps)
+	}
 }

@@ -3,6 +3,7 @@ package matrix
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -20,6 +21,9 @@ func runMatrix(t *testing.T, builds []build) {
 			process := lab.Start(t, program)
 			s := subject{t, b, process.Reports}
 			offered := s.check(tlvtest.Attach(process), nil)
+			if *gdb != "" {
+				s.scoreGDB("-p", strconv.Itoa(process.PID))
+			}
 			if !t.Failed() {
 				s.check(tlvtest.Core(program, process.Core(t)), offered)
 			}
