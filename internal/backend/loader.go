@@ -55,6 +55,9 @@ type CLibrary interface {
 	Binding(m *Module, symbol object.Symbol) (*Module, error)
 	// ControlBlock describes the C library's own records of a thread, for a diagram.
 	ControlBlock(tid int) ([]Region, error)
+	// BlockSlot returns, for a thread that has no block for a module, the address of a word
+	// that it writes as it gets one. It may write that word for other reasons too.
+	BlockSlot(tid int, m *Module) (uint64, bool)
 	// LoadEvent returns the function that the dynamic linker calls around each change
 	// to the list of modules, or false in a static program.
 	LoadEvent() (uint64, bool)

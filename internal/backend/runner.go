@@ -20,6 +20,8 @@ type Runner interface {
 	ClearWatchpoint(tid int, addr uint64) error
 	// ReportNewThreads makes Continue stop before a new thread's first instruction.
 	ReportNewThreads(on bool)
+	// ReportExit makes Continue stop when one thread, or with 0 none, ends before its process.
+	ReportExit(tid int)
 
 	// Kill ends the process.
 	Kill() error
@@ -36,6 +38,7 @@ const (
 	Signalled    StopReason = "signal"      // a signal that will kill the process when it continues
 	Interrupted  StopReason = "interrupted" // the context ended
 	NewThread    StopReason = "new-thread"
+	ThreadExited StopReason = "thread-exited"
 	Executed     StopReason = "exec" // a new program: all breakpoints and watchpoints are gone
 	Exited       StopReason = "exited"
 )

@@ -167,7 +167,7 @@ func (t *table) symbol(i int, program *File) (object.Symbol, bool) {
 	entry := &t.entries[i]
 	s := object.Symbol{
 		Name: string(t.linkName(i)), Value: t.value(i), Size: entry.Size, Kind: kind,
-		Local: elf.ST_BIND(entry.Info) == elf.STB_LOCAL,
+		Local: elf.ST_BIND(entry.Info) == elf.STB_LOCAL, Indirect: elf.ST_TYPE(entry.Info) == elf.STT_GNU_IFUNC,
 	}
 	if s.Local {
 		s.Group, s.File = t.groupOf(i)

@@ -38,6 +38,8 @@ type Symbol struct {
 	Local bool
 	// Preemptible means that another module's definition may be used in its place.
 	Preemptible bool
+	// Indirect marks an ifunc: Value is the address of the code that chooses the function.
+	Indirect bool
 	// Group numbers, from 1, the named STT_FILE symbol that a local symbol follows, and
 	// File is that name. Group is 0 for all other symbols.
 	Group int

@@ -38,6 +38,7 @@ type Process struct {
 	known  map[int]knownThread
 
 	reportNewThreads bool
+	reportExit       int
 }
 
 // snapshot is what has been read since the threads last ran.

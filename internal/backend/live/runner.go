@@ -16,7 +16,7 @@ func (p *Process) control(f func(*tracee.Group) error) error {
 		return err
 	}
 	p.still.pages = nil // they hold the traps that were there when they were read
-	p.group.ReportNewThreads = p.reportNewThreads
+	p.group.ReportNewThreads, p.group.ReportExit = p.reportNewThreads, p.reportExit
 	err := p.group.Do(func() error { return f(p.group) })
 	if p.group.Exited() {
 		err = errors.Join(err, p.resume())
@@ -82,6 +82,13 @@ func (p *Process) ReportNewThreads(on bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.reportNewThreads = on
+}
+
+// ReportExit makes Continue stop when one thread, or with 0 none, ends before its process.
+func (p *Process) ReportExit(tid int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.reportExit = tid
 }
 
 // Kill ends the process.

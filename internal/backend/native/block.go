@@ -83,6 +83,34 @@ func (p *program) block(tid int, m *module, trail *backend.Trail) (uint64, error
 	return block.Address, coded(err)
 }
 
+// blockSlot returns the module's entry in a thread's DTV, or if the DTV must grow first, the
+// pointer to that. It returns 0 unless the C library allocates on first use, as only glibc does.
+func (p *program) blockSlot(tid int, m *module) (uint64, error) {
+	const entrySize = 16
+	tp, err := p.begin(tid, nil)
+	if err != nil {
+		return 0, err
+	}
+	placement, err := p.place(m)
+	if err != nil {
+		return 0, err
+	}
+	block, err := p.runtime.Block(tp, placement)
+	if !errors.Is(err, tls.ErrNotAllocated) || block.DTV == 0 {
+		return 0, coded(err)
+	}
+	thread, err := p.runtime.Thread(tp)
+	switch slot := block.DTV + entrySize*placement.ModuleID; {
+	case err != nil || thread.Library != "glibc":
+		return 0, coded(err)
+	case slot < thread.DTVEnd:
+		return slot, nil
+	case p.process.Arch() == arch.ARM64:
+		return tp, nil
+	}
+	return tp + 8, nil
+}
+
 func (p *program) place(m *module) (tls.Placement, error) {
 	if m.placement != nil && (m.placedAt == p.epoch || m.permanent && m.placement.Static) {
 		return *m.placement, nil

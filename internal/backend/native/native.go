@@ -127,6 +127,11 @@ func (t *target) ControlBlock(tid int) ([]backend.Region, error) {
 	return ask(t, func(p *program) ([]backend.Region, error) { return p.controlBlock(tid) })
 }
 
+func (t *target) BlockSlot(tid int, public *backend.Module) (uint64, bool) {
+	addr, err := askAbout(t, public, func(p *program, m *module) (uint64, error) { return p.blockSlot(tid, m) })
+	return addr, err == nil && addr != 0
+}
+
 func (t *target) LoadEvent() (uint64, bool) {
 	addr, err := ask(t, (*program).loadEvent)
 	return addr, err == nil && addr != 0

@@ -105,7 +105,9 @@ func (g *Group) onInterrupt(t *thread, event ptrace.Event) error {
 
 func (g *Group) onExiting(t *thread, id ptrace.Thread) error {
 	if t != nil {
-		g.forget(t)
+		if g.forget(t); int(id) == g.ReportExit {
+			g.report(t, backend.Stop{Reason: backend.ThreadExited})
+		}
 	}
 	if status, err := id.Message(); err == nil && t != nil && !t.guest {
 		g.lastExit = backend.Stop{Signal: int(status & 0x7f), ExitCode: int(status >> 8 & 0xff)}
@@ -152,7 +154,7 @@ func (g *Group) onExec(id ptrace.Thread) error {
 	for addr := range g.traps {
 		_ = g.lift(addr) // only guests can still have the old memory
 	}
-	g.hardware = nil
+	g.hardware, g.pending = nil, nil
 	for _, t := range g.all() {
 		if !t.guest {
 			g.forget(t)

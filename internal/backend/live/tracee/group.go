@@ -32,6 +32,8 @@ type Group struct {
 	PreferHardware bool
 	// ReportNewThreads stops the process before each new thread's first instruction.
 	ReportNewThreads bool
+	// ReportExit is a thread whose end stops the process, or 0.
+	ReportExit int
 	// HaltedAt is when Stop first asked a thread to stop.
 	HaltedAt time.Time
 
