@@ -74,6 +74,9 @@ func Builtins() []*Command {
 		threadCommands(),
 		targetCommands(),
 		stackCommands(),
+		breakpointCommands(),
+		runningCommands(),
+		disassembleCommands(),
 		generalCommands(),
 	)
 }

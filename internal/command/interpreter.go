@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tlv/tlv/internal/backend"
+	"github.com/tlv/tlv/internal/control"
 	"github.com/tlv/tlv/internal/expr"
 	"github.com/tlv/tlv/internal/fault"
 	"github.com/tlv/tlv/internal/session"
@@ -28,6 +29,7 @@ var (
 // Interpreter runs lines of commands against a session.
 type Interpreter struct {
 	Session *session.Session
+	Control *control.Controller
 	Output  view.Output
 	// NoStop leaves an attached process running between commands.
 	NoStop bool
@@ -41,7 +43,7 @@ type Interpreter struct {
 
 // New returns an interpreter with the built-in commands.
 func New(s *session.Session, output view.Output) *Interpreter {
-	return &Interpreter{Session: s, Output: output, commands: Builtins()}
+	return &Interpreter{Session: s, Control: control.New(s), Output: output, commands: Builtins()}
 }
 
 // Commands returns the table.

@@ -29,7 +29,7 @@ type pacing struct {
 func (in *Interpreter) Run(ctx context.Context, lines []string, stayPaused bool) Outcome {
 	call := &Call{Interpreter: in, Context: ctx}
 	in.current = false
-	if pauser := in.Session.Target.Pauser; pauser == nil || pauser.Paused() {
+	if pauser := in.Session.Target.Pauser; pauser == nil || pauser.Paused() || in.Control.Ended() != nil {
 		return call.executeAll(lines)
 	}
 	if in.NoStop && len(lines) > 1 {
@@ -82,8 +82,8 @@ func (in *Interpreter) Prepare(ctx context.Context, effect Effect) error {
 	if effect == Runs && !in.rehearsing {
 		in.release()
 	}
-	var err error
-	if pauser := in.Session.Target.Pauser; pauser != nil && !in.rehearsing && !pauser.Paused() {
+	err := in.Control.Ended()
+	if pauser := in.Session.Target.Pauser; err == nil && pauser != nil && !in.rehearsing && !pauser.Paused() {
 		in.current = false
 		err = pauser.Pause(ctx)
 	}

@@ -99,4 +99,3 @@ func (c *Call) step(run runMethod) error {
 	}
 	return nil
 }
-

@@ -60,7 +60,9 @@ func (b *Breakpoint) Sites() []Site {
 // Pending reports whether a breakpoint waits for a library to be loaded.
 func (b *Breakpoint) Pending() bool { return b.Kind != Watch && len(b.Sites()) == 0 }
 
-func (b *Breakpoint) counts(tid int) bool { return len(b.Threads) == 0 || slices.Contains(b.Threads, tid) }
+func (b *Breakpoint) counts(tid int) bool {
+	return len(b.Threads) == 0 || slices.Contains(b.Threads, tid)
+}
 
 // Breakpoints lists breakpoints, tracepoints and watchpoints by ID.
 func (c *Controller) Breakpoints() []*Breakpoint { return slices.Clone(c.breakpoints) }

@@ -26,6 +26,8 @@ type mover struct {
 	*Controller
 	ctx context.Context
 	tid int
+	// cfa, if not 0, marks the frame whose line is being stepped, wherever its stack pointer is.
+	cfa uint64
 }
 
 // move drives one step of the selected thread.
@@ -34,13 +36,15 @@ func (c *Controller) move(ctx context.Context, step func(m mover, frame int) (*S
 		tid := c.session.Thread
 		c.runner().ReportExit(tid)
 		defer c.runner().ReportExit(0)
-		return step(mover{c, ctx, tid}, c.session.Frame)
+		return step(mover{Controller: c, ctx: ctx, tid: tid}, c.session.Frame)
 	})
 }
 
 func (m mover) stepped() *Stop { return &Stop{Reason: Stepped, Thread: backend.Thread{ID: m.tid}} }
 
-func (m mover) registers() (*arch.Registers, error) { return m.session.Target.Registers.Registers(m.tid) }
+func (m mover) registers() (*arch.Registers, error) {
+	return m.session.Target.Registers.Registers(m.tid)
+}
 
 // physical returns a frame, counting only those that are not inlined.
 func (m mover) physical(number int) (unwind.Frame, error) {
@@ -201,7 +205,7 @@ func (m mover) escapes(taken int) (catches, jumps []uint64) {
 // it, unless that is below floor.
 func (m mover) followCatch(floor uint64) (*Stop, error) {
 	handler, err := m.physical(1)
-	if err != nil || m.stackPointer(handler) < floor {
+	if err != nil || m.below(handler, floor) {
 		return nil, err
 	}
 	if stop, err := m.leave(1); stop != nil || err != nil {
@@ -226,13 +230,18 @@ func (m mover) followJump(floor uint64) (*Stop, error) {
 		}
 		indirect := instruction.Flow == disasm.Return || instruction.Flow == disasm.Jump && instruction.Target == 0
 		if indirect && registers.SP() >= entry.SP() {
-			if registers.SP() < floor {
-				break
+			if frame, err := m.physical(0); err != nil || m.below(frame, floor) {
+				return nil, err
 			}
 			return m.unwound(), nil
 		}
 	}
 	return nil, nil
+}
+
+// below reports whether a frame is inside the call that is being run through.
+func (m mover) below(frame unwind.Frame, floor uint64) bool {
+	return m.stackPointer(frame) < floor && (m.cfa == 0 || frame.CFA < m.cfa)
 }
 
 func (m mover) unwound() *Stop {

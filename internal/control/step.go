@@ -50,7 +50,6 @@ type lineStep struct {
 	origin    position // cut off at that call
 	file      string
 	line      int
-	cfa       uint64
 }
 
 func (c *Controller) stepLine(ctx context.Context, d direction) (*Stop, error) {
@@ -63,7 +62,7 @@ func (c *Controller) stepLine(ctx context.Context, d direction) (*Stop, error) {
 		if err != nil {
 			return nil, err
 		}
-		s := &lineStep{mover: m, direction: d, origin: c.positionOf(frame.LookupPC), file: frame.File, line: frame.Line, cfa: frame.CFA}
+		s := &lineStep{mover: m, direction: d, origin: c.positionOf(frame.LookupPC), file: frame.File, line: frame.Line}
 		if !s.origin.described() || d == out && !frame.Inlined {
 			return s.finish(frame.Physical, d == out)
 		}
@@ -71,7 +70,7 @@ func (c *Controller) stepLine(ctx context.Context, d direction) (*Stop, error) {
 		if d == into && number > 0 {
 			return s.stopIn(s.origin, depth+1), nil // the inlined call begins at this very instruction
 		}
-		s.origin.calls = s.origin.calls[:depth]
+		s.origin.calls, s.cfa = s.origin.calls[:depth], frame.CFA
 		if last := c.latest; last != nil && last.Thread.ID == m.tid && last.Place.PC == frame.PC && last.frame == number {
 			s.file, s.line = last.Place.File, last.Place.Line
 		}
@@ -253,10 +252,14 @@ func (s *lineStep) enter() (*Stop, error) {
 	return nil, nil
 }
 
+// passPrologue returns nil for a function whose body turns out to have no line.
 func (m mover) passPrologue(entry uint64) (*Stop, error) {
 	body, err := m.bodySite(entry)
-	if err != nil || body.Address == entry {
-		return body.stop(Stepped, m.tid), err
+	if err != nil || body.Line == 0 {
+		return nil, err // the compiler made the function up, as it does to construct thread-locals
+	}
+	if body.Address == entry {
+		return body.stop(Stepped, m.tid), nil
 	}
 	caller, err := m.physical(1)
 	if err != nil {

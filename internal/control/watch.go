@@ -27,7 +27,7 @@ type watch struct {
 	offset uint64
 	inRoot bool
 
-	module *program.Module // that holds root
+	module *program.Module  // that holds root
 	copies map[int]*watched // by owner, who is 0 unless perThread
 	// slots has, for each owner that lacks a copy, the word that it writes when it gets one.
 	slots   map[int]uint64
@@ -139,4 +139,3 @@ func (c *Controller) tryWatch(b *Breakpoint) error {
 	err := c.armWatches(append(c.Breakpoints(), b))
 	return errors.Join(err, c.armWatches(nil))
 }
-

@@ -116,29 +116,29 @@ func (m *Module) appendFirstOfEach(sites []Site, rows []die.Row) ([]Site, error)
 }
 
 // depthOf returns how many of the calls at a row's address lead to the function that its line is
-// in. A statement can start at the very address where a call that is inlined in it, or in the
-// statement after it, does.
+// in, since a caller's statement can start among the instructions of an inlined call. That function
+// is the one that starts nearest before the line, unless the line is that of a call.
 func depthOf(row die.Row, calls []*die.Entry) int {
-	for depth := 1; depth < len(calls); depth++ {
-		caller, err := calls[depth-1].Merged()
-		if err != nil {
-			break
+	depth, nearest := len(calls), 0
+	for i, call := range calls {
+		if line, _ := call.Int(dwarf.AttrCallLine); int(line) == row.Line && call.File(dwarf.AttrCallFile) == row.File && i > 0 {
+			return i
 		}
-		first, _ := caller.Int(dwarf.AttrDeclLine)
-		call, _ := calls[depth].Int(dwarf.AttrCallLine)
-		// A lambda's body lies between its caller's first line and the call.
-		callee, err := calls[len(calls)-1].Merged()
-		if err != nil {
-			break
-		}
-		inner, _ := callee.Int(dwarf.AttrDeclLine)
-		line := int64(row.Line)
-		nested := first < inner && inner <= line && line < call
-		if first <= line && line <= call && !nested && calls[depth].File(dwarf.AttrCallFile) == row.File {
-			return depth
+		if first, ok := startsBefore(call, row); ok && first >= nearest {
+			depth, nearest = i+1, first
 		}
 	}
-	return len(calls)
+	return depth
+}
+
+// startsBefore returns a function's first line, and whether that is in a row's file and not after its line.
+func startsBefore(function *die.Entry, row die.Row) (int, bool) {
+	merged, err := function.Merged()
+	if err != nil {
+		return 0, false
+	}
+	first, _ := merged.Int(dwarf.AttrDeclLine)
+	return int(first), int(first) <= row.Line && merged.DeclFile() == row.File
 }
 
 // Statement is a line that starts at some address.
@@ -162,24 +162,16 @@ func (m *Module) StatementsAt(pc uint64) ([]Statement, error) {
 	}
 	var statements []Statement
 	rows := rowsIn(table, pc, pc+1)
-	for i, row := range rows {
+	for _, row := range rows {
 		if !startsStatement(row) {
 			continue
 		}
 		depth := depthOf(row, calls)
-		if last := rows[len(rows)-1]; i == len(rows)-1 || last.Line == row.Line && last.File == row.File || mayHold(calls[depth-1], row) {
+		_, inside := startsBefore(calls[depth-1], row)
+		if last := rows[len(rows)-1]; inside || last.Line == row.Line && last.File == row.File {
 			statements = append(statements, Statement{row.File, row.Line, depth})
 		}
 	}
 	return statements, nil
 }
 
-// mayHold reports whether a row's line is in the file of a function, and not before it.
-func mayHold(function *die.Entry, row die.Row) bool {
-	merged, err := function.Merged()
-	if err != nil {
-		return false
-	}
-	first, _ := merged.Int(dwarf.AttrDeclLine)
-	return first <= int64(row.Line) && merged.DeclFile() == row.File
-}
