@@ -130,17 +130,18 @@ func (c *Controller) Suggestions(b *Breakpoint) []string {
 	const most = 4
 	near := map[string]bool{}
 	_ = program.EachInfo(c.session.Modules(), func(m *program.Module, info *debuginfo.Module) error { // hints need not be complete
+		inProgram := m == c.session.Modules()[0] // libraries have too many names that merely contain it
 		if l := b.location; l.functions != nil {
 			wanted := l.functions[0].Path.Last()
 			// A slip leaves one half of a name intact.
 			for _, name := range slices.Concat(info.FunctionNames(wanted[:(len(wanted)+1)/2]), info.FunctionNames(wanted[len(wanted)/2:])) {
 				if name.Last() == wanted {
 					near[name.Full()] = true
-				} else if value.Similar(name.Last(), wanted) {
+				} else if extra := len(name.Last()) - len(wanted); value.Similar(name.Last(), wanted) && (inProgram || extra*extra <= 1) {
 					near[name.String()] = true
 				}
 			}
-		} else if l.file != "" && m == c.session.Modules()[0] {
+		} else if l.file != "" && inProgram {
 			files, _ := info.SourceFiles()
 			for _, file := range files {
 				if value.Similar(path.Base(file), path.Base(l.file)) || path.Base(file) == path.Base(l.file) {

@@ -63,7 +63,11 @@ func (m *Module) LineSites(file string, line int) (sites []Site, known bool, err
 		if err != nil {
 			return err
 		}
-		for _, row := range table.Rows {
+		calls, err := inlinedCalls(unit, line)
+		if err != nil {
+			return err
+		}
+		for _, row := range slices.Concat(table.Rows, calls) {
 			if row.Line < line || !startsStatement(row) || !slices.Contains(files, row.File) {
 				continue
 			}
@@ -81,6 +85,29 @@ func (m *Module) LineSites(file string, line int) (sites []Site, known bool, err
 		}
 	}
 	return distinct(sites), known, err
+}
+
+// inlinedCalls returns a row for the start of each inlined call from a line on. Optimised code
+// may have no row of its own for a line that is only such a call.
+func inlinedCalls(unit *die.Unit, from int) (rows []die.Row, err error) {
+	choose := func(shape *die.Shape) die.Action {
+		if shape.Tag == dwarf.TagInlinedSubroutine {
+			return die.Visit | die.Descend
+		}
+		return die.Descend
+	}
+	err = unit.Scan(choose, func(call *die.Entry, _ []die.Ancestor) error {
+		line, _ := call.Int(dwarf.AttrCallLine)
+		if int(line) < from {
+			return nil
+		}
+		ranges, err := call.Ranges()
+		if len(ranges) > 0 {
+			rows = append(rows, die.Row{Address: ranges[0][0], File: call.File(dwarf.AttrCallFile), Line: int(line), IsStmt: true})
+		}
+		return err
+	})
+	return rows, err
 }
 
 // appendFirstOfEach keeps one row a function, since a line such as a loop's head has several.

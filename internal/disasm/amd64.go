@@ -9,21 +9,26 @@ import (
 	"golang.org/x/arch/x86/x86asm"
 )
 
-var endBranch = []byte{0xf3, 0x0f, 0x1e, 0xfa}
+// amd64Names has common instructions that the decoder lacks.
+var amd64Names = map[string]string{"\xf3\x0f\x1e\xfa": "endbr64", "\xc5\xf8\x77": "vzeroupper", "\xc5\xfc\x77": "vzeroall"}
 
 func decodeAMD64(code []byte, addr uint64) Instruction {
-	if bytes.HasPrefix(code, endBranch) {
-		return Instruction{Address: addr, Bytes: code[:len(endBranch)], Text: "endbr64"}
+	for encoding, name := range amd64Names {
+		if bytes.HasPrefix(code, []byte(encoding)) {
+			return Instruction{Address: addr, Bytes: code[:len(encoding)], Text: name}
+		}
 	}
 	// The decoder reads past the end of a vector instruction that is cut short.
 	var padded [2 * MaxLength]byte
 	copy(padded[:MaxLength], code)
 	decoded, err := x86asm.Decode(padded[:], 64)
-	if err != nil || decoded.Op == 0 || decoded.Len > len(code) {
-		size := max(vectorLength(padded[:]), 1)
-		return Instruction{Address: addr, Bytes: code[:min(size, len(code))], Flow: Unknown, Text: spellBytes(code[:min(size, len(code))])}
+	if size := vectorLength(padded[:]); err != nil || decoded.Op == 0 || decoded.Len > len(code) || size != 0 && size != decoded.Len {
+		code = code[:min(max(size, 1), len(code))]
+		return Instruction{Address: addr, Bytes: code, Flow: Unknown, Text: spellBytes(code)}
 	}
 	result := Instruction{Address: addr, Bytes: code[:decoded.Len], Text: x86asm.GNUSyntax(decoded, addr, nil)}
+	// The decoder leaves out an offset of 0, which is how the thread pointer is read.
+	result.Text = strings.TrimSuffix(strings.Replace(result.Text+",", "s:,", "s:0x0,", 1), ",")
 	relative, direct := decoded.Args[0].(x86asm.Rel)
 	if direct {
 		result.Target, result.Flow = result.End()+uint64(relative), Branch

@@ -95,12 +95,12 @@ func (p *program) blockSlot(tid int, m *module) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	block, err := p.runtime.Block(tp, placement)
-	if !errors.Is(err, tls.ErrNotAllocated) || block.DTV == 0 {
+	if _, err := p.runtime.Block(tp, placement); !errors.Is(err, tls.ErrNotAllocated) {
 		return 0, coded(err)
 	}
 	thread, err := p.runtime.Thread(tp)
-	switch slot := block.DTV + entrySize*placement.ModuleID; {
+	// Two entries come before the first module's: the length and the generation.
+	switch slot := thread.DTVStart + entrySize*(placement.ModuleID+1); {
 	case err != nil || thread.Library != "glibc":
 		return 0, coded(err)
 	case slot < thread.DTVEnd:
