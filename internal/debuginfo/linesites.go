@@ -201,4 +201,3 @@ func (m *Module) StatementsAt(pc uint64) ([]Statement, error) {
 	}
 	return statements, nil
 }
-

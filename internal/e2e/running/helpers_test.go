@@ -85,7 +85,9 @@ func library(t *testing.T) *lab.Program {
 	return lab.Build(t, lab.Spec{Sources: []string{"library.c"}, Kind: lab.Library})
 }
 
-func threads(t *testing.T) *lab.Program { return lab.Build(t, lab.Spec{Sources: []string{"threads.c"}}) }
+func threads(t *testing.T) *lab.Program {
+	return lab.Build(t, lab.Spec{Sources: []string{"threads.c"}})
+}
 
 func scene(t *testing.T, args ...string) []string {
 	return append([]string{"exec", threads(t).Path, "--"}, args...)

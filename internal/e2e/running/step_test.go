@@ -108,3 +108,17 @@ func TestCoreDisassemblesButDoesNotRun(t *testing.T) {
 		t.Errorf("no current instruction, or hit does not end in a return:\n%s", s.result.Stdout)
 	}
 }
+
+// An attached process is stepped with few breakpoints, and so more often by single instructions.
+func TestSteppingWhenAttached(t *testing.T) {
+	p := lab.Start(t, threads(t), "serve")
+	tlv := attach(t, p, "--no-stop", "-c", "break bump\nbreak hit if shard == 9 && round == 0\nsource testdata/attached.tlv")
+	tlv.read(t, 3)
+	p.Send(t, "")
+	session{records: tlv.read(t, 6)}.expect(t, "breakpoint hit", "step crowd_member", "step hit", "shard=9", "round=1", "step crowd_member")
+	if status := tlv.wait(); status != 0 {
+		t.Errorf("status %d", status)
+	}
+	p.AwaitReady(t)
+	checkHealthy(t, p)
+}

@@ -26,7 +26,7 @@ func TestWatchStopsInALaterThread(t *testing.T) {
 
 func TestWatchOneThreadAForeignWriterAndAGlobal(t *testing.T) {
 	s := run(t, scene(t, "watch"), "start;thread threads watch counter if counter < 50;watch -foreign counter;watch total;continue;continue;continue;continue")
-	s.expect(t, "start main", newWatch, newWatch, newWatch, "counter 10->11 in bump", "counter 11->99 in intruder", "total 0->1 in hit", "exited 0")
+	s.expect(t, "start main", newWatch, newWatch, newWatch, "counter 10->11 in bump", "counter 11->99 in intruder", "total 0->1 in main", "exited 0")
 	if main, foreign := s.records[0].Thread, s.records[5]; foreign.Owner != main || foreign.Thread == main {
 		t.Errorf("the main thread is %d, but the write is %+v", main, foreign)
 	}

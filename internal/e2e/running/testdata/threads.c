@@ -82,7 +82,7 @@ int main(int argc, char **argv) {
         bump(1);
         exposed = &counter;
         in_thread(intruder);
-        hit(0);
+        total = 1;
     } else if (!strcmp(scene, "plugin")) {
         for (int i = 0; i < 2; i++) {
             void *library = dlopen(argv[2], RTLD_NOW);
