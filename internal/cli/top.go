@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tlv/tlv/internal/fault"
+	"github.com/tlv/tlv/internal/open"
 	"github.com/tlv/tlv/internal/session"
 	"github.com/tlv/tlv/internal/top"
 	"github.com/tlv/tlv/internal/view"
@@ -51,12 +52,15 @@ func (a *app) topCommand() *cobra.Command {
 		Example: "  tlv top 4101 stats.reads stats.writes --sort stats.reads/s\n  tlv top 4101 stats.reads --json --interval 0.1 --count 50",
 		Args:    arguments(2, -1),
 		RunE: func(_ *cobra.Command, args []string) error {
+			if open.IsInspector(args[0]) {
+				return fault.Unsupported.Errorf("top is unsupported for WebAssembly, which can be read only while it is paused; use `tlv attach`")
+			}
 			lines, err := a.batch()
 			if err != nil {
 				return err
 			}
-			open := func() (*session.Session, error) { return a.attach(args[0]) }
-			return a.withSession(open, func(s *session.Session, guard *guard) error {
+			attach := func() (*session.Session, error) { return a.attach(args[0]) }
+			return a.withSession(attach, func(s *session.Session, guard *guard) error {
 				in := a.interpreter(s, view.NewPage(os.Stderr, os.Stderr))
 				a.initialize(in, guard)
 				guard.run(func(ctx context.Context) {

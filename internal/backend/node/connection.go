@@ -60,7 +60,7 @@ func dial(ctx context.Context, url string, onEvent func(string, message)) (*conn
 	ctx, cancel := context.WithTimeoutCause(ctx, answerTime, errSilent)
 	defer cancel()
 	socket, response, err := websocket.Dial(ctx, url, &websocket.DialOptions{HTTPClient: &http.Client{
-		Transport:     &http.Transport{DisableKeepAlives: true},
+		Transport:     &http.Transport{DialContext: dialPrompt, DisableKeepAlives: true},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}})
 	const hint = "give the whole URL that `node --inspect` printed"

@@ -123,6 +123,9 @@ func (p *process) fetchModule(ctx context.Context, threads []*thread) ([]byte, e
 // blockedTime is how long a thread may take to answer. One that takes longer is in native code.
 const blockedTime = 5 * time.Second
 
+// roundTrip is a request with no effect, whose answer shows that a thread has handled all before it.
+const roundTrip = "Runtime.getIsolateId"
+
 // askAll sends a request to threads at once, and returns those that answer in time.
 func (p *process) askAll(ctx context.Context, threads []*thread, method string) ([]*thread, error) {
 	limited, cancel := context.WithTimeoutCause(ctx, blockedTime, errSilent)
@@ -135,10 +138,10 @@ func (p *process) askAll(ctx context.Context, threads []*thread, method string) 
 	group.Wait()
 	var answered []*thread
 	for i, err := range failures {
-		switch {
+		switch threads[i].silent = errors.Is(err, errSilent); {
 		case err == nil:
 			answered = append(answered, threads[i])
-		case threads[i].session == mainSession || !errors.Is(err, errSilent) && !errors.Is(err, errExited):
+		case threads[i].session == mainSession || !threads[i].silent && !errors.Is(err, errExited):
 			return nil, err
 		}
 	}
@@ -171,9 +174,15 @@ func (p *process) disable() error {
 	return nil
 }
 
-// Close implements backend.Process.
+// Close implements backend.Process. Node crashes if it has something to send just as the
+// socket closes, so every thread is first heard out, even if the user has interrupted.
 func (p *process) Close() error {
-	_ = p.Resume() // if that fails the connection is gone, which resumes the threads too
+	// If any of this fails the connection is gone, which resumes the threads too.
+	_ = p.Resume()
+	_, _ = p.connection.send(mainSession, "NodeWorker.disable", nil, nil)
+	responsive := slices.DeleteFunc(p.roster.list(), func(t *thread) bool { return t.silent })
+	_, _ = p.askAll(context.Background(), responsive, roundTrip)
+	_, _ = p.askAll(context.Background(), p.roster.list()[:1], roundTrip) // it passes on the workers' messages
 	p.connection.close(fault.Unreadable.Errorf("tlv has detached"))
 	return nil
 }

@@ -63,8 +63,8 @@ func (p *process) pause(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if !slices.Contains(answered, t) && instance.Absent != "" {
-			instance.Note = "it does not answer: it is starting, or blocked in native code"
+		if t.silent && instance.Absent != "" {
+			instance.Note = "it does not answer: it is blocked in native code"
 		}
 		p.stop.instances = append(p.stop.instances, instance)
 	}
@@ -92,7 +92,7 @@ func (p *process) awaitPauses(ctx context.Context, threads []*thread) error {
 			return ctx.Err()
 		case <-timeout:
 			// On a loaded machine a busy thread may not have run yet. It pauses before it answers.
-			_, err := p.askAll(ctx, running, "Runtime.getIsolateId")
+			_, err := p.askAll(ctx, running, roundTrip)
 			return err
 		}
 	}

@@ -20,6 +20,7 @@ type thread struct {
 	backend.Thread
 	session string
 	exited  chan struct{}
+	silent  bool // whether it left the last request unanswered
 
 	// The roster's lock guards the rest.
 	scripts map[string]script // the WebAssembly modules, by an id that only this thread uses
@@ -112,6 +113,7 @@ func (r *roster) handle(session string, m message) {
 	case "Debugger.scriptParsed":
 		if event.ScriptLanguage == "WebAssembly" && len(t.scripts) < maxTracked {
 			t.scripts[event.ScriptID] = event.script
+			t.frames = nil // a debugger starts with these events, so any frames are of an earlier pause
 		}
 		return
 	case "Debugger.paused":

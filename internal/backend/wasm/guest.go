@@ -128,7 +128,7 @@ func (g *Guest) Block(tid int, _ *backend.Module, trail *backend.Trail) (uint64,
 	}
 	t := g.threads[i]
 	if t.absent != "" {
-		return 0, t.absent.Errorf("thread %d: %s", tid, t.Note)
+		return 0, t.absent.Errorf("this thread has no TLS to read (%s)", t.Note)
 	}
 	trail.Addf("threading", "%s", g.File.Threading)
 	trail.Addf("block", "%#x, %s", t.base, t.origin)
