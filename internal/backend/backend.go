@@ -69,6 +69,14 @@ type Pauser interface {
 	Paused() bool
 }
 
+// Previewer is a Pauser that makes rehearsals cheap.
+type Previewer interface {
+	// Preview says that the registers or pointers of these running threads may be asked for,
+	// and that stale answers will do until EndPreview.
+	Preview(tids []int)
+	EndPreview()
+}
+
 // Dumper writes a snapshot that tlv can open as a core.
 type Dumper interface {
 	// Dump writes everything, or with tlsOnly just what stacks and thread-locals need.

@@ -23,6 +23,9 @@ const (
 	statusUnusable = 2 // bad usage, or the target could not be opened
 )
 
+// heapFloor is how much garbage may pile up before any is collected. Most runs end sooner.
+const heapFloor = 8 << 20
+
 // errFailed is returned by a subcommand that has already shown what went wrong.
 var errFailed = errors.New("a command failed")
 
@@ -39,6 +42,8 @@ type app struct {
 
 // Main runs tlv and returns its exit status.
 func Main(version string, args []string) int {
+	// The collector counts this as live, but its pages are never touched.
+	defer runtime.KeepAlive(make([]byte, heapFloor))
 	a := &app{stdout: &stickyWriter{to: os.Stdout}}
 	a.Monitor = monitor.New(newDisplay(os.Stderr))
 	root := a.rootCommand(version)

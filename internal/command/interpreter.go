@@ -121,6 +121,7 @@ func (c *Call) run() error {
 	if !c.Chosen {
 		c.Threads = []backend.Thread{c.Session.Selected()}
 	}
+	c.preview()
 	return run(c)
 }
 

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 
+	"github.com/tlv/tlv/internal/backend"
 	"github.com/tlv/tlv/internal/view"
 )
 
@@ -39,6 +41,7 @@ func (in *Interpreter) Run(ctx context.Context, lines []string, stayPaused bool)
 		in.Show(failure{err: ctx.Err()})
 		return Outcome{Failed: true}
 	}
+	runtime.GC() // now, so that no collection falls in the pause, and its memory is there already
 	in.holding = true
 	defer in.release()
 	outcome := call.executeAll(lines)
@@ -65,9 +68,23 @@ func (c *Call) rehearse(lines []string) {
 	state, commands := s.Clone(), c.commands
 	c.rehearsing, s.ReadOnly, s.Stacks.Peek = true, ErrRehearsal, true
 	c.executeAll(lines)
+	if previewer, ok := s.Target.Pauser.(backend.Previewer); ok {
+		previewer.EndPreview()
+	}
 	c.rehearsing, s.ReadOnly, s.Stacks.Peek = false, nil, false
 	s.State, c.commands = state, commands
 	c.current = false
+}
+
+// preview lets a rehearsal stop the call's threads together, if it has to stop any.
+func (c *Call) preview() {
+	if previewer, ok := c.Session.Target.Pauser.(backend.Previewer); ok && c.rehearsing {
+		tids := make([]int, len(c.Threads))
+		for i, thread := range c.Threads {
+			tids[i] = thread.ID
+		}
+		previewer.Preview(tids)
+	}
 }
 
 // Rehearsing reports whether results are being thrown away, and changes refused.

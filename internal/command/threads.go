@@ -64,6 +64,7 @@ func runThread(c *Call) error {
 	}
 	c.Threads, c.Chosen = threads, true
 	c.Several = len(threads) > 1 || selector == "all" || strings.ContainsAny(selector, "*?[")
+	c.preview()
 	var undecided error
 	if word, rest := cutWord(line); word == "where" {
 		var condition *expr.Expr

@@ -23,7 +23,7 @@ func (m *Module) ThreadLocalNames() []cxxname.Path {
 // StaticNames returns the names of some ordinary variables whose symbols contain text.
 func (m *Module) StaticNames(text string) []cxxname.Path {
 	var paths []cxxname.Path
-	for _, symbol := range m.File.Symbols().Mentioning(text) {
+	for _, symbol := range m.mentioning(text, false) {
 		if symbol.Kind == object.Data && len(paths) < maxHints {
 			if path := cxxname.ParseSymbol(symbol.Name).Path; path != nil {
 				paths = append(paths, path)

@@ -32,7 +32,7 @@ func nameSymbol(symbol object.Symbol) *namedSymbol {
 func (m *Module) symbolsCalled(name string, functions bool) []*namedSymbol {
 	var symbols []*namedSymbol
 	encoded := strconv.Itoa(len(name))
-	for _, symbol := range m.File.Symbols().Mentioning(name) {
+	for _, symbol := range m.mentioning(name, functions) {
 		// Demangling is slow, and a short name is part of most symbols.
 		whole := !cxxname.IsMangled(symbol.Name) ||
 			strings.Contains(symbol.Name, encoded+name) || strings.Contains(symbol.Name, encoded+"_"+name)
@@ -44,6 +44,15 @@ func (m *Module) symbolsCalled(name string, functions bool) []*namedSymbol {
 		}
 	}
 	return symbols
+}
+
+// mentioning returns the symbols that contain text. Unless they are wanted, it may leave out functions.
+func (m *Module) mentioning(text string, functions bool) []object.Symbol {
+	symbols := m.File.Symbols()
+	if narrower, ok := symbols.(object.VariableSymbols); ok && !functions {
+		return narrower.VariablesMentioning(text)
+	}
+	return symbols.Mentioning(text)
 }
 
 // symbolsLinkedAs returns the variables' symbols with a linkage name, renamed or not.

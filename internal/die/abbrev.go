@@ -17,6 +17,8 @@ const (
 type Shape struct {
 	Tag      dwarf.Tag
 	children bool
+	// linked means that an entry's last 4 bytes give the offset of its sibling, as gcc has it.
+	linked bool
 	// To pass over an entry, take each of steps and then tail bytes. Most shapes have no steps.
 	tail  int32
 	steps []step
@@ -148,6 +150,9 @@ func (s *Shape) compile() {
 		}
 		s.steps = append(s.steps, step{fixed: uint16(s.tail), form: spec.form, leb: spec.width == widthLEB})
 		s.tail = 0
+	}
+	if i := s.index(dwarf.AttrSibling); i >= 0 {
+		s.linked = i == len(s.specs)-1 && s.specs[i].form == formRef4
 	}
 }
 

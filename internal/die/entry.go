@@ -74,19 +74,24 @@ func (e *Entry) check(err error) bool {
 }
 
 func (e *Entry) ownValue(attr dwarf.Attr) (value, bool) {
-	index := e.shape.index(attr)
+	return e.Unit.attribute(e.shape, e.attrs, attr)
+}
+
+// attribute decodes one of the attributes that start at attrs.
+func (u *Unit) attribute(shape *Shape, attrs int, attr dwarf.Attr) (value, bool) {
+	index := shape.index(attr)
 	if index < 0 {
 		return value{}, false
 	}
-	u, c := e.Unit, cursor{data: e.Unit.data, pos: e.attrs}
-	for _, before := range e.shape.specs[:index] {
+	c := cursor{data: u.data, pos: attrs}
+	for _, before := range shape.specs[:index] {
 		if before.width >= 0 {
 			c.pos += int(before.width)
 		} else {
 			u.read(&c, before.form)
 		}
 	}
-	wanted := e.shape.specs[index]
+	wanted := shape.specs[index]
 	v := u.read(&c, wanted.form)
 	if v.unit = u; wanted.form == formImplicitConst {
 		v.number = uint64(wanted.implicit)

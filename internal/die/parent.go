@@ -1,21 +1,20 @@
 package die
 
-import (
-	"sort"
-)
+import "sort"
 
-// An outline lists, in order, a scope and the scopes below it: the entries that have children.
-// Where a sibling link lets it jump over one, what is inside is left to an outline of its own.
-type outline = lazy[[]scopeSpan]
+// An outline lists in order the scopes in a stretch of a unit: the entries that have children.
+// Where sibling links let it jump over some, it leaves those to an outline of their own.
+type outline []scopeSpan
 
+// scopeSpan is one scope or, if jumped is set, a stretch of siblings.
 type scopeSpan struct {
 	start, end int
-	parent     int      // the index of another span
-	inside     *outline // nil unless the scope was jumped over
+	parent     int // the index of another span, or -1
+	jumped     bool
 }
 
-// minJump is the size of the smallest scope that is worth an outline of its own.
-const minJump = 128
+// smallStretch is how many bytes are quick to outline in full.
+const smallStretch = 8 << 10
 
 // Parent returns the entry above this one, or nil at the root.
 func (e *Entry) Parent() (*Entry, error) {
@@ -23,32 +22,52 @@ func (e *Entry) Parent() (*Entry, error) {
 	if e.start == u.rootOffset {
 		return nil, nil
 	}
-	around := scopeSpan{start: u.rootOffset, end: len(u.data), inside: &u.scopes}
-	for around.inside != nil {
-		spans, err := around.inside.get(func() ([]scopeSpan, error) { return u.findScopes(around.start, around.end) })
+	parent := u.rootOffset
+	for stretch := (scopeSpan{start: u.rootOffset, end: len(u.data), jumped: true}); stretch.jumped; {
+		spans, err := u.outlineOf(stretch)
 		if err != nil {
 			return nil, err
 		}
-		// The last scope to start before the entry is its parent, or lies below its parent.
-		i := sort.Search(len(spans), func(i int) bool { return spans[i].start >= e.start }) - 1
-		for i > 0 && spans[i].end <= e.start {
-			i = spans[i].parent
-		}
-		if i <= 0 {
+		i := spans.around(e.start)
+		if i < 0 {
 			break
 		}
-		around = spans[i]
+		if stretch = spans[i]; stretch.jumped {
+			i = stretch.parent
+		}
+		if i >= 0 {
+			parent = spans[i].start
+		}
 	}
-	if around.start == u.rootOffset {
+	if parent == u.rootOffset {
 		root := *u.Root
 		return &root, nil
 	}
-	return u.EntryAt(uint64(around.start))
+	return u.EntryAt(uint64(parent))
 }
 
-// findScopes makes the outline of the scope from start to end.
-func (u *Unit) findScopes(start, end int) ([]scopeSpan, error) {
-	var spans []scopeSpan
+// around returns the index of the innermost span that starts before pos and holds it, or -1.
+func (o outline) around(pos int) int {
+	i := sort.Search(len(o), func(i int) bool { return o[i].start >= pos }) - 1
+	for i >= 0 && o[i].end <= pos {
+		i = o[i].parent
+	}
+	return i
+}
+
+func (u *Unit) outlineOf(stretch scopeSpan) (outline, error) {
+	if known, ok := u.outlines.Load(stretch.start); ok {
+		return known.(outline), nil
+	}
+	spans, err := u.findScopes(stretch.start, stretch.end)
+	if err == nil {
+		u.outlines.Store(stretch.start, spans)
+	}
+	return spans, err
+}
+
+func (u *Unit) findScopes(start, end int) (outline, error) {
+	var spans outline
 	open := -1
 	for pos := start; pos < end; {
 		if u.data[pos] == 0 {
@@ -65,14 +84,15 @@ func (u *Unit) findScopes(start, end int) ([]scopeSpan, error) {
 		if pos = u.skip(shape, attrs); !shape.children || pos > end {
 			continue
 		}
-		span := scopeSpan{start: at, end: end, parent: open}
-		e := u.entry(shape, at, attrs, pos)
-		if next, ok := e.sibling(); ok && at > start && next-at >= minJump && next <= end {
-			span.end, span.inside, pos = next, new(outline), next
-		} else {
-			open = len(spans)
+		next, linked := u.sibling(shape, attrs, pos)
+		switch last := len(spans) - 1; {
+		case !linked || next > end || at == start || end-start <= smallStretch:
+			spans, open = append(spans, scopeSpan{start: at, end: end, parent: open}), last+1
+		case last >= 0 && spans[last].jumped && spans[last].parent == open && next-spans[last].start <= smallStretch:
+			spans[last].end, pos = next, next
+		default:
+			spans, pos = append(spans, scopeSpan{start: at, end: next, parent: open, jumped: true}), next
 		}
-		spans = append(spans, span)
 	}
 	return spans, nil
 }

@@ -2,6 +2,7 @@ package die
 
 import (
 	"debug/dwarf"
+	"encoding/binary"
 	"iter"
 )
 
@@ -47,10 +48,10 @@ func (e *Entry) subtreeEnd() (int, error) {
 	if !e.shape.children {
 		return e.end, nil
 	}
-	if next, ok := e.sibling(); ok {
+	u, pos := e.Unit, e.end
+	if next, ok := u.sibling(e.shape, e.attrs, e.end); ok {
 		return next, nil
 	}
-	u, pos := e.Unit, e.end
 	for depth := 1; depth > 0 && pos < len(u.data); {
 		if u.data[pos] == 0 {
 			pos++
@@ -72,10 +73,16 @@ func (e *Entry) subtreeEnd() (int, error) {
 	return pos, nil
 }
 
-// sibling returns the offset of the next entry at this level, if the compiler gave a link to it.
-func (e *Entry) sibling() (offset int, ok bool) {
-	v, _ := e.ownValue(dwarf.AttrSibling)
-	return int(v.number), v.class == classUnitRef && v.number > uint64(e.end) && v.number <= uint64(len(e.Unit.data))
+// sibling follows the link to the next entry at the level of one whose attributes lie from attrs
+// to end, if the compiler gave a link.
+func (u *Unit) sibling(shape *Shape, attrs, end int) (offset int, ok bool) {
+	var next uint64
+	if shape.linked {
+		next = uint64(binary.LittleEndian.Uint32(u.data[end-4:]))
+	} else if v, _ := u.attribute(shape, attrs, dwarf.AttrSibling); v.class == classUnitRef {
+		next = v.number
+	}
+	return int(next), next > uint64(end) && next <= uint64(len(u.data))
 }
 
 // shapeAt decodes the abbreviation code at pos. The index is -1 if no shape has that code.

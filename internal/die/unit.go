@@ -3,6 +3,7 @@ package die
 import (
 	"cmp"
 	"debug/dwarf"
+	"sync"
 
 	"github.com/tlv/tlv/internal/fault"
 )
@@ -43,7 +44,7 @@ type Unit struct {
 	strOffsetsBase, addrBase, rnglistsBase, loclistsBase uint64
 
 	splitPart lazy[*Unit]
-	scopes    outline
+	outlines  sync.Map // by the offset of their stretch
 	program   lazy[*lineProgram]
 	lines     lazy[*LineTable]
 	sequences lazy[*sequenceIndex]

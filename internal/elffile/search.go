@@ -11,7 +11,7 @@ import (
 	"github.com/tlv/tlv/internal/object"
 )
 
-// scansBeforeIndex is about how many scans for a name cost as much as indexing all names.
+// scansBeforeIndex is about how many scans for a name or an address cost as much as indexing them all.
 const scansBeforeIndex = 32
 
 // named returns the defined entries whose name, without its version, is name.
@@ -28,7 +28,7 @@ func (t *table) named(name string) []int {
 			consider(i)
 		}
 	case t.scans.Add(1) <= scansBeforeIndex:
-		for i := range t.entries {
+		for _, i := range t.mentioning(name) {
 			consider(i)
 		}
 	default:
@@ -72,11 +72,60 @@ func (t *table) indexNames() []uint64 {
 // table as a whole. Linkers let a name share the tail of a longer one, so a hit counts for
 // every name that starts between its string's start and the hit.
 func (t *table) mentioning(text string) []int {
+	// The steps of a search for one name ask the same again.
+	if last := t.lastMentions.Load(); last != nil && last.text == text {
+		return last.entries
+	}
+	entries := slices.Clip(t.findMentions(text))
+	t.lastMentions.Store(&mentions{text, entries})
+	return entries
+}
+
+type mentions struct {
+	text    string
+	entries []int
+}
+
+// rarestByte returns the place in needle of the byte that is rarest in a sample of names.
+func rarestByte(names, needle []byte) (rarest int) {
+	const samples = 1024
+	var counts [256]int
+	for at := 0; at < len(names); at += len(names)/samples + 1 {
+		counts[names[at]]++
+	}
+	for i, b := range needle {
+		if counts[b] < counts[needle[rarest]] {
+			rarest = i
+		}
+	}
+	return rarest
+}
+
+// indexByAnchor is bytes.Index, for a needle that is sought by its byte at anchor.
+func indexByAnchor(names, needle []byte, anchor int) int {
+	const patience = 1 << 12 // with this many misses and as few bytes passed, the anchor is not rare
+	for at, misses := 0, 0; at+len(needle) <= len(names); at, misses = at+1, misses+1 {
+		if len(needle) == 0 || misses > patience+at/16 {
+			return bytes.Index(names, needle)
+		}
+		skip := bytes.IndexByte(names[at+anchor:], needle[anchor])
+		if skip < 0 {
+			break
+		}
+		if at += skip; bytes.HasPrefix(names[at:], needle) {
+			return at
+		}
+	}
+	return -1
+}
+
+func (t *table) findMentions(text string) []int {
 	type starts struct{ first, last int }
 	var hits []starts
 	needle := []byte(text)
+	anchor := rarestByte(t.names, needle)
 	for from := 0; from < len(t.names); {
-		at := bytes.Index(t.names[from:], needle)
+		at := indexByAnchor(t.names[from:], needle, anchor)
 		if at < 0 {
 			break
 		}
@@ -111,11 +160,34 @@ func (t *table) end(s span) uint64 {
 	return s.start + min(max(t.entries[s.entry].Size, 1), math.MaxUint64-s.start)
 }
 
-func (t *table) indexAddresses() []span {
-	spans := make([]span, 0, len(t.entries))
+func (t *table) indexAddresses() []span { return t.spansMeeting(0, math.MaxUint64) }
+
+// spansFor returns an index that answers for addr. The first few addresses get one each.
+func (t *table) spansFor(addr uint64) []span {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	spans, known := t.covering[addr]
+	switch {
+	case known:
+	case len(t.covering) < scansBeforeIndex:
+		spans = t.spansMeeting(addr, addr)
+		t.covering[addr] = spans
+	default:
+		spans = t.byAddress()
+	}
+	return spans
+}
+
+// spansMeeting indexes the symbols that cover any address from first to last.
+func (t *table) spansMeeting(first, last uint64) []span {
+	var spans []span
 	for i := range t.entries {
+		s := span{start: t.value(i), entry: i}
+		if s.start > last || t.end(s) <= first {
+			continue
+		}
 		if kind, listed := t.kind(i); listed && (kind == object.Function || kind == object.Data) {
-			spans = append(spans, span{start: t.value(i), entry: i})
+			spans = append(spans, s)
 		}
 	}
 	slices.SortFunc(spans, func(a, b span) int {
@@ -152,7 +224,7 @@ func (t *table) compareAliases(a, b int) int {
 
 // at returns the innermost entry that covers addr.
 func (t *table) at(addr uint64) (entry int, ok bool) {
-	spans := t.byAddress()
+	spans := t.spansFor(addr)
 	for i := sort.Search(len(spans), func(n int) bool { return spans[n].start > addr }) - 1; i >= 0 && spans[i].reach > addr; i-- {
 		if addr < t.end(spans[i]) {
 			return spans[i].entry, true

@@ -135,6 +135,17 @@ func (s symbols) Mentioning(text string) []object.Symbol {
 	return slices.DeleteFunc(found, func(symbol object.Symbol) bool { return !strings.Contains(symbol.Name, text) })
 }
 
+// VariablesMentioning is Mentioning without the functions, which are most of a program's symbols.
+func (s symbols) VariablesMentioning(text string) []object.Symbol {
+	found := s.collect(func(t *table) []int {
+		return slices.DeleteFunc(slices.Clone(t.mentioning(text)), func(i int) bool {
+			kind, listed := t.kind(i)
+			return !listed || kind == object.Function
+		})
+	})
+	return slices.DeleteFunc(found, func(symbol object.Symbol) bool { return !strings.Contains(symbol.Name, text) })
+}
+
 func (s symbols) At(addr uint64) (object.Symbol, bool) {
 	for n, t := range s.tables {
 		if i, ok := t.at(addr); ok {

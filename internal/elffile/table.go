@@ -26,14 +26,18 @@ type table struct {
 	hash     *gnuHash // nil but for a .dynsym that has one
 
 	scans        atomic.Int32 // how often a name was sought without an index
+	lastMentions atomic.Pointer[mentions]
 	byName       func() []uint64
 	byAddress    func() []span
 	groups       func() []group
 	threadLocals func() []int
+
+	mu       sync.Mutex
+	covering map[uint64][]span // for the addresses that were sought without an index
 }
 
 func (f *File) newTable(entries []elf.Sym64, names []byte) *table {
-	t := &table{file: f, entries: entries, names: names}
+	t := &table{file: f, entries: entries, names: names, covering: map[uint64][]span{}}
 	t.byName = sync.OnceValue(t.indexNames)
 	t.byAddress = sync.OnceValue(t.indexAddresses)
 	t.groups = sync.OnceValue(t.findGroups)

@@ -16,6 +16,12 @@ type Symbols interface {
 	HasLocals() bool
 }
 
+// VariableSymbols is a shortcut that Symbols may offer.
+type VariableSymbols interface {
+	// VariablesMentioning is Mentioning without the symbols of kind Function.
+	VariablesMentioning(text string) []Symbol
+}
+
 // SymbolKind says what a symbol's Value means.
 type SymbolKind uint8
 

@@ -29,13 +29,14 @@ type Process struct {
 	pid     int
 	monitor *monitor.Monitor
 
-	mu     sync.Mutex
-	memory *tracee.Memory
-	group  *tracee.Group // nil unless paused
-	child  *child        // nil unless launched
-	epoch  uint64
-	still  snapshot
-	known  map[int]knownThread
+	mu      sync.Mutex
+	memory  *tracee.Memory
+	group   *tracee.Group // nil unless paused
+	child   *child        // nil unless launched
+	epoch   uint64
+	still   snapshot
+	known   map[int]knownThread
+	preview preview
 
 	reportNewThreads bool
 	reportExit       int
@@ -43,14 +44,16 @@ type Process struct {
 
 // snapshot is what has been read since the threads last ran.
 type snapshot struct {
-	names    map[int]string
-	pointers map[int]uint64
-	pages    map[uint64][]byte
+	names     map[int]string
+	pointers  map[int]uint64
+	registers map[int]*arch.Registers
+	pages     map[uint64][]byte
 }
 
 var _ interface {
 	backend.Linux
 	backend.Pauser
+	backend.Previewer
 	backend.MemoryWriter
 	backend.Runner
 } = (*Process)(nil)

@@ -70,11 +70,10 @@ func (p *Process) Registers(tid int) (regs *arch.Registers, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.group != nil {
-		err = p.group.Do(func() (err error) {
-			regs, err = p.group.Registers(tid)
-			return err
-		})
-		return regs, err
+		return p.pausedRegisters(tid)
+	}
+	if state, ok := p.previewed(tid); ok {
+		return state.registers, nil
 	}
 	if !procfs.Alive(p.pid, tid) {
 		return nil, p.missing(tid)
@@ -89,6 +88,30 @@ func (p *Process) Registers(tid int) (regs *arch.Registers, err error) {
 	return regs, nil
 }
 
+// pausedRegisters reads every thread's registers once a second thread's are asked for.
+func (p *Process) pausedRegisters(tid int) (regs *arch.Registers, err error) {
+	if regs, ok := p.still.registers[tid]; ok {
+		return regs, nil
+	}
+	err = p.group.Do(func() (err error) {
+		switch len(p.still.registers) {
+		case 0:
+			p.still.registers = map[int]*arch.Registers{}
+		case 1:
+			for _, other := range p.group.Threads() {
+				if regs, err := p.group.Registers(other); err == nil {
+					p.still.registers[other] = regs
+				}
+			}
+		}
+		if regs, err = p.group.Registers(tid); err == nil {
+			p.still.registers[tid] = regs
+		}
+		return err
+	})
+	return regs, err
+}
+
 // PointerRegister returns a thread's pointer. In a running process it stops that thread
 // briefly, but only the first time.
 func (p *Process) PointerRegister(tid int) (uint64, error) {
@@ -96,6 +119,11 @@ func (p *Process) PointerRegister(tid int) (uint64, error) {
 	defer p.mu.Unlock()
 	if p.group != nil {
 		return p.pausedPointer(tid)
+	}
+	if _, known := p.known[tid]; !known {
+		if state, ok := p.previewed(tid); ok {
+			return state.pointer, nil
+		}
 	}
 	if err := p.learnPointers([]int{tid}); err != nil {
 		return 0, err
