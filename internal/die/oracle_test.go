@@ -266,3 +266,31 @@ func TestPartialUnitsKnowTheirImporters(t *testing.T) {
 		t.Errorf("the most shared unit is imported by %q", most)
 	}
 }
+
+// Only in a unit of some size does Parent follow sibling links.
+func TestParentsInALargeUnit(t *testing.T) {
+	var source strings.Builder
+	for space, structs := range []int{1, 300, 3, 300} {
+		fmt.Fprintf(&source, "namespace outer { namespace n%d {\n", space)
+		for i := range structs {
+			fmt.Fprintf(&source, "struct S%d { struct Inner { enum { a, b } e; } inner; int n; } v%[1]d;\n", i)
+		}
+		source.WriteString("} }\n")
+	}
+	program := lab.Build(t, lab.Spec{Name: "large", Text: map[string]string{"large.cpp": source.String() + "int main() {}\n"}})
+	data := open(t, dwarflab.Load(t, program.Path))
+	count := 0
+	each(t, data, func(e *die.Entry) {
+		for child, err := range e.Children() {
+			check(t, err)
+			parent, err := child.Parent()
+			if check(t, err); parent.Ref != e.Ref {
+				t.Fatalf("%v has the parent %v, want %v", child.Ref, parent.Ref, e.Ref)
+			}
+			count++
+		}
+	})
+	if count < 4000 {
+		t.Errorf("only %d entries", count)
+	}
+}

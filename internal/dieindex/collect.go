@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"debug/dwarf"
 	"hash/crc32"
-	"slices"
 	"strings"
 
 	"github.com/tlv/tlv/internal/die"
@@ -49,7 +48,6 @@ func collect(kind Kind, unit *die.Unit) ([]candidate, error) {
 	c := collector{kind: kind, unit: unit}
 	err := unit.Scan(kind.choose, c.visit)
 	unit.Release()
-	slices.SortFunc(c.candidates, func(a, b candidate) int { return compareByName(a.record, b.record) })
 	return c.candidates, err
 }
 

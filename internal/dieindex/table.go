@@ -166,6 +166,7 @@ func (t *table) add(result scanned) {
 		c.unit = unit
 		records = append(records, c.record)
 	}
+	slices.SortFunc(records, compareByName) // only now, since most of a unit's types are repeats
 	t.fresh = append(t.fresh, records)
 	t.position, t.split = max(t.position, result.position), t.split || result.split
 	if result.err != nil {

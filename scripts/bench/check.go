@@ -12,10 +12,11 @@ import (
 
 // record is one line of tlv's JSON output.
 type record struct {
-	Thread int
-	Value  json.RawMessage
-	Error  struct{ Code, Message string }
-	Frames []struct {
+	Thread                   int
+	Expr, Module, Type, Note string
+	Value                    json.RawMessage
+	Error                    struct{ Code, Message string }
+	Frames                   []struct {
 		PC, Function string
 		Inlined      bool
 	}
@@ -36,18 +37,29 @@ func parseRecords(output string) ([]record, error) {
 	return records, nil
 }
 
-func checkValues(output string, threads int) error {
-	records, err := parseRecords(output)
-	if err != nil {
-		return err
-	}
-	for _, r := range records {
-		if r.Value == nil {
-			return fmt.Errorf("no value in thread %d: %s", r.Thread, r.Error.Message)
+// valuesOf returns the check that every thread has a value of a type.
+func valuesOf(typeName string) func(output string, threads int) error {
+	return func(output string, threads int) error {
+		records, err := parseRecords(output)
+		if err != nil {
+			return err
 		}
+		for _, r := range records {
+			if r.Value == nil || r.Type != typeName {
+				return fmt.Errorf("thread %d has no %s, but %q %s", r.Thread, typeName, r.Type, r.Error.Message)
+			}
+		}
+		if len(records) != threads {
+			return fmt.Errorf("%d values for %d threads", len(records), threads)
+		}
+		return nil
 	}
-	if len(records) != threads {
-		return fmt.Errorf("%d values for %d threads", len(records), threads)
+}
+
+// checkLevel accepts the one value that rocksdb::perf_level has in an idle server.
+func checkLevel(output string, _ int) error {
+	if !strings.Contains(output, `"value":"kEnableCount"`) {
+		return errors.New("rocksdb::perf_level is not kEnableCount")
 	}
 	return nil
 }
@@ -62,16 +74,30 @@ func checkNoSymbol(output string, _ int) error {
 	return err
 }
 
-// checkListing accepts not-allocated, which is an answer about a library that the thread never used.
-func checkListing(output string, _ int) error {
+// checkListing accepts two answers without a value: a library that the thread never used, and
+// std::ostringstream, which only the debug information of libstdc++ defines.
+func checkListing(output string, threads int) error {
 	records, err := parseRecords(output)
+	if err != nil {
+		return err
+	}
 	for _, r := range records {
-		if r.Error.Code != "" && r.Error.Code != "not-allocated" {
-			return errors.New(r.Error.Message)
+		undefined := r.Error.Code == "missing-file" && strings.HasPrefix(r.Error.Message, "std::basic_ostringstream<")
+		if r.Error.Code != "" && r.Error.Code != "not-allocated" && !undefined {
+			return fmt.Errorf("%s: %s", r.Expr, r.Error.Message)
+		}
+		if r.Module == "ceph-osd" && r.Note == "no-debug-info" {
+			return fmt.Errorf("%s has no type", r.Expr)
 		}
 	}
-	if err == nil && !strings.Contains(output, "rocksdb::perf_level") {
-		return errors.New("the list lacks rocksdb::perf_level")
+	return checkLevel(output, threads)
+}
+
+func checkStackCount(output string, threads int) error {
+	records, err := parseRecords(output)
+	records = slices.DeleteFunc(records, func(r record) bool { return len(r.Frames) == 0 })
+	if err == nil && len(records) != threads {
+		return fmt.Errorf("%d stacks for %d threads", len(records), threads)
 	}
 	return err
 }

@@ -59,7 +59,13 @@ func (b *bench) livePart() error {
 	defer server.kill()
 	printComparisonHeading(fmt.Sprintf("How long the live server's %d threads stand still", server.threads))
 	var baseline sample
-	for _, q := range b.questions() {
+	questions := b.questions()
+	if b.only == "" {
+		questions = append(questions,
+			question{"one thread", "print rocksdb::perf_level", "print rocksdb::perf_level", checkLevel},
+			question{"stacks", "thread all stack", "thread apply all bt", checkStackCount})
+	}
+	for _, q := range questions {
 		if baseline, err = b.measureGdb(b.pause(server), gdb(root, debugFiles(root), "--pid="+server.pid, q.gdb), baseline); err != nil {
 			return err
 		}
@@ -70,8 +76,8 @@ func (b *bench) livePart() error {
 		if err != nil {
 			return err
 		}
-		b.compare(q.name+", cold cache", baseline, cold, goal{ratio: 100})
-		b.compare(q.name+", warm cache", baseline, warm, goal{ratio: 100})
+		b.compare(q.name+", cold", baseline, cold, goal{ratio: 100})
+		b.compare(q.name+", warm", baseline, warm, goal{ratio: 100})
 	}
 	return nil
 }
@@ -82,18 +88,25 @@ func (b *bench) threadsPart() error {
 	if output, err := compile.CombinedOutput(); err != nil {
 		return fmt.Errorf("gcc: %w\n%s", err, output)
 	}
-	printHeading("How tlv's pause grows with the number of threads", "Threads", "Pause", "For each thread")
+	printHeading("How tlv's pause grows with the number of threads", "Threads", "Pause", "For each thread", "Must reach", "Result")
+	var limit float64 // linear growth keeps the cost of a thread level, so twice the first is generous
 	for _, threads := range []int{100, 1000, 5000} {
 		p, err := b.start(threads, program, strconv.Itoa(threads))
 		if err != nil {
 			return err
 		}
-		_, later, err := b.measureTlv(b.pause(p), []string{"attach", p.pid}, printing("", "counter", checkValues), threads)
+		_, later, err := b.measureTlv(b.pause(p), []string{"attach", p.pid}, printing("", "counter", valuesOf("long int")), threads)
 		p.kill()
 		if err != nil {
 			return err
 		}
-		printRow(strconv.Itoa(threads), later.String(), fmt.Sprintf("%.1f µs", later.time.Seconds()*1e6/float64(threads)))
+		each, mustReach, result := later.time.Seconds()*1e6/float64(threads), "", ""
+		if limit == 0 {
+			limit = 2 * each
+		} else {
+			mustReach, result = fmt.Sprintf("under %.0f µs", limit), b.judge(each < limit)
+		}
+		printRow(strconv.Itoa(threads), later.String(), fmt.Sprintf("%.0f µs", each), mustReach, result)
 	}
 	return nil
 }

@@ -40,7 +40,7 @@ func run() error {
 	var b bench
 	parts := flag.String("parts", "core,stack,live,threads", "the parts to run")
 	flag.StringVar(&b.tlv, "tlv", "bin/tlv", "the tlv to measure")
-	flag.StringVar(&b.gdbMode, "gdb", "each", "run gdb for `each` question, once for each part, or none")
+	flag.StringVar(&b.gdbMode, "gdb", "once", "run gdb `once` for each part, for each question, or none")
 	flag.IntVar(&b.runs, "runs", 5, "how many later runs to take the median of")
 	flag.StringVar(&b.only, "question", "", "ask only this question: early, late, local, missing or tls")
 	flag.Parse()
@@ -84,13 +84,13 @@ func printing(name, variable string, check func(string, int) error) question {
 	return question{name, "thread all print " + variable, "thread apply all -c print " + variable, check}
 }
 
-// questions picks variables by where they are: the linker lays out .tbss and .debug_info in
-// the same order, so the first and last in one are early and late in the other.
+// questions picks variables by where they are. On arm64 their entries lie 1%, 97% and 91% of
+// the way through .debug_info.
 func (b *bench) questions() []question {
 	all := []question{
-		printing("early", "CachedStackStringStream::cache", checkValues),
-		printing("late", "rocksdb::ThreadLocalPtr::StaticMeta::tls_", checkValues),
-		printing("local", "'rocksdb::Random::GetTLSInstance()::tls_instance'", checkValues),
+		printing("early", "CachedStackStringStream::cache", valuesOf("CachedStackStringStream::Cache")),
+		printing("late", "rocksdb::ThreadLocalPtr::StaticMeta::tls_", valuesOf("rocksdb::ThreadData *")),
+		printing("local", "'rocksdb::Random::GetTLSInstance()::tls_instance'", valuesOf("rocksdb::Random *")),
 		printing("missing", "no_such_variable", checkNoSymbol),
 		// gdb cannot list thread-locals, so it prints just one.
 		{"tls", "tls", "print rocksdb::perf_level", checkListing},

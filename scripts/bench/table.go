@@ -52,16 +52,24 @@ func printComparisonHeading(title string) {
 	printHeading(title, "Question", "gdb", "tlv", "Ratio", "Must reach", "Result")
 }
 
-// compare prints one row, and counts it if it misses its goal.
+// compare prints one row. Without gdb, only too much memory gives a result.
 func (b *bench) compare(label string, gdb, tlv sample, g goal) {
 	ratio, result := "", ""
-	times := float64(gdb.time) / float64(tlv.time)
+	fits := g.underMB == 0 || tlv.peakMB < g.underMB
 	if gdb.time > 0 {
-		ratio, result = fmt.Sprintf("%.1f×", times), "reached"
-	}
-	if gdb.time > 0 && times < g.ratio || g.underMB > 0 && tlv.peakMB >= g.underMB {
-		result = "MISSED"
-		b.missed++
+		times := float64(gdb.time) / float64(tlv.time)
+		ratio, result = fmt.Sprintf("%.1f×", times), b.judge(fits && times >= g.ratio)
+	} else if !fits {
+		result = b.judge(false)
 	}
 	printRow(label, gdb.String(), tlv.String(), ratio, g.String(), result)
+}
+
+// judge counts a goal that was missed.
+func (b *bench) judge(reached bool) string {
+	if reached {
+		return "reached"
+	}
+	b.missed++
+	return "MISSED"
 }
