@@ -128,12 +128,18 @@ const roundTrip = "Runtime.getIsolateId"
 
 // askAll sends a request to threads at once, and returns those that answer in time.
 func (p *process) askAll(ctx context.Context, threads []*thread, method string) ([]*thread, error) {
-	limited, cancel := context.WithTimeoutCause(ctx, blockedTime, errSilent)
-	defer cancel()
 	failures := make([]error, len(threads))
 	var group sync.WaitGroup
 	for i, t := range threads {
-		group.Go(func() { failures[i] = p.connection.call(limited, t, method, nil, nil) })
+		group.Go(func() {
+			patience := blockedTime
+			if t.silent {
+				patience /= 10 // it is probably still blocked
+			}
+			limited, cancel := context.WithTimeoutCause(ctx, patience, errSilent)
+			defer cancel()
+			failures[i] = p.connection.call(limited, t, method, nil, nil)
+		})
 	}
 	group.Wait()
 	var answered []*thread

@@ -101,7 +101,10 @@ func (c *Cursor) Vector() iter.Seq[uint32] {
 		if count > maxItems || int(count) > len(c.data)-c.at {
 			c.Failf("a list claims %d items", count)
 		}
-		for i := uint32(0); i < count && c.err == nil && yield(i); i++ {
+		for i := range count {
+			if c.err != nil || !yield(i) {
+				return
+			}
 		}
 	}
 }
