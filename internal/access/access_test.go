@@ -151,11 +151,49 @@ func TestOnlyWhatIsCertain(t *testing.T) {
 	}
 }
 
+func TestUses(t *testing.T) {
+	const (
+		pointerInRAX, lastWordInRAX = "\x64\x48\x8b\x04\x25\x00\x00\x00\x00", "\x48\x8d\x40\xf8"
+		call                        = "\xe8\x00\x10\x00\x00"
+		spill, reloadRDI            = "\x48\x89\x45\xf0", "\x48\x8b\x7d\xf0"
+		addressInX0, callX          = "\x40\xd0\x3b\xd5\x00\x20\x01\x91", "\x00\x04\x00\x94"
+	)
+	for name, c := range map[string]struct {
+		arch *arch.Arch
+		code string
+		want []Effect
+	}{
+		"load":              {arch.AMD64, pointerInRAX + "\x8b\x48\xf8", []Effect{Reads}},
+		"store":             {arch.AMD64, pointerInRAX + "\x89\x48\xf8", []Effect{Writes}},
+		"increment":         {arch.AMD64, pointerInRAX + "\xff\x40\xf8", []Effect{Reads, Writes}},
+		"second argument":   {arch.AMD64, pointerInRAX + "\x48\x8d\x70\xf8" + call, []Effect{PassesSecond}},
+		"through the frame": {arch.AMD64, pointerInRAX + lastWordInRAX + spill + "\x31\xc0" + reloadRDI + call, []Effect{PassesFirst}},
+		"arm64 store":       {arch.ARM64, addressInX0 + "\x1f\x00\x00\xf9", []Effect{Writes}},
+		"arm64 argument":    {arch.ARM64, addressInX0 + callX, []Effect{PassesFirst}},
+	} {
+		var got []Effect
+		for _, use := range executable(c.arch, []byte(c.code)).Uses(0, 0x2000) {
+			if got = append(got, use.Effect); use.Offset != 56 {
+				t.Errorf("%s: %+v is not at the last word", name, use)
+			}
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %v, want %v", name, got, c.want)
+		}
+	}
+}
+
 func FuzzScan(f *testing.F) {
 	f.Add([]byte("\x64\x48\x8b\x1c\x25\x00\x00\x00\x00\xe8\x00\x00\x00\x00\x8b\x43\xf8\xc3"))
 	f.Add([]byte("\x53\xd0\x3b\xd5\x00\x00\x00\x94\x60\x12\x40\xb9\xc0\x03\x5f\xd6"))
 	f.Fuzz(func(t *testing.T, code []byte) {
 		for _, a := range []*arch.Arch{arch.AMD64, arch.ARM64} {
+			end := 0x1000 + uint64(len(code))
+			for _, use := range executable(a, code).Uses(0x1000, end) {
+				if use.Offset >= 64 || !executable(a, code).Graph(0x1000, end).LeadUp(nil, use.PC)[use.PC] {
+					t.Errorf("%+v lies outside the block or its own lead-up", use)
+				}
+			}
 			for _, found := range executable(a, code).Scan() {
 				if found.Offset >= 64 || found.PC-0x1000 >= uint64(len(code)) {
 					t.Errorf("%+v lies outside the block or the code", found)

@@ -218,6 +218,10 @@ func (t *tracer) call(callee, next uint64) flow {
 	if resolves {
 		t.registers[t.isa.result] = value{kind: address, target: to, origin: t.pc}
 	} else if t.interested() && t.mayNotReturn(next) {
+		// The other way in may be only the end of a loop, so a journal tries this one if all else fails.
+		if t.journal != nil {
+			t.waiting = slices.Insert(t.waiting, 0, path{next, t.registers})
+		}
 		return flow{}
 	}
 	return flow{next: next}

@@ -84,6 +84,10 @@ func (d *description) identify() (string, error) {
 		line, _ := d.entry.Uint(dwarf.AttrDeclLine)
 		column, _ := d.entry.Uint(dwarf.AttrDeclColumn)
 		return fmt.Sprintf("%s %s %d:%d", d.function.LinkageName(), d.identifier, line, column), nil
+	case d.function != nil && d.fromClang() && !d.anonymousFunction():
+		// ThinLTO describes a function that it imports again, with its statics.
+		line, _ := d.entry.Uint(dwarf.AttrDeclLine)
+		return fmt.Sprintln(d.unit.CompDir, d.unit.Name, d.function.LinkageName(), d.path, line, d.typ, d.size), nil
 	}
 	declaration, err := d.entry.Declaration()
 	if err != nil {

@@ -32,7 +32,6 @@ type Module struct {
 	located      []*description
 	functions    map[*die.Unit]*functionTable
 	ties         map[groupAndUnit]tie
-	groupCode    map[int][]uint64
 	code         *access.Scanner
 	accesses     []access.Access
 	uses         []access.Use
@@ -54,7 +53,7 @@ type dwarfParts struct {
 // New returns the debug information of file.
 func New(file object.File, mon *monitor.Monitor) *Module {
 	return &Module{
-		File: file, monitor: mon, groupCode: map[int][]uint64{},
+		File: file, monitor: mon,
 		functions: map[*die.Unit]*functionTable{}, ties: map[groupAndUnit]tie{}, users: map[*die.Unit][]function{},
 		calls: map[uint64][]Call{}, qualified: map[string][]cxxname.Path{},
 	}

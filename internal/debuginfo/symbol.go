@@ -112,7 +112,7 @@ func (m *Module) tieOf(symbol *namedSymbol, unit *die.Unit) (tie, error) {
 	if known, ok := m.ties[key]; ok {
 		return known, nil
 	}
-	code := m.describedCode(symbol.Group)
+	code := m.File.Symbols().CodeOfGroup(symbol.Group)
 	ranges, err := unit.Ranges()
 	if err != nil {
 		return foreign, err
@@ -123,9 +123,13 @@ func (m *Module) tieOf(symbol *namedSymbol, unit *die.Unit) (tie, error) {
 			inside++
 		}
 	}
+	sameName := path.Base(unit.Name) == path.Base(symbol.File)
+	if sameName && 2*inside <= len(code) {
+		code = slices.DeleteFunc(code, func(address uint64) bool { return !covers(ranges, address) && m.isUndescribed(address) })
+	}
 	// The linker can point a unit's discarded inline functions at another file's copies,
 	// so part of a group in the unit proves nothing unless the names agree too.
-	switch sameName := path.Base(unit.Name) == path.Base(symbol.File); {
+	switch {
 	case sameName && 2*inside > len(code):
 		m.ties[key] = tied
 	case sameName && (inside > 0 || len(code) == 0 || len(ranges) == 0), inside > 0 && inside == len(code):
@@ -151,18 +155,10 @@ func (m *Module) tieOfImporters(symbol *namedSymbol, partial *die.Unit) (tie, er
 	return best, nil
 }
 
-// describedCode returns a group's code, except the helpers that clang leaves out of DWARF.
-func (m *Module) describedCode(group int) []uint64 {
-	code, known := m.groupCode[group]
-	if !known {
-		symbols := m.File.Symbols()
-		code = slices.DeleteFunc(symbols.CodeOfGroup(group), func(address uint64) bool {
-			function, _ := symbols.At(address)
-			return isWrapper(function.Name) || function.Name == "__clang_call_terminate"
-		})
-		m.groupCode[group] = code
-	}
-	return code
+// isUndescribed reports whether code is one of the helpers that clang leaves out of DWARF.
+func (m *Module) isUndescribed(address uint64) bool {
+	function, _ := m.File.Symbols().At(address)
+	return isWrapper(function.Name) || function.Name == "__clang_call_terminate"
 }
 
 func covers(ranges [][2]uint64, address uint64) bool {

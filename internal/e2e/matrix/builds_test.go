@@ -15,8 +15,6 @@ type build struct {
 	libc     lab.Libc
 	flags    string
 	after    string // commands, separated by semicolons
-	// unsettled lists the names that this build leaves tlv no way to tell from their namesakes.
-	unsettled []string
 
 	arch      lab.Arch
 	toolchain lab.Toolchain
@@ -38,7 +36,7 @@ func builds(arch lab.Arch) []build {
 		{name: "gcc-O2", flags: "-O2 -gz"},
 		{name: "gcc-dwarf4-types", flags: "-O1 -gdwarf-4 -fdebug-types-section -fPIC" + traditional},
 		{name: "gcc-dwarf64-collected", flags: "-O3 -gdwarf64 -fPIC" + descriptors + collected},
-		{name: "gcc-lto", flags: "-O2 -flto"},
+		{name: "gcc-lto", flags: "-O2 -flto -DLARGE"},
 		{name: "gcc-lto-partitions", flags: "-O1 -flto -flto-partition=1to1"},
 		{name: "gcc-dwo", flags: "-O2 -gsplit-dwarf -ftls-model=initial-exec"},
 		{name: "gcc-dwz", flags: "-O2 -fPIC -ftls-model=local-dynamic", after: "cp $OUT other; dwz -m common.debug $OUT other; " + separateDebug},
@@ -46,7 +44,7 @@ func builds(arch lab.Arch) []build {
 		{name: "gcc-musl", flags: "-O2", libc: lab.Musl},
 		{name: "clang-O0", compiler: lab.Clang, flags: "-O0 -fPIC"},
 		{name: "clang-O2", compiler: lab.Clang, flags: "-O2 -gdwarf64", after: separateDebug},
-		{name: "clang-thinlto", compiler: lab.Clang, flags: "-O3 -flto=thin -gz=zstd" + collected},
+		{name: "clang-thinlto", compiler: lab.Clang, flags: "-O3 -flto=thin -gz=zstd -DLARGE" + collected},
 		{name: "clang-lto", compiler: lab.Clang, flags: "-O2 -flto"},
 		{name: "clang-dwp-types", compiler: lab.Clang, flags: "-O1 -gsplit-dwarf -fdebug-types-section -fPIC" + descriptors, after: "llvm-dwp -e $OUT -o $OUT.dwp; find . -name *.dwo -delete"},
 		{name: "clang-dwarf4-static-pie", compiler: lab.Clang, flags: "-O2 -gdwarf-4 -fPIE -static-pie"},
@@ -69,9 +67,17 @@ func buildNamed(arch lab.Arch, name string) build {
 func (b build) isStatic() bool   { return strings.Contains(b.flags, " -static") }
 func (b build) isEmulated() bool { return strings.Contains(b.flags, "-femulated-tls") }
 
-// mergesStores reports whether a constructor's side effect can look like an initialisation.
-func (b build) mergesStores() bool {
-	return b.arch == lab.ARM64 && b.compiler != lab.Clang && !strings.Contains(b.flags, "-O0")
+// mayNoteNeedlessly reports whether a variable that is valid from its initial image may yet be
+// called not constructed, because the code leaves that open.
+func (b build) mayNoteNeedlessly(name string) bool {
+	switch name {
+	case "ready::current": // gcc merges a constructor's side effect with the stores around it
+		return b.arch == lab.ARM64 && b.compiler != lab.Clang && !strings.Contains(b.flags, "-O0")
+	case "ready::function::destructible.value": // nothing tells where in a large program the function went
+		return strings.Contains(b.flags, "-flto") && strings.Contains(b.flags, "-DLARGE")
+	default:
+		return false
+	}
 }
 
 func (b build) spec(sources ...string) lab.Spec {

@@ -25,6 +25,7 @@ mv qemu_*.core guest; rm -f core core.*`
 
 // qemu-user records neither thread pointers nor file names.
 func TestCoreWithoutThreadPointers(t *testing.T) {
+	t.Parallel()
 	runUnderQemu(t, slices.DeleteFunc(builds(lab.ARM64), func(b build) bool {
 		return b.name != "gcc-O2" && (!*everyQemuCore || b.libc == lab.Musl)
 	}), crossLibraries(t))

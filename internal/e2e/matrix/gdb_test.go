@@ -32,10 +32,8 @@ func (s subject) scoreGDB(target ...string) {
 		}
 	}
 	outputs := strings.Split(lab.Run(s.T, lab.Command{Name: *gdb, Args: args}).Stdout, "\nnext\n")[1:]
-	if len(outputs) != len(asked) {
-		s.Fatalf("gdb stopped after %d of %d questions", len(outputs), len(asked))
-	}
-	var right, wrong, refused int
+	var right, wrong int
+	refused := len(asked) - len(outputs) // it may crash
 	for i, output := range outputs {
 		switch answers := gdbAnswer.FindAllStringSubmatch(output, -1); {
 		case slices.ContainsFunc(answers, func(answer []string) bool { return answer[1] == asked[i].Value }):

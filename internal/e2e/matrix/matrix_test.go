@@ -11,7 +11,10 @@ import (
 	"github.com/tlv/tlv/internal/lab/tlvtest"
 )
 
-func TestMatrix(t *testing.T) { runMatrix(t, builds(lab.Native)) }
+func TestMatrix(t *testing.T) {
+	t.Parallel()
+	runMatrix(t, builds(lab.Native))
+}
 
 func runMatrix(t *testing.T, builds []build) {
 	for _, b := range builds {
@@ -30,6 +33,9 @@ func runMatrix(t *testing.T, builds []build) {
 		})
 	}
 }
+
+// decoys are unused namesakes of other variables. An optimiser leaves only their DWARF.
+var decoys = []string{"'two.cc'::survivor", "c_decoys::rate_limit", "c_decoys::c_global"}
 
 // A subject is a run of the fixture.
 type subject struct {
@@ -64,6 +70,9 @@ func (s subject) check(target []string, earlier []offer) []offer {
 	for _, name := range s.names() {
 		commands = append(commands, "thread all print "+strings.TrimPrefix(name, "?"))
 	}
+	for _, decoy := range decoys {
+		commands = append(commands, "print "+decoy)
+	}
 	for _, o := range earlier {
 		for _, spelling := range o.spellings {
 			commands = append(commands, fmt.Sprintf("thread %d print %s", s.worker(), spelling))
@@ -78,19 +87,20 @@ func (s subject) check(target []string, earlier []offer) []offer {
 	for _, o := range earlier {
 		s.checkOffer(printed, o)
 	}
+	for _, decoy := range decoys {
+		if got := printed.Find(s.T, 0, decoy); got.Value != nil && string(got.Value) != "0" {
+			s.Errorf("a variable that is never written has another's value: %s", got.Line)
+		}
+	}
 	offers := []offer{s.checkList(records[listed:])}
 	for _, name := range s.names() {
-		if s.isAmbiguous(name, printed) {
+		if name[0] == '?' {
 			offers = append(offers, s.checkAmbiguous(name, printed))
 		} else {
 			s.checkValues(name, printed)
 		}
 	}
 	return offers
-}
-
-func (s subject) isAmbiguous(name string, printed tlvtest.Records) bool {
-	return name[0] == '?' || slices.Contains(s.build.unsettled, name) && printed.Find(s.T, 0, name).Error.Code != ""
 }
 
 func (s subject) checkValues(name string, printed tlvtest.Records) {
@@ -131,7 +141,7 @@ func (s subject) fitsUnused(got tlvtest.Record) bool {
 		return s.build.isEmulated()
 	case got.Error.Code == "unreadable": // through a null pointer
 		return got.Note == note && (strings.Contains(got.Expr, "->") || got.Expr == "lazy::reference")
-	case got.Expr == "ready::current" && s.build.mergesStores():
+	case s.build.mayNoteNeedlessly(got.Expr):
 		return got.Error.Code == ""
 	default:
 		return got.Error.Code == "" && got.Note == note
@@ -164,7 +174,7 @@ func (s subject) checkList(listed tlvtest.Records) offer {
 			s.Errorf("tls lists %s", got.Line)
 		}
 		// A static program has the C library's variables too.
-		if got.Note == "no-debug-info" && !s.build.isStatic() && len(s.build.unsettled) == 0 {
+		if got.Note == "no-debug-info" && !s.build.isStatic() {
 			s.Errorf("tls lists no type: %s", got.Line)
 		}
 		o.spellings = append(o.spellings, got.Expr)

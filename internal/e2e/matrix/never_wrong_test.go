@@ -102,6 +102,7 @@ func TestUnjoinedThreadAndRawClone(t *testing.T) {
 }
 
 func TestDiscardedByTheLinker(t *testing.T) {
+	t.Parallel()
 	for _, compiler := range []lab.Compiler{lab.GCC, lab.Clang} {
 		t.Run(string(compiler), func(t *testing.T) {
 			t.Parallel()
@@ -194,6 +195,7 @@ func buildID(t *testing.T, program *lab.Program) string {
 }
 
 func TestWithoutDebugInformation(t *testing.T) {
+	t.Parallel()
 	for _, b := range []build{
 		{name: "symbols", flags: "-g0 -O2"},
 		{name: "exported", flags: "-g0 -s -rdynamic"},
@@ -227,6 +229,7 @@ func TestNotConstructedWithoutDebugInformation(t *testing.T) {
 }
 
 func TestBeforeAnyInitialiserHasRun(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"gcc-O2", "clang-O0"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -2,6 +2,11 @@
 #include "mark.h"
 #include "report.h"
 
+#ifdef LARGE
+/* Too much code for tlv to search it all for initialisers. */
+__asm__(".pushsection .text.large, \"axR\"\n.skip 5 << 20\n.popsection");
+#endif
+
 long next_value(void) {
     static long last = -100;
     return --last;

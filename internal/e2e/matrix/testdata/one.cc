@@ -3,6 +3,7 @@
 
 static thread_local int twin;
 static thread_local int alike;
+static thread_local int survivor;
 static thread_local int thread_or_not;
 namespace {
 thread_local int veiled;
@@ -23,6 +24,7 @@ void use_one() {
     SET_AS("'one.cc'::twin", twin), SHOW_AS("?twin", twin);
     SET_AS("'one.cc'::alike", alike), SET_AS("'one.cc'::veiled", veiled);
     SET_AS("'one.cc'::thread_or_not", thread_or_not);
+    SET_AS("'one.cc'::survivor", survivor);
     helper();
     SHOW(ordinary), SHOW(config::limit), SHOW_AS("'one.cc'::ordinary_twin", ordinary_twin);
     SHOW(Pool<int>::used), SHOW(everywhere), SHOW(seastar::local_engine->_id);
