@@ -1,13 +1,16 @@
 // A small thread-per-core server, in the style of Seastar, to try tlv on.
 //
-//     server [SHARDS]
+//     server [SHARDS [TURNS]]
 //
 // Each shard is a thread that owns a reactor and shares nothing, so all that is
 // worth knowing about it is in thread-locals. The requests are made up. One shard,
 // number 41 of 64 or number 2 of 4, owns a hot key and cannot keep up.
+// With TURNS, each shard takes that many turns at once and then stands still, so that
+// every run has the same numbers.
 
 #include <pthread.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <chrono>
@@ -100,17 +103,22 @@ static void mark_shard(unsigned id) {
     a::v2.y = a::v1.x + 1;
 }
 
-[[noreturn]] static void run_shard(unsigned id, unsigned shards) {
+[[noreturn]] static void run_shard(unsigned id, unsigned shards, int turns) {
     if (id > 0) {
         pthread_setname_np(pthread_self(), ("reactor-" + std::to_string(id)).c_str());
     }
     mark_shard(id);
     reactor engine(id, id == shards * 41 / 64);
     local_engine = &engine;
-    engine.poll();
+    for (int turn = 0; turn < turns || turn == 0; ++turn) {
+        engine.poll();
+    }
     if (++shards_started == shards) {
         std::puts("ready");
         std::fflush(stdout);
+    }
+    while (turns > 0) {
+        pause();
     }
     for (;;) {
         std::this_thread::sleep_for(50ms);
@@ -120,14 +128,15 @@ static void mark_shard(unsigned id) {
 
 int main(int argc, char** argv) {
     int shards = argc > 1 ? std::atoi(argv[1]) : 4;
-    if (argc > 2 || shards < 1 || shards > 4096) {
-        std::fputs("usage: server [SHARDS], with 1 to 4096 shards\n", stderr);
+    int turns = argc > 2 ? std::atoi(argv[2]) : 0;
+    if (argc > 3 || shards < 1 || shards > 4096 || turns < 0) {
+        std::fputs("usage: server [SHARDS [TURNS]], with 1 to 4096 shards\n", stderr);
         return 2;
     }
     // Lets tlv attach without root where Yama allows only a parent to.
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
     for (int id = 1; id < shards; ++id) {
-        std::thread(run_shard, id, shards).detach();
+        std::thread(run_shard, id, shards, turns).detach();
     }
-    run_shard(0, shards);
+    run_shard(0, shards, turns);
 }

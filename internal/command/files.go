@@ -69,3 +69,14 @@ func cutPath(args string) (path, rest string) {
 	}
 	return cutWord(args)
 }
+
+// Words splits arguments at spaces. One that has spaces, or is empty, needs double quotes.
+func Words(args string) []string {
+	var words []string
+	for args = strings.TrimSpace(args); args != ""; {
+		var word string
+		word, args = cutPath(args)
+		words = append(words, word)
+	}
+	return words
+}

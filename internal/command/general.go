@@ -77,7 +77,7 @@ func runSource(c *Call) error {
 	case path == "":
 		return c.Misuse()
 	case IsScript(path):
-		return c.RunScript(c, path, strings.Fields(rest))
+		return c.RunScript(c, path, Words(rest))
 	case rest != "":
 		return c.Misuse()
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/tlv/tlv/internal/session"
 	"github.com/tlv/tlv/internal/value"
 	"github.com/tlv/tlv/internal/view"
+	"github.com/tlv/tlv/internal/walk"
 )
 
 // An invocation is the arguments of one call of a builtin.
@@ -53,11 +54,20 @@ func (e *engine) builtins() starlark.StringDict {
 		"native": e.onObject(e.native), "typeof": e.onObject(e.typeOf), "address": e.onObject(address),
 		"note": e.onObject(note), "deref": e.onObject(e.deref), "items": e.onObject(e.items),
 		"fields": e.onObject(e.fields), "field": e.field, "cast": e.cast, "assign": e.assign,
-		"lookup_type": e.lookupType,
+		"lookup_type": e.lookupType, "range": e.boundedRange,
 	} {
 		all[name] = builtin(name, fn)
 	}
 	return all
+}
+
+// boundedRange keeps the likes of max(range(1 << 60)) from running where Ctrl-C cannot reach.
+func (e *engine) boundedRange(c invocation) (starlark.Value, error) {
+	numbers, err := starlark.Call(e.current().thread, starlark.Universe["range"], c.args, c.kwargs)
+	if err == nil && starlark.Len(numbers) > walk.MaxItems {
+		return nil, fault.Unsupported.Errorf("a range has at most %d numbers; use a while loop", walk.MaxItems)
+	}
+	return numbers, err
 }
 
 func (e *engine) read(c invocation) (starlark.Value, error) {
@@ -132,7 +142,7 @@ func (e *engine) label(c invocation) (starlark.Value, error) {
 			return nil, fmt.Errorf("label %s: %w", name, err)
 		}
 	}
-	others := slices.DeleteFunc(slices.Clone(s.Labels), func(l session.Label) bool { return l.Name == name })
-	s.Labels = append(others, session.Label{Name: name, Expr: parsed})
+	s.Labels = slices.DeleteFunc(slices.Clone(s.Labels), func(l session.Label) bool { return l.Name == name })
+	s.Labels = append(s.Labels, session.Label{Name: name, Expr: parsed})
 	return starlark.None, nil
 }

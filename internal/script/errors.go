@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"go.starlark.net/resolve"
 	"go.starlark.net/starlark"
@@ -15,11 +16,18 @@ import (
 
 // located is an error with the script's file and line. It keeps its cause's code.
 type located struct {
-	where string
-	cause error
+	where   string
+	callers []string
+	cause   error
 }
 
-func (l *located) Error() string { return l.where + ": " + l.cause.Error() }
+// maxCallers is how many of the calls that led to an error it names.
+const maxCallers = 5
+
+func (l *located) Error() string {
+	return strings.Join(append([]string{l.where + ": " + l.cause.Error()}, l.callers...), "\ncalled from ")
+}
+
 func (l *located) Unwrap() error { return l.cause }
 
 func place(position syntax.Position) string {
@@ -38,12 +46,22 @@ func locate(err error) error {
 }
 
 func inStack(stack starlark.CallStack, err error) error {
+	places := placesOf(stack)
+	if len(places) == 0 {
+		return err
+	}
+	return &located{where: places[0], callers: places[1:min(len(places), 1+maxCallers)], cause: err}
+}
+
+// placesOf lists the lines that are running, the innermost first.
+func placesOf(stack starlark.CallStack) []string {
+	var places []string
 	for _, frame := range slices.Backward(stack) {
 		if frame.Pos.Line > 0 { // builtins have no line
-			return &located{where: place(frame.Pos), cause: err}
+			places = append(places, place(frame.Pos))
 		}
 	}
-	return err
+	return slices.Compact(places)
 }
 
 // malformed gives the error of compiling a script its place and code.

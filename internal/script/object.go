@@ -265,6 +265,7 @@ func (o *object) CompareSameType(op syntax.Token, other starlark.Value, _ int) (
 func (o *object) MarshalJSON() ([]byte, error) {
 	node, err := o.engine.node(o, 0)
 	if err != nil {
+		o.engine.fail(err) // json.encode would drop the code
 		return nil, err
 	}
 	return node.MarshalJSON()

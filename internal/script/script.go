@@ -102,7 +102,7 @@ func (e *engine) defineCommands(globals starlark.StringDict) error {
 }
 
 func (e *engine) runCommand(call *command.Call, fn *starlark.Function) error {
-	words := strings.Fields(call.Args)
+	words := command.Words(call.Args)
 	if takesLine(fn) {
 		words = []string{call.Args}
 	}
@@ -168,7 +168,7 @@ func stringTuple(words []string) starlark.Tuple {
 }
 
 // enter runs Starlark code on a thread of its own, and says where it failed.
-func (e *engine) enter(en *entry, work func(*starlark.Thread) (starlark.Value, error)) (result starlark.Value, err error) {
+func (e *engine) enter(en *entry, work func(*starlark.Thread) (starlark.Value, error)) (starlark.Value, error) {
 	if len(e.running) >= maxNesting {
 		return nil, fault.Unsupported.Errorf("scripts and printers are nested more than %d deep; does one call itself?", maxNesting)
 	}
@@ -180,18 +180,19 @@ func (e *engine) enter(en *entry, work func(*starlark.Thread) (starlark.Value, e
 	defer func() {
 		e.running = e.running[:len(e.running)-1]
 		starlark.Tuple(en.keep).Freeze()
-		// Starlark's own functions panic on sizes beyond reason, as in list(range(1 << 60)).
-		if cause := recover(); cause != nil {
-			result, err = nil, fault.Failed.Errorf("the script cannot go on: %v", cause)
-		}
 	}()
-	result, err = work(en.thread)
+	result, err := work(en.thread)
 	return result, cmp.Or(en.failure, locate(err))
 }
 
 func (e *engine) current() *entry { return e.running[len(e.running)-1] }
 
-func (e *engine) context() context.Context { return e.in.Session.Monitor.Context() }
+func (e *engine) context() context.Context {
+	if call := e.current().call; call != nil {
+		return call.Context
+	}
+	return e.in.Session.Monitor.Context()
+}
 
 func (e *engine) check(thread *starlark.Thread) {
 	thread.SetMaxExecutionSteps(thread.Steps + checkEvery)
@@ -243,5 +244,6 @@ func endsScript(err error) bool {
 
 // warnf warns the user about the line of the script that is running.
 func (e *engine) warnf(format string, args ...any) {
-	e.in.Session.Monitor.Warnf("%v", inStack(e.current().thread.CallStack(), fmt.Errorf(format, args...)))
+	where := append(placesOf(e.current().thread.CallStack()), "script")[0]
+	e.in.Session.Monitor.Warnf("%s: %s", where, fmt.Sprintf(format, args...))
 }

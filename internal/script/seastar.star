@@ -93,9 +93,7 @@ def task_queues(thread):
     Returns:
         list[dict]: a record for each queue
     """
-    engine, error = catch(thread.eval, "seastar::local_engine")
-    if error and error.code != "not-allocated":
-        engine = thread.eval("seastar::local_engine")  # fails again, with its code
+    engine = thread.eval("seastar::local_engine")
     if not engine:
         return []
     return [

@@ -1,0 +1,2 @@
+// Package scripts tests Starlark scripts, the Seastar script and the walkthrough through the built tlv.
+package scripts

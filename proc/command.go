@@ -1,0 +1,113 @@
+package proc
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/tlv/tlv/internal/command"
+	"github.com/tlv/tlv/internal/fault"
+	"github.com/tlv/tlv/internal/view"
+)
+
+// Command runs one of tlv's commands, and returns the records that --json would write. If the
+// command fails, even in one thread of many, it returns the first error beside all the records.
+//
+// A running process is paused only while its memory is read, and is running again afterwards.
+func (t *Target) Command(ctx context.Context, line string) ([]json.RawMessage, error) {
+	if t.closed {
+		return nil, errClosed
+	}
+	var lines bytes.Buffer
+	var outcome command.Outcome
+	in, output := t.interpreter, view.NewRecords(&lines)
+	run := func() error {
+		outcome = in.Run(ctx, []string{line}, false)
+		return ctx.Err()
+	}
+	var err error
+	if t.running() {
+		in.Output = output // a capture would get the results of the rehearsal too
+		err = run()
+	} else {
+		err = in.Capture(output, run)
+	}
+	var records []json.RawMessage
+	for record := range bytes.Lines(lines.Bytes()) {
+		records = append(records, bytes.TrimSpace(record))
+	}
+	if !outcome.Failed {
+		return records, nil
+	}
+	return records, cmp.Or(err, firstError(records))
+}
+
+func firstError(records []json.RawMessage) error {
+	first := fault.Failed.Errorf("the command failed")
+	for _, line := range records {
+		var record struct{ Error *view.Error }
+		if json.Unmarshal(line, &record) != nil || record.Error == nil {
+			continue
+		}
+		// That a thread has no copy is an answer, unless nothing else explains the failure.
+		if first = record.Error.Code.Errorf("%s", record.Error.Message); record.Error.Code != fault.NotAllocated {
+			break
+		}
+	}
+	return first
+}
+
+// RunScript runs a Starlark script, as [Target.Command] runs a command. The commands, printers
+// and labels that it defines stay. "seastar.star" is built in.
+func (t *Target) RunScript(ctx context.Context, path string, args ...string) ([]json.RawMessage, error) {
+	if !command.IsScript(path) {
+		return nil, fault.Syntax.Errorf("%s is no script: its name must end in .star", path)
+	}
+	line := "source " + strconv.Quote(path)
+	for _, arg := range args {
+		line += " " + strconv.Quote(arg)
+	}
+	return t.Command(ctx, line)
+}
+
+// CommandFunc carries out a user's command while the process is paused. It gets the threads
+// that "thread SELECTOR" chose, or else all, and the rest of the line. It returns records for
+// encoding/json, each of which must become an object.
+type CommandFunc func(ctx context.Context, threads []*Thread, args string) ([]any, error)
+
+// DefineCommand adds a command, for [Target.Command] and for scripts. The first line of help
+// is its summary. The name cannot be that of a built-in command.
+func (t *Target) DefineCommand(name, help string, run CommandFunc) error {
+	summary, details, _ := strings.Cut(help, "\n")
+	return t.interpreter.Define(&command.Command{
+		Name: name, Usage: name + " ...", Summary: strings.TrimSuffix(summary, "."), Details: strings.TrimSpace(details),
+		Effect: command.Changes, PerThread: true, // Go code can do anything, so it is not rehearsed
+		Run: func(c *command.Call) error {
+			if !c.Chosen {
+				c.Threads = c.Session.Threads()
+			}
+			records, err := run(c.Context, t.threads(c.Threads), c.Args)
+			for _, record := range records {
+				data, err := json.Marshal(record)
+				if err != nil {
+					return fmt.Errorf("a record of %s: %w", name, err)
+				}
+				if data[0] != '{' {
+					return fault.Syntax.Errorf("a record of %s is Go's %T, which is no JSON object", name, record)
+				}
+				c.Show(encoded(data))
+			}
+			return err
+		},
+	})
+}
+
+// encoded is a record of a user's command.
+type encoded []byte
+
+func (e encoded) JSON(r *view.Records) { r.Add(json.RawMessage(e)) }
+func (e encoded) Text(p *view.Page)    { p.Linef("%s", []byte(e)) }

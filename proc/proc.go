@@ -1,0 +1,94 @@
+// Package proc reads thread-locals, and whatever they lead to, from a running process, a
+// core file, or a program that it launches. It runs no code in the target.
+//
+// [Attach], [OpenCore] and [Launch] give a [Target]. A [Thread] of the target evaluates C and
+// C++ expressions, and the resulting [Value] can be read or walked further.
+//
+// An attached process runs, except between [Target.Pause] and [Target.Resume], and briefly
+// within [Target.Command]. It can be read all the same, though what changes during a read
+// may be torn. A launched process stands still until [Target.Continue] or [Target.Resume].
+// Continue returns with the process paused, however it was opened.
+//
+// A Target, with its threads and values, is not safe for concurrent use.
+package proc
+
+import (
+	"io"
+
+	"github.com/tlv/tlv/internal/backend/live"
+	"github.com/tlv/tlv/internal/fault"
+	"github.com/tlv/tlv/internal/monitor"
+	"github.com/tlv/tlv/internal/open"
+)
+
+// The reasons why there is no value, for [errors.Is]. Their texts are the codes of tlv's JSON.
+var (
+	ErrNoSymbol     = reason("no-symbol")     // nothing has that name
+	ErrAmbiguous    = reason("ambiguous")     // several things have that name
+	ErrNotAllocated = reason("not-allocated") // this thread has no copy yet
+	ErrNotReady     = reason("not-ready")     // thread-local storage is not set up yet
+	ErrOptimizedOut = reason("optimized-out") // the compiler or linker dropped it
+	ErrUnreadable   = reason("unreadable")    // not mapped, not in the core, or damaged
+	ErrMissingFile  = reason("missing-file")  // a file is absent, or has another build ID
+	ErrUnsupported  = reason("unsupported")   // tlv or this kind of target cannot do it
+	ErrSyntax       = reason("syntax")        // the expression or command is malformed
+)
+
+func reason(code string) error { return fault.Code(code) }
+
+// Options says how to open a target. A nil *Options is the same as a zero one.
+type Options struct {
+	// Sysroot is the target's root folder, with its libraries and its usr/lib/debug.
+	// For an attached process the default is that process's own root.
+	Sysroot string
+	// DebugDirs are more places to find executables, libraries and debug files, by build ID.
+	DebugDirs []string
+	// Warn, if not nil, receives each warning once.
+	Warn func(message string)
+
+	// The rest is for Launch, and means what it does in os/exec.
+	Dir            string
+	Env            []string
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+// Attach opens a running process, and leaves it running.
+func Attach(pid int, options *Options) (*Target, error) {
+	return newTarget(opener(options).Attach(pid))
+}
+
+// OpenCore opens a core file of any supported architecture. If executable is empty, it looks
+// for the one that the core names.
+func OpenCore(executable, core string, options *Options) (*Target, error) {
+	return newTarget(opener(options).Core(executable, core))
+}
+
+// Launch starts a program, stopped at its entry point with its libraries loaded. The
+// arguments are those after the program's name.
+func Launch(path string, args []string, options *Options) (*Target, error) {
+	program := live.Command{Path: path, Args: args}
+	if o := options; o != nil {
+		program.Dir, program.Env, program.Stdin, program.Stdout, program.Stderr = o.Dir, o.Env, o.Stdin, o.Stdout, o.Stderr
+	}
+	return newTarget(opener(options).Launch(program))
+}
+
+func opener(o *Options) open.Options {
+	if o == nil {
+		o = &Options{}
+	}
+	return open.Options{Sysroot: o.Sysroot, DebugDirs: o.DebugDirs, Monitor: monitor.New(warner(o.Warn))}
+}
+
+// warner is a display that shows no progress.
+type warner func(string)
+
+func (warner) Progress(string, uint64, uint64) {}
+func (warner) EndProgress()                    {}
+
+func (w warner) Warn(message string) {
+	if w != nil {
+		w(message)
+	}
+}
