@@ -228,12 +228,12 @@ func TestNotConstructedWithoutDebugInformation(t *testing.T) {
 	}
 }
 
-func TestBeforeAnyInitialiserHasRun(t *testing.T) {
+func TestAtTheStartOfMain(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"gcc-O2", "clang-O0"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			output := tlvtest.Text(t, []string{"exec", buildNamed(lab.Native, name).compile(t).Path}, "print a::v1", "print lazy::number")
+			output := tlvtest.Text(t, []string{"exec", buildNamed(lab.Native, name).compile(t).Path}, "start", "print a::v1", "print lazy::number")
 			if !strings.Contains(output, "kk {x: 1, y: 2, z: 3}\n0 (not-constructed)\n") {
 				t.Errorf("got\n%s", output)
 			}
