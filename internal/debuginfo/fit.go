@@ -53,7 +53,7 @@ func (m *Module) fitOf(d *description, symbol *namedSymbol) (fit, error) {
 	}
 	f := fit{tie: possible}
 	// The one copy of an inline variable lies in some file's group, and all files describe it.
-	if symbol.Local && !(d.external && symbol.mangled) && !isRust(d) {
+	if shared := d.external && symbol.mangled; symbol.Local && !shared && !isRust(d) {
 		var err error
 		if f.tie, err = m.tieOf(symbol, d.entry.Unit); err != nil || f.tie == foreign {
 			return fit{}, err
