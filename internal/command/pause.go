@@ -20,7 +20,8 @@ var ErrRehearsal = errors.New("left out of the rehearsal")
 type pacing struct {
 	rehearsing bool
 	holding    bool
-	held       []view.Result
+	held       []func()
+	failedLate bool // whether work that was held back has failed
 	captor     view.Output
 	// current means that the session's threads and modules are up to date.
 	current bool
@@ -28,7 +29,7 @@ type pacing struct {
 
 // Run runs lines, shows their errors, and leaves a process that was running running, unless
 // stayPaused is set.
-func (in *Interpreter) Run(ctx context.Context, lines []string, stayPaused bool) Outcome {
+func (in *Interpreter) Run(ctx context.Context, lines []string, stayPaused bool) (outcome Outcome) {
 	call := &Call{Interpreter: in, Context: ctx}
 	in.current = false
 	if pauser := in.Session.Target.Pauser; pauser == nil || pauser.Paused() || in.Control.Ended() != nil {
@@ -43,8 +44,12 @@ func (in *Interpreter) Run(ctx context.Context, lines []string, stayPaused bool)
 	}
 	runtime.GC() // now, so that no collection falls in the pause, and its memory is there already
 	in.holding = true
-	defer in.release()
-	outcome := call.executeAll(lines)
+	in.failedLate = false
+	defer func() {
+		in.release()
+		outcome.Failed = outcome.Failed || in.failedLate
+	}()
+	outcome = call.executeAll(lines)
 	if pauser := in.Session.Target.Pauser; pauser.Paused() && (in.NoStop || !stayPaused) {
 		if err := pauser.Resume(); err != nil {
 			in.Show(failure{err: fmt.Errorf("resuming the process: %w", err)})
@@ -120,17 +125,33 @@ func (in *Interpreter) Show(result view.Result) {
 		in.captor.Show(result)
 	case in.rehearsing:
 	case in.holding:
-		in.held = append(in.held, result)
+		in.held = append(in.held, func() { in.Output.Show(result) })
 	default:
 		in.Output.Show(result)
 	}
 }
 
+// afterPause runs work that needs only files: now or, in its turn among the results, once the
+// process is running again.
+func (c *Call) afterPause(work func() error) error {
+	if !c.holding || c.captor != nil {
+		return work()
+	}
+	c.held = append(c.held, func() {
+		defer c.Session.Monitor.Watch(c.Context)()
+		if err := c.Capture(c.Output, work); err != nil {
+			c.Output.Show(failure{c.Command.Name, err})
+			c.failedLate = true
+		}
+	})
+	return nil
+}
+
 func (in *Interpreter) release() {
 	held := in.held
 	in.holding, in.held = false, nil
-	for _, result := range held {
-		in.Output.Show(result)
+	for _, show := range held {
+		show()
 	}
 }
 

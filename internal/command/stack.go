@@ -145,28 +145,43 @@ func runStack(c *Call) error {
 	if full && fold {
 		return fault.Syntax.Errorf("-full and -fold do not go together, since each thread has its own variables")
 	}
-	var tids []int
-	for _, thread := range c.Threads {
-		tids = append(tids, thread.ID)
-	}
-	c.Session.Stacks.Preload(tids, depth+1)
-	var traces []*backtrace
+	var walked []stack.Trace
+	var scopes []*session.Scope
+	var titles []string
+	var failed error
 	err := c.EachScope(func(scope *session.Scope) error {
-		traces = append(traces, c.backtraceOf(scope, depth, full))
+		trace := c.Session.Stacks.Trace(scope.Thread.ID, depth+1)
+		if len(trace.Physical) == 0 {
+			failed = ErrShown
+		}
+		walked, scopes, titles = append(walked, trace), append(scopes, scope), append(titles, c.titleOf(scope))
 		return c.Context.Err()
 	})
 	if err != nil {
 		return err
 	}
-	if fold {
-		traces = foldStacks(traces)
-	}
-	for _, trace := range traces {
-		if c.Show(trace); trace.Error != nil {
-			err = ErrShown
+	show := func() error {
+		c.Session.Stacks.Preload(walked)
+		traces := make([]*backtrace, len(walked))
+		for i, trace := range walked {
+			traces[i] = c.backtraceOf(scopes[i], trace, depth, full)
+			if traces[i].title = titles[i]; c.Context.Err() != nil {
+				return c.Context.Err()
+			}
 		}
+		if fold {
+			traces = foldStacks(traces)
+		}
+		for _, trace := range traces {
+			c.Show(trace)
+		}
+		return nil
 	}
-	return err
+	if full {
+		return cmp.Or(show(), failed)
+	}
+	// A busy thread has moved since the rehearsal, perhaps into code whose DWARF is not loaded.
+	return cmp.Or(c.afterPause(show), failed)
 }
 
 func frameNumber(word string) (int, bool) {
@@ -174,9 +189,9 @@ func frameNumber(word string) (int, bool) {
 	return min(n, maxFrameNumber), err == nil && n >= 0
 }
 
-func (c *Call) backtraceOf(scope *session.Scope, depth int, full bool) *backtrace {
-	frames, err := c.Session.Stacks.Frames(scope.Thread.ID, depth+1)
-	trace := &backtrace{Thread: scope.Thread.ID, Truncated: len(frames) > depth, title: c.titleOf(scope), err: err}
+func (c *Call) backtraceOf(scope *session.Scope, walked stack.Trace, depth int, full bool) *backtrace {
+	frames, err := c.Session.Stacks.Expand(walked)
+	trace := &backtrace{Thread: scope.Thread.ID, Truncated: len(frames) > depth, err: err}
 	if len(frames) == 0 {
 		trace.Error = view.ErrorOf(err)
 		return trace

@@ -44,18 +44,36 @@ type Frame struct {
 // Frames returns a thread's innermost frames, up to a limit, with a frame for each inlined
 // call. With an error, the frames are those found before it.
 func (w *Walker) Frames(tid, limit int) ([]Frame, error) {
+	return w.Expand(w.Trace(tid, limit))
+}
+
+// A Trace is all that Frames needs of the target. The rest comes from files.
+type Trace struct {
+	Physical []unwind.Frame
+
+	thread, limit int
+	ended         error
+}
+
+// Trace is the first half of Frames.
+func (w *Walker) Trace(tid, limit int) Trace {
 	physical, ended := w.Physical(tid, limit)
+	return Trace{physical, tid, limit, ended}
+}
+
+// Expand is the second half of Frames, for which the target may be running again.
+func (w *Walker) Expand(trace Trace) ([]Frame, error) {
 	var frames []Frame
-	for i, frame := range physical {
-		expanded, err := w.expand(tid, i, frame)
+	for i, frame := range trace.Physical {
+		expanded, err := w.expand(trace.thread, i, frame)
 		if err != nil {
 			return frames, err
 		}
-		if frames = append(frames, expanded...); limit != All && len(frames) >= limit {
-			return frames[:limit], nil
+		if frames = append(frames, expanded...); trace.limit != All && len(frames) >= trace.limit {
+			return frames[:trace.limit], nil
 		}
 	}
-	return frames, ended
+	return frames, trace.ended
 }
 
 // Frame returns the frame that has a number in Frames.
@@ -147,13 +165,12 @@ func (w *Walker) Glance(pc uint64) Place {
 	return Place{Function: info.SymbolNameAt(pc - m.Bias).String(), Module: m}
 }
 
-// Preload reads what Frames will need for some threads, all modules at once, since most of
+// Preload reads what Expand will need for some traces, all modules at once, since most of
 // the time goes into inflating each one's debug information.
-func (w *Walker) Preload(tids []int, limit int) {
+func (w *Walker) Preload(traces []Trace) {
 	addresses := map[*debuginfo.Module][]uint64{}
-	for _, tid := range tids {
-		frames, _ := w.Physical(tid, limit) // Frames reports the errors
-		for _, frame := range frames {
+	for _, trace := range traces {
+		for _, frame := range trace.Physical {
 			if m, info := w.moduleAt(lookupPC(frame)); info != nil {
 				addresses[info] = append(addresses[info], lookupPC(frame)-m.Bias)
 			}
