@@ -28,7 +28,7 @@ const (
 
 // maxResident is how much of an entry is verified before its pages are given back. A reader
 // that asks for a unit of megabytes seldom looks at more than a few pages of it.
-const maxResident = 4 << 20
+const maxResident = 1 << 20
 
 func checksum(sum uint32, data []byte) uint32 {
 	return crc32.Update(sum, crc32.MakeTable(crc32.Castagnoli), data)

@@ -23,8 +23,12 @@ const (
 	statusUnusable = 2 // bad usage, or the target could not be opened
 )
 
-// heapFloor is how much garbage may pile up before any is collected. Most runs end sooner.
-const heapFloor = 8 << 20
+// The collector lets garbage grow to gcPercent of what is live. A ballast counts as live though
+// its pages are never touched, so that a short run collects little.
+const (
+	gcPercent   = 40
+	ballastSize = 20 << 20
+)
 
 // errFailed is returned by a subcommand that has already shown what went wrong.
 var errFailed = errors.New("a command failed")
@@ -42,8 +46,8 @@ type app struct {
 
 // Main runs tlv and returns its exit status.
 func Main(version string, args []string) int {
-	// The collector counts this as live, but its pages are never touched.
-	defer runtime.KeepAlive(make([]byte, heapFloor))
+	debug.SetGCPercent(gcPercent)
+	defer runtime.KeepAlive(make([]byte, ballastSize))
 	a := &app{stdout: &stickyWriter{to: os.Stdout}}
 	a.Monitor = monitor.New(newDisplay(os.Stderr))
 	root := a.rootCommand(version)

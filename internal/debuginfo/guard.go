@@ -20,6 +20,9 @@ func (m *Module) Guard(v *Variable) (*Variable, error) {
 	if v.Symbol == nil || !v.PerThread() || v.Entry != nil && (v.Entry.Unit.Language.IsC() || v.Entry.Unit.Language.IsRust()) {
 		return nil, nil
 	}
+	if v.Entry != nil {
+		defer v.Entry.Unit.Release() // a listing would keep every variable's unit resident
+	}
 	find := m.unitGuardOf
 	if len(m.ownGuards(v)) > 0 {
 		find = m.ownGuardOf

@@ -50,6 +50,14 @@ func (m *Module) Variables(name cxxname.Path, effort Effort) ([]*Variable, error
 	return append(variables, others...), err
 }
 
+// MayHaveOrdinary reports whether ExactSymbols could find a variable that is no thread-local.
+// It reads no DWARF.
+func (m *Module) MayHaveOrdinary(name cxxname.Path) bool {
+	return slices.ContainsFunc(m.symbolsCalled(name.Last(), false), func(symbol *namedSymbol) bool {
+		return symbol.Kind == object.Data && (name.SameNames(symbol.path) || !symbol.mangled && symbol.numbered)
+	})
+}
+
 // OfSymbol returns the variable that a symbol stands for.
 func (m *Module) OfSymbol(symbol object.Symbol) (*Variable, error) {
 	variables, err := m.ofSymbols([]*namedSymbol{nameSymbol(symbol)})

@@ -31,6 +31,7 @@ type Module struct {
 	threadLocals []*Variable
 	located      []*description
 	functions    map[*die.Unit]*functionTable
+	called       map[calledKey][]*namedSymbol
 	ties         map[groupAndUnit]tie
 	code         *access.Scanner
 	accesses     []access.Access
@@ -54,7 +55,7 @@ type dwarfParts struct {
 func New(file object.File, mon *monitor.Monitor) *Module {
 	return &Module{
 		File: file, monitor: mon,
-		functions: map[*die.Unit]*functionTable{}, ties: map[groupAndUnit]tie{}, users: map[*die.Unit][]function{},
+		functions: map[*die.Unit]*functionTable{}, called: map[calledKey][]*namedSymbol{}, ties: map[groupAndUnit]tie{}, users: map[*die.Unit][]function{},
 		calls: map[uint64][]Call{}, qualified: map[string][]cxxname.Path{},
 	}
 }

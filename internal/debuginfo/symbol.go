@@ -30,6 +30,23 @@ func nameSymbol(symbol object.Symbol) *namedSymbol {
 
 // symbolsCalled returns the symbols, of functions or else of variables, whose unqualified source name is name.
 func (m *Module) symbolsCalled(name string, functions bool) []*namedSymbol {
+	key := calledKey{name, functions, m.dwarf != nil}
+	symbols, known := m.called[key]
+	if !known {
+		symbols = slices.Clip(m.findSymbolsCalled(name, functions))
+		m.called[key] = symbols
+	}
+	return symbols
+}
+
+// calledKey says whether the DWARF is open, since that may download a file with more symbols.
+type calledKey struct {
+	name      string
+	functions bool
+	opened    bool
+}
+
+func (m *Module) findSymbolsCalled(name string, functions bool) []*namedSymbol {
 	var symbols []*namedSymbol
 	encoded := strconv.Itoa(len(name))
 	for _, symbol := range m.mentioning(name, functions) {

@@ -3,6 +3,7 @@ package elffile
 import (
 	"bytes"
 	"cmp"
+	"debug/elf"
 	"hash/crc32"
 	"math"
 	"slices"
@@ -148,6 +149,45 @@ func (t *table) findMentions(text string) []int {
 	return found
 }
 
+// An excerpt is a table of some entries of another, with only their names to search.
+type excerpt struct {
+	*table
+	origins []int
+}
+
+// excerptVariables returns nil if the names overlap so much that copying them would not pay.
+func (t *table) excerptVariables() *excerpt {
+	e := &excerpt{table: t.file.newTable(nil, nil)}
+	for i := range t.entries {
+		if kind, listed := t.kind(i); !listed || kind == object.Function {
+			continue
+		}
+		if len(e.names) > len(t.names) {
+			return nil
+		}
+		e.entries, e.origins = append(e.entries, elf.Sym64{Name: uint32(len(e.names))}), append(e.origins, i)
+		e.names = append(append(e.names, t.rawName(i)...), 0)
+	}
+	return e
+}
+
+// variablesMentioning makes an excerpt once a few names have been sought, as in a listing.
+func (t *table) variablesMentioning(text string) (found []int) {
+	const scansBeforeExcerpt = 3
+	if t.variableScans.Add(1) > scansBeforeExcerpt && t.variables() != nil {
+		for _, i := range t.variables().mentioning(text) {
+			found = append(found, t.variables().origins[i])
+		}
+		return found
+	}
+	for _, i := range t.mentioning(text) {
+		if kind, listed := t.kind(i); listed && kind != object.Function {
+			found = append(found, i)
+		}
+	}
+	return found
+}
+
 // span places a symbol in the index of addresses.
 type span struct {
 	start uint64
@@ -181,8 +221,15 @@ func (t *table) spansFor(addr uint64) []span {
 // spansMeeting indexes the symbols that cover any address from first to last.
 func (t *table) spansMeeting(first, last uint64) []span {
 	var spans []span
+	if first != last {
+		spans = make([]span, 0, len(t.entries))
+	}
+	relocatable := t.file.Type() == elf.ET_REL
 	for i := range t.entries {
-		s := span{start: t.value(i), entry: i}
+		s := span{start: t.entries[i].Value, entry: i}
+		if relocatable {
+			s.start = t.value(i)
+		}
 		if s.start > last || t.end(s) <= first {
 			continue
 		}

@@ -137,12 +137,7 @@ func (s symbols) Mentioning(text string) []object.Symbol {
 
 // VariablesMentioning is Mentioning without the functions, which are most of a program's symbols.
 func (s symbols) VariablesMentioning(text string) []object.Symbol {
-	found := s.collect(func(t *table) []int {
-		return slices.DeleteFunc(slices.Clone(t.mentioning(text)), func(i int) bool {
-			kind, listed := t.kind(i)
-			return !listed || kind == object.Function
-		})
-	})
+	found := s.collect(func(t *table) []int { return t.variablesMentioning(text) })
 	return slices.DeleteFunc(found, func(symbol object.Symbol) bool { return !strings.Contains(symbol.Name, text) })
 }
 

@@ -25,12 +25,14 @@ type table struct {
 	sections []uint32 // SHT_SYMTAB_SHNDX: section numbers too large for an entry
 	hash     *gnuHash // nil but for a .dynsym that has one
 
-	scans        atomic.Int32 // how often a name was sought without an index
-	lastMentions atomic.Pointer[mentions]
-	byName       func() []uint64
-	byAddress    func() []span
-	groups       func() []group
-	threadLocals func() []int
+	scans         atomic.Int32 // how often a name was sought without an index
+	variableScans atomic.Int32
+	lastMentions  atomic.Pointer[mentions]
+	byName        func() []uint64
+	byAddress     func() []span
+	variables     func() *excerpt
+	groups        func() []group
+	threadLocals  func() []int
 
 	mu       sync.Mutex
 	covering map[uint64][]span // for the addresses that were sought without an index
@@ -40,6 +42,7 @@ func (f *File) newTable(entries []elf.Sym64, names []byte) *table {
 	t := &table{file: f, entries: entries, names: names, covering: map[uint64][]span{}}
 	t.byName = sync.OnceValue(t.indexNames)
 	t.byAddress = sync.OnceValue(t.indexAddresses)
+	t.variables = sync.OnceValue(t.excerptVariables)
 	t.groups = sync.OnceValue(t.findGroups)
 	t.threadLocals = sync.OnceValue(t.findThreadLocals)
 	return t

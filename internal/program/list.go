@@ -43,6 +43,12 @@ func (p *Program) ThreadLocals() ([]Listed, error) {
 	listed := Spell(all)
 	for i, v := range listed {
 		// An ordinary variable can have the same name too.
+		if !slices.ContainsFunc(p.modules, func(m *Module) bool {
+			info, err := m.Info()
+			return err == nil && info.MayHaveOrdinary(v.Path())
+		}) {
+			continue
+		}
 		s := &search{program: p, readings: []cxxname.Query{{Path: v.Path()}}}
 		if err := s.everywhere(variablesBy(debuginfo.ExactSymbols)); err != nil {
 			return nil, err
