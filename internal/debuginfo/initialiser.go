@@ -105,6 +105,9 @@ func (m *Module) codeAround(v *Variable, guards []object.Symbol) ([]function, er
 }
 
 func (m *Module) usersIn(ranges [][2]uint64) (functions []function) {
+	if file, ok := m.File.(interface{ Release() }); ok {
+		defer file.Release() // the code is read just once
+	}
 	slices.SortFunc(ranges, func(a, b [2]uint64) int { return cmp.Compare(a[0], b[0]) })
 	symbols := m.File.Symbols()
 	for _, r := range slices.Compact(ranges) {

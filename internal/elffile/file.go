@@ -139,6 +139,13 @@ func (f *File) Close() error {
 	return errors.Join(unix.Munmap(f.data), f.disk.Close())
 }
 
+// Release hints that the pages read so far will not be read again soon.
+func (f *File) Release() {
+	if f.disk != nil {
+		cache.ReleasePages(f.data, 0, uint64(len(f.data)))
+	}
+}
+
 // Path implements object.File.
 func (f *File) Path() string { return f.options.Name }
 
