@@ -48,6 +48,10 @@ func TestSymbolsAgreeWithDebugELF(t *testing.T) {
 			if !slices.ContainsFunc(symbols.Named(s.Name), same) || !slices.ContainsFunc(symbols.Mentioning(s.Name[1:]), same) {
 				t.Errorf("%+v is not found: %+v", s, symbols.Named(s.Name))
 			}
+			variables := slices.DeleteFunc(symbols.Mentioning(s.Name[1:]), func(got object.Symbol) bool { return got.Kind == object.Function })
+			if got := symbols.(object.VariableSymbols).VariablesMentioning(s.Name[1:]); !slices.Equal(got, variables) {
+				t.Errorf("VariablesMentioning(%q) = %+v, want %+v", s.Name[1:], got, variables)
+			}
 			if got, _ := symbols.At(s.Value + s.Size - 1); same(got) == (kind == elf.STT_TLS) {
 				t.Errorf("At the end of %s: %+v", s.Name, got)
 			}
