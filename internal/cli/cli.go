@@ -101,6 +101,7 @@ func (a *app) rootCommand(version string) *cobra.Command {
 		a.execCommand(),
 		a.inspectCommand(),
 		a.topCommand(),
+		a.dapCommand(),
 		a.cacheCommand(),
 		a.versionCommand(root.Version),
 	)

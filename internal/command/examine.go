@@ -84,7 +84,7 @@ func (c *Call) examineStyle() (examineStyle, error) {
 	if name := settings["-fmt"]; name != "" {
 		letter := strings.NewReplacer("hexadecimal", "x", "hex", "x", "decimal", "d", "dec", "d",
 			"octal", "o", "oct", "o", "binary", "t", "bin", "t").Replace(name)
-		if len(letter) != 1 || !strings.Contains(render.Formats, letter) {
+		if len(letter) != 1 || !strings.ContainsAny(letter, render.Formats) {
 			return style, c.Misuse()
 		}
 		style.format = letter[0]

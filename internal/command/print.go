@@ -86,7 +86,7 @@ func (c *Call) printOptions(flags map[string]string) (render.Options, error) {
 		format, c.Args = word[1:], rest
 	}
 	format = strings.NewReplacer("b", "t", "v", "").Replace(format) // as Go spells them
-	if len(format) > 1 || !strings.Contains(render.Formats, format) {
+	if len(format) > 1 || strings.Trim(format, render.Formats) != "" {
 		return options, fault.Syntax.Errorf("unknown format %q; use one of the letters %s", format, render.Formats)
 	}
 	if format != "" {

@@ -191,6 +191,6 @@ func runLabel(c *Call) error {
 	if _, err := e.EvalType(s.In(s.Selected())); errors.Is(err, fault.NoSymbol) || errors.Is(err, fault.Ambiguous) {
 		return err
 	}
-	s.Labels = append(others, session.Label{Name: name, Expr: e})
+	s.Labels = slices.Concat(others, []session.Label{{Name: name, Expr: e}})
 	return nil
 }

@@ -26,6 +26,8 @@ type Request struct {
 	Location string
 	// Condition, if not nil, is evaluated in the thread that hits.
 	Condition *expr.Expr
+	// OnHit, if not nil, chooses among the hits by their number, from 1.
+	OnHit func(hits int) bool
 	// Threads, if not empty, are the only ones that count. With Foreign they are the owners.
 	Threads []int
 	// Values are what a tracepoint shows in place of the arguments.

@@ -126,7 +126,10 @@ func (c *Controller) judge(stop *Stop) (*Stop, error) {
 			return nil, nil
 		}
 	}
-	if b.Hits++; b.Kind != Trace {
+	if b.Hits++; b.OnHit != nil && !b.OnHit(b.Hits) {
+		return nil, nil
+	}
+	if b.Kind != Trace {
 		return stop, nil
 	}
 	stop.Reason = Traced

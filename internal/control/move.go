@@ -230,8 +230,13 @@ func (m mover) followJump(floor uint64) (*Stop, error) {
 		}
 		indirect := instruction.Flow == disasm.Return || instruction.Flow == disasm.Jump && instruction.Target == 0
 		if indirect && registers.SP() >= entry.SP() {
-			if frame, err := m.physical(0); err != nil || m.below(frame, floor) {
+			frame, err := m.physical(0)
+			if err != nil || m.below(frame, floor) {
 				return nil, err
+			}
+			// pthread_exit jumps to where the C library started the thread.
+			if at := m.positionOf(frame.PC); !at.described() && at.module == m.session.ModuleAt(entry.PC()) {
+				return nil, nil
 			}
 			return m.unwound(), nil
 		}

@@ -109,7 +109,7 @@ func (a *advice) add(topic, text, name string) {
 	}
 	for i, r := range *a {
 		if r.text == text {
-			(*a)[i].names = append(r.names, name)
+			(*a)[i].names = append((*a)[i].names, name)
 			return
 		}
 	}

@@ -63,3 +63,6 @@ func (r *reader) expand(member value.Member, state *flattening) []value.Member {
 	}
 	return []value.Member{member}
 }
+
+// Fields returns the members that Snapshot shows of a struct that no printer presents.
+func Fields(v value.Value) ([]value.Member, error) { return (&reader{}).flatten(v, &flattening{}) }

@@ -18,6 +18,8 @@ type Options struct {
 	MaxString   int // characters
 	// Raw bypasses the printers and dynamic types, and shows vtable pointers.
 	Raw bool
+	// Part shows the value as its declared type, even if it is the base of a larger object.
+	Part bool
 	// Format is 0 or one of Formats. It applies to every integer and pointer in the value.
 	Format byte
 }
@@ -59,7 +61,11 @@ func Snapshot(v value.Value, options Options) (*Node, error) {
 		env.Printers, env.DynamicType = nil, nil
 		v = v.In(&env)
 	}
-	n := r.object(v, 0)
+	read := r.object
+	if r.Part {
+		read = r.node
+	}
+	n := read(v, 0)
 	if err := cmp.Or(r.interrupted, n.Err); err != nil {
 		return nil, err
 	}

@@ -99,9 +99,24 @@ func (w *Walker) walk(registers *arch.Registers, limit int) walk {
 		if result.frames = append(result.frames, frame); len(result.frames) == limit {
 			return result
 		}
+		if w.isEntryPoint(frame.LookupPC) {
+			break
+		}
 	}
 	result.ended = true
 	return result
+}
+
+// isEntryPoint reports whether pc is the program's first instruction. Nothing called it, but on
+// aarch64 the call-frame information says so only from the second on.
+func (w *Walker) isEntryPoint(pc uint64) bool {
+	m := w.program.ModuleAt(pc)
+	if m == nil || m != w.program.Modules()[0] {
+		return false
+	}
+	opened, _ := m.Open()
+	file, ok := opened.(*elffile.File)
+	return ok && file.Entry()+m.Bias == pc
 }
 
 func (w *Walker) tableAt(pc uint64) (table *unwind.Table, bias uint64, ok bool) {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -105,7 +106,8 @@ func TestPrompt(t *testing.T) {
 	term.ask(previousLine+"\r", "\n41\r")
 
 	table := term.ask("thread all print a::v1, a::v2, banner\r", "\x1b[1mTID")
-	for line := range strings.Lines(table[strings.Index(table, "TID"):]) {
+	_, rows, _ := strings.Cut(table, "TID")
+	for line := range strings.Lines("TID" + rows) {
 		if line = regexp.MustCompile("\x1b\\[[0-9;]*[a-zA-Z]|[\r\n]").ReplaceAllString(line, ""); len([]rune(line)) > 50 {
 			t.Errorf("wider than the terminal: %q", line)
 		}
@@ -142,7 +144,7 @@ func TestSignalsToTlvLeaveTheProcessRunning(t *testing.T) {
 
 func TestKillingABatchAtRandomMoments(t *testing.T) {
 	process, attach := startShards(t)
-	args := append(attach, "--no-stop")
+	args := slices.Concat(attach, []string{"--no-stop"})
 	for range 200 {
 		args = append(args, "-c", "thread all print counter")
 	}

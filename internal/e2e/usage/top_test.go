@@ -40,7 +40,9 @@ func TestTopFollowsThreadsAndStopsEachOnce(t *testing.T) {
 		}
 		t.Fatal("top ended too soon")
 	}
-	await(func(s sampled) bool { return s.Sample > 5 && s.Name == "fast" && s.Rate != nil && *s.Rate > 0 && s.Value%1000 == 0 })
+	await(func(s sampled) bool {
+		return s.Sample > 5 && s.Name == "fast" && s.Rate != nil && *s.Rate > 0 && s.Value%1000 == 0
+	})
 	if stops := process.Step(t).Find(t, process.PID, "stops").Int(t); stops != 1 {
 		t.Errorf("the main thread was stopped %d times", stops)
 	}

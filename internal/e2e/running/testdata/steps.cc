@@ -10,14 +10,14 @@ extern "C" long in_library(long n), without_lines();
 
 OPAQUE long twice(long n) {
     sink = n; // twice
-    return 2 * n;
+    return 2 * sink; // reading sink keeps the lines in order
 }
 OPAQUE double twice(double x) { sink = 1; return 2 * x; }
 template <class T> OPAQUE T same(T x) { sink = 2; return x; }
 
 static inline __attribute__((always_inline)) void inlined(long n) {
     sink = n; // inlined
-    sink = n + 1;
+    sink = sink + 1;
 }
 
 OPAQUE long depth(long n) {

@@ -1,0 +1,2 @@
+// Package editor tests `tlv dap` as editors use it.
+package editor
