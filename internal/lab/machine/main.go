@@ -25,7 +25,7 @@ type options struct {
 	command   bool
 	timeout   time.Duration
 	cpus      int
-	model     string
+	pauth     bool
 }
 
 var errJobFailed = errors.New("a job failed")
@@ -36,7 +36,7 @@ func main() {
 	flag.BoolVar(&o.command, "exec", false, "run the arguments as one command; the files that they name are copied in")
 	flag.DurationVar(&o.timeout, "timeout", 10*time.Minute, "stop the machine after this long")
 	flag.IntVar(&o.cpus, "cpus", min(runtime.NumCPU(), 8), "processors, and packages tested at once")
-	flag.StringVar(&o.model, "model", fastestModel, "qemu's -cpu")
+	flag.BoolVar(&o.pauth, "pauth", false, "give the processor pointer authentication, which makes it slower")
 	for _, name := range []string{"run", "skip", "count", "bench", "benchtime"} {
 		flag.Func(name, "as for go test", o.forward(name))
 	}

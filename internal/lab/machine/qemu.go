@@ -19,9 +19,14 @@ import (
 	"github.com/tlv/tlv/internal/lab"
 )
 
-// fastestModel keeps pointer authentication, with a cheap hash in place of QARMA.
-// It drops the scalable vectors, which slow every context switch and memcpy.
-const fastestModel = "max,pauth-impdef=on,sve=off,sme=off"
+// model leaves out what is slow to emulate: scalable vectors, and pointer authentication, which
+// the kernel uses in every call. Where a test needs that, a cheap hash stands in for QARMA.
+func (o options) model() string {
+	if o.pauth {
+		return "max,sve=off,sme=off,pauth-impdef=on"
+	}
+	return "max,sve=off,sme=off,pauth=off"
+}
 
 // kernelOptions switch off self-tests and hardening that only cost time here.
 const kernelOptions = "console=ttyAMA0 quiet panic=-1 nokaslr mitigations=off cryptomgr.notests " +
@@ -95,7 +100,7 @@ func (m machine) prepare(ctx context.Context) (string, error) {
 
 func (m machine) qemu(ctx context.Context, kernel string) *exec.Cmd {
 	return exec.CommandContext(ctx, "qemu-system-aarch64",
-		"-M", "virt,gic-version=3,its=off", "-cpu", m.model, "-accel", "tcg,thread=multi", "-smp", strconv.Itoa(m.cpus), "-m", "4096",
+		"-M", "virt,gic-version=3,its=off", "-cpu", m.model(), "-accel", "tcg,thread=multi", "-smp", strconv.Itoa(m.cpus), "-m", "4096",
 		"-nodefaults", "-display", "none", "-nic", "none", "-no-reboot", "-serial", "file:"+m.file("console"),
 		"-kernel", kernel, "-initrd", m.file("initrd"), "-append", kernelOptions,
 		"-drive", "id=disk,if=none,format=raw,cache=unsafe,file="+m.file("disk"), "-device", "virtio-blk-device,drive=disk",
