@@ -66,3 +66,9 @@ func readMemory(t Thread, addr uint64, buf []byte) (int, error) {
 		[]unix.RemoteIovec{{Base: uintptr(addr), Len: len(buf)}}, 0)
 	return max(n, 0), err
 }
+
+func robustList(t Thread) (uint64, error) {
+	var head, size uint64
+	_, _, errno := unix.Syscall(unix.SYS_GET_ROBUST_LIST, uintptr(t), uintptr(unsafe.Pointer(&head)), uintptr(unsafe.Pointer(&size)))
+	return head, failure(errno)
+}

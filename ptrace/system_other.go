@@ -25,3 +25,4 @@ func requestInto(int, Thread, uintptr, unsafe.Pointer) error { return supported(
 func peekSignals(Thread, int, []signalInfo) (int, error)     { return 0, supported() }
 func waitID(Thread, int, *signalInfo) error                  { return supported() }
 func readMemory(Thread, uint64, []byte) (int, error)         { return 0, supported() }
+func robustList(Thread) (uint64, error)                      { return 0, supported() }

@@ -160,3 +160,7 @@ func ReadMemory(t Thread, addr uint64, buf []byte) (int, error) {
 	}
 	return readMemory(t, addr, buf)
 }
+
+// RobustList returns the address that the thread has registered for its robust futexes, or 0.
+// It needs no Tracer, and the thread may be running.
+func (t Thread) RobustList() (uint64, error) { return robustList(t) }

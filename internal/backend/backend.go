@@ -74,7 +74,16 @@ type Previewer interface {
 	// Preview says that the registers or pointers of these running threads may be asked for,
 	// and that stale answers will do until EndPreview.
 	Preview(tids []int)
-	EndPreview()
+	// Asleep returns just the program counter and stack pointer of a thread that sleeps, without a stop.
+	Asleep(tid int) (*arch.Registers, bool)
+	// EndPreview reports whether what was read is little enough for Freeze.
+	EndPreview() (freezable bool)
+	// Freeze is like Pause, but copies what the latest preview read, and lets the threads go at
+	// once. Until Resume the copy stands in for the paused target, which cannot be changed.
+	Freeze(ctx context.Context) error
+	// Missed reports whether anything was asked since Freeze that the copy could not give.
+	// If so, none of the answers can be trusted.
+	Missed() bool
 }
 
 // Dumper writes a snapshot that tlv can open as a core.

@@ -107,7 +107,12 @@ func (c *Call) Execute(line string) error {
 
 func (c *Call) run() error {
 	run := c.Command.Run
+	if c.freezer != nil && c.Command.Effect >= Changes {
+		c.refused = true
+		return ErrRehearsal
+	}
 	if c.rehearsing && c.Command.Effect >= Changes {
+		c.refused = true
 		run = func(c *Call) error {
 			if c.Command.Rehearse != nil {
 				return cmp.Or(c.Command.Rehearse(c), ErrRehearsal)
@@ -145,6 +150,7 @@ func (c *Call) executeAll(lines []string) Outcome {
 	var outcome Outcome
 	for _, line := range lines {
 		err := c.Execute(line)
+		c.refused = c.refused || errors.Is(err, ErrRehearsal)
 		if errors.Is(err, ErrExit) {
 			outcome.Exit, outcome.Failed = true, outcome.Failed || errors.Is(err, ErrShown)
 			break

@@ -14,11 +14,14 @@ import (
 var ErrRehearsal = errors.New("left out of the rehearsal")
 
 // pacing keeps a live process paused for as short a time as possible. Files, names and types
-// take seconds and need no pause, so commands are first rehearsed on the running process,
-// with their results thrown away. When they run again, on the paused process, only reads of
-// memory are left, and their results are held back until it is running again.
+// take seconds and need no pause, so commands are first rehearsed on the running process, with
+// their results thrown away. The pause then only copies the memory that they read, and they run
+// again on that copy. If it falls short, or they change something, they run on the paused
+// process, and their results are held back until it is running again.
 type pacing struct {
 	rehearsing bool
+	freezer    backend.Previewer // set while commands run on a copy
+	refused    bool              // whether a command could not run, being a change
 	holding    bool
 	held       []func()
 	failedLate bool // whether work that was held back has failed
@@ -30,15 +33,16 @@ type pacing struct {
 // Run runs lines, shows their errors, and leaves a process that was running running, unless
 // stayPaused is set.
 func (in *Interpreter) Run(ctx context.Context, lines []string, stayPaused bool) (outcome Outcome) {
-	call := &Call{Interpreter: in, Context: ctx}
+	call, pauser := &Call{Interpreter: in, Context: ctx}, in.Session.Target.Pauser
 	in.current = false
-	if pauser := in.Session.Target.Pauser; pauser == nil || pauser.Paused() || in.Control.Ended() != nil {
+	if pauser == nil || pauser.Paused() || in.Control.Ended() != nil {
 		return call.executeAll(lines)
 	}
 	if in.NoStop && len(lines) > 1 {
 		return in.runEach(ctx, lines)
 	}
-	if call.rehearse(lines); ctx.Err() != nil {
+	freezer := call.rehearse(lines)
+	if ctx.Err() != nil {
 		in.Show(failure{err: ctx.Err()})
 		return Outcome{Failed: true}
 	}
@@ -49,14 +53,49 @@ func (in *Interpreter) Run(ctx context.Context, lines []string, stayPaused bool)
 		in.release()
 		outcome.Failed = outcome.Failed || in.failedLate
 	}()
-	outcome = call.executeAll(lines)
-	if pauser := in.Session.Target.Pauser; pauser.Paused() && (in.NoStop || !stayPaused) {
-		if err := pauser.Resume(); err != nil {
-			in.Show(failure{err: fmt.Errorf("resuming the process: %w", err)})
-			outcome.Failed = true
+	stayPaused = stayPaused && !in.NoStop
+	if freezer != nil && !stayPaused && in.captor == nil {
+		if outcome, ok := call.runFrozen(freezer, lines); ok {
+			return outcome
 		}
 	}
+	if outcome = call.executeAll(lines); !stayPaused {
+		outcome.Failed = !in.resume() || outcome.Failed
+	}
 	return outcome
+}
+
+func (in *Interpreter) resume() (ok bool) {
+	pauser := in.Session.Target.Pauser
+	if !pauser.Paused() {
+		return true
+	}
+	err := pauser.Resume()
+	if err != nil {
+		in.Show(failure{err: fmt.Errorf("resuming the process: %w", err)})
+	}
+	return err == nil
+}
+
+// runFrozen runs lines on a copy of the process. If that falls short, it leaves no trace of them.
+func (c *Call) runFrozen(freezer backend.Previewer, lines []string) (outcome Outcome, ok bool) {
+	undo := c.checkpoint()
+	c.freezer = freezer
+	outcome = c.executeAll(lines)
+	c.freezer = nil
+	ok = !c.refused && !(c.Session.Target.Pauser.Paused() && freezer.Missed())
+	if !ok {
+		undo()
+		c.held = nil
+	}
+	outcome.Failed = !c.resume() || outcome.Failed
+	return outcome, ok
+}
+
+// checkpoint returns a function that takes back what commands have done to the session since.
+func (in *Interpreter) checkpoint() (undo func()) {
+	state, commands := in.Session.Clone(), in.commands
+	return func() { in.Session.State, in.commands, in.current = state, commands, false }
 }
 
 func (in *Interpreter) runEach(ctx context.Context, lines []string) Outcome {
@@ -68,17 +107,21 @@ func (in *Interpreter) runEach(ctx context.Context, lines []string) Outcome {
 	return all
 }
 
-func (c *Call) rehearse(lines []string) {
+// rehearse returns what can copy the process for the lines, or nil if they need the process itself.
+func (c *Call) rehearse(lines []string) backend.Previewer {
+	defer c.checkpoint()()
 	s := c.Session
-	state, commands := s.Clone(), c.commands
-	c.rehearsing, s.ReadOnly, s.Stacks.Peek = true, ErrRehearsal, true
-	c.executeAll(lines)
-	if previewer, ok := s.Target.Pauser.(backend.Previewer); ok {
-		previewer.EndPreview()
+	previewer, ok := s.Target.Pauser.(backend.Previewer)
+	if ok {
+		previewer.Preview(nil)
 	}
+	c.rehearsing, c.refused, s.ReadOnly, s.Stacks.Peek = true, false, ErrRehearsal, true
+	c.executeAll(lines)
 	c.rehearsing, s.ReadOnly, s.Stacks.Peek = false, nil, false
-	s.State, c.commands = state, commands
-	c.current = false
+	if !ok || !previewer.EndPreview() || c.refused {
+		return nil
+	}
+	return previewer
 }
 
 // preview lets a rehearsal stop the call's threads together, if it has to stop any.
@@ -92,9 +135,6 @@ func (c *Call) preview() {
 	}
 }
 
-// Rehearsing reports whether results are being thrown away, and changes refused.
-func (in *Interpreter) Rehearsing() bool { return in.rehearsing }
-
 // Prepare gets the target ready for work with the given effect. A command calls it itself
 // only if it needs more than the table says.
 func (in *Interpreter) Prepare(ctx context.Context, effect Effect) error {
@@ -106,8 +146,11 @@ func (in *Interpreter) Prepare(ctx context.Context, effect Effect) error {
 	}
 	err := in.Control.Ended()
 	if pauser := in.Session.Target.Pauser; err == nil && pauser != nil && !in.rehearsing && !pauser.Paused() {
-		in.current = false
-		err = pauser.Pause(ctx)
+		if in.current = false; in.freezer != nil {
+			err = in.freezer.Freeze(ctx)
+		} else {
+			err = pauser.Pause(ctx)
+		}
 	}
 	if err == nil && !in.current {
 		err = in.Session.Refresh()

@@ -36,6 +36,7 @@ func runThreads(c *Call) error {
 	}
 	if !c.Chosen {
 		c.Threads = c.Session.Threads()
+		c.preview()
 	}
 	list := &threadList{labels: c.labelNames()}
 	err := c.EachScope(func(scope *session.Scope) error {

@@ -1,6 +1,6 @@
 // Package script runs Starlark scripts against a session.
 //
-// A batch is rehearsed on a running process before it is run on the paused one. So a script
+// A batch is rehearsed on a running process before it is run in earnest. So a script
 // has no way to the outside but the interpreter, and its globals are frozen once it has run.
 package script
 

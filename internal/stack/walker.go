@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tlv/tlv/internal/arch"
+	"github.com/tlv/tlv/internal/backend"
 	"github.com/tlv/tlv/internal/elffile"
 	"github.com/tlv/tlv/internal/fault"
 	"github.com/tlv/tlv/internal/object"
@@ -54,13 +55,18 @@ func (w *Walker) Registers(tid int) (*arch.Registers, error) {
 }
 
 // origin returns the registers that a walk starts from.
-func (w *Walker) origin(tid int) (*arch.Registers, error) {
+func (w *Walker) origin(tid, limit int) (*arch.Registers, error) {
 	if pauser := w.program.Target.Pauser; pauser != nil && !pauser.Paused() {
 		if !w.Peek {
 			return nil, fault.Unsupported.Errorf("a running process has no stacks or local variables to show")
 		}
-		if known, ok := w.walks[tid]; ok {
+		if known, ok := w.walks[tid]; ok && (limit == 1 || len(known.frames) > 1) {
 			return known.from, nil
+		}
+		if previewer, ok := pauser.(backend.Previewer); ok && limit == 1 {
+			if registers, ok := previewer.Asleep(tid); ok {
+				return registers, nil
+			}
 		}
 	}
 	return w.Registers(tid)
@@ -69,7 +75,7 @@ func (w *Walker) origin(tid int) (*arch.Registers, error) {
 // Physical returns a thread's innermost frames, up to a limit, without the inlined ones. It
 // reads no DWARF entries. With an error, the frames are those found before it.
 func (w *Walker) Physical(tid, limit int) ([]unwind.Frame, error) {
-	registers, err := w.origin(tid)
+	registers, err := w.origin(tid, limit)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,15 @@ const (
 func (p *Process) ReadMemory(addr uint64, buf []byte) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.frozen != nil {
+		if held, err := p.readFrozen(addr, buf); held {
+			return err
+		}
+		p.missed = true // reading on makes a rehearsal of what is left
+	}
+	if p.preview != nil {
+		p.footprint.add(addr, len(buf))
+	}
 	if p.group == nil {
 		if err := p.memory.Read(addr, buf); err != nil {
 			return err
@@ -50,6 +59,9 @@ func (p *Process) readCached(addr uint64, buf []byte) bool {
 func (p *Process) WriteMemory(addr uint64, data []byte) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.frozen != nil {
+		return p.miss()
+	}
 	p.epoch++
 	p.still.pages = nil
 	if p.group != nil {

@@ -13,7 +13,7 @@ func TestPreviewStopsThreadsOnlyOnce(t *testing.T) {
 	p, other := attach(t, fixture), attach(t, fixture)
 	tids := must(procfs.Threads(fixture.PID))(t)
 	p.Preview(tids)
-	must(p.PointerRegister(tids[0]))(t)
+	must(p.Registers(tids[0]))(t)
 	wantUntraced(t, fixture.PID)
 	check(t, other.Pause(t.Context())) // so p cannot stop any thread again
 	var stacks []uint64
@@ -31,4 +31,57 @@ func TestPreviewStopsThreadsOnlyOnce(t *testing.T) {
 	p.EndPreview()
 	_, err := p.Registers(tids[0])
 	wantError(t, err, "already traced")
+}
+
+func TestPreviewStopsOneThreadForAllPointers(t *testing.T) {
+	fixture := lab.Start(t, build(t, "paused.c"), "idle")
+	p, other := attach(t, fixture), attach(t, fixture)
+	eventually(t, "all sleep", func() bool { return states(fixture.PID) == "SSSS" })
+	p.Preview(nil)
+	must(p.PointerRegister(fixture.PID))(t)
+	eventually(t, "all sleep again", func() bool { return states(fixture.PID) == "SSSS" })
+	asleep, ok := p.Asleep(fixture.PID)
+	check(t, other.Pause(t.Context()))
+	if want := must(other.Registers(fixture.PID))(t); !ok || asleep.SP() != want.SP() || asleep.PC()-want.PC() > 4 {
+		t.Errorf("asleep at %+v, and paused at %+v", asleep, want)
+	}
+	for _, want := range fixture.Reports.Named("pointer") {
+		if got := must(p.PointerRegister(want.TID))(t); got != want.Address {
+			t.Errorf("thread %d: pointer %#x, want %#x", want.TID, got, want.Address)
+		}
+	}
+}
+
+func TestFrozenCopyHoldsOneMomentOrSaysSo(t *testing.T) {
+	fixture := lab.Start(t, build(t, "paused.c"), "idle")
+	p, other := attach(t, fixture), attach(t, fixture)
+	mine := fixture.Reports.Named("mine")
+	for name, beyond := range map[string]func(){
+		"another page": func() { readWord(t, p, mine[1].Address) },
+		"registers":    func() { _, _ = p.Registers(fixture.PID) },
+		"mappings":     func() { _, _ = p.Mappings() },
+		"a write":      func() { _ = p.WriteMemory(mine[0].Address, []byte{9}) },
+		"a run":        func() { _, _ = p.Continue(t.Context()) },
+	} {
+		check(t, other.WriteMemory(mine[0].Address, []byte{1}))
+		p.Preview(nil)
+		readWord(t, p, mine[0].Address)
+		wantError(t, p.ReadMemory(8, []byte{0}), "not mapped")
+		p.EndPreview()
+		check(t, p.Freeze(t.Context()))
+		wantUntraced(t, fixture.PID)
+
+		check(t, other.WriteMemory(mine[0].Address, []byte{2}))
+		wantError(t, p.ReadMemory(16, []byte{0}), "0x10: it is not mapped")
+		if got := readWord(t, p, mine[0].Address); got != 1 || len(must(p.Threads())(t)) != 4 || p.Missed() {
+			t.Errorf("the copy holds %d; missed: %v", got, p.Missed())
+		}
+		if beyond(); !p.Missed() {
+			t.Errorf("asking for %s went unnoticed", name)
+		}
+		check(t, p.Resume())
+		if got := readWord(t, p, mine[0].Address); got != 2 {
+			t.Errorf("after %s, the process holds %d", name, got)
+		}
+	}
 }

@@ -29,14 +29,19 @@ type Process struct {
 	pid     int
 	monitor *monitor.Monitor
 
-	mu      sync.Mutex
-	memory  *tracee.Memory
-	group   *tracee.Group // nil unless paused
-	child   *child        // nil unless launched
-	epoch   uint64
-	still   snapshot
-	known   map[int]knownThread
-	preview preview
+	mu     sync.Mutex
+	memory *tracee.Memory
+	group  *tracee.Group // nil unless paused
+	child  *child        // nil unless launched
+	epoch  uint64
+	still  snapshot
+	known  map[int]knownThread
+
+	preview       *preview // nil outside a rehearsal
+	footprint     footprint
+	headToPointer uint64  // see guessPointer; 0 until known
+	frozen        *frozen // nil unless it stands in for the process
+	missed        bool
 
 	reportNewThreads bool
 	reportExit       int
@@ -82,7 +87,10 @@ func (p *Process) Auxv() (map[uint64]uint64, error) { return throughThread(p, pr
 
 // Mappings lists the address space.
 func (p *Process) Mappings() ([]backend.Mapping, error) {
-	mappings, err := throughThread(p, procfs.Mappings)
+	mappings, err := throughThread(p, func(tid int) ([]backend.Mapping, error) {
+		p.missed = p.missed || p.frozen != nil
+		return procfs.Mappings(tid)
+	})
 	// The kernel spells paths from tlv's root, and a process in a chroot has another.
 	if root, _ := os.Readlink(p.Root()); len(root) > 1 {
 		for i, mapping := range mappings {
@@ -115,7 +123,7 @@ func throughThread[T any](p *Process, read func(tid int) (T, error)) (T, error) 
 func (p *Process) Epoch() uint64 {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.group == nil {
+	if p.group == nil && (p.frozen == nil || p.missed) {
 		p.epoch++
 	}
 	return p.epoch
@@ -126,11 +134,11 @@ func (p *Process) newEpoch() {
 	p.still = snapshot{}
 }
 
-// Paused reports whether the threads are stopped.
+// Paused reports whether the threads are stopped, or a frozen copy makes them seem so.
 func (p *Process) Paused() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.group != nil
+	return p.group != nil || p.frozen != nil
 }
 
 // Pause stops every thread. One that will not stop gets a warning, and is left out.
@@ -144,14 +152,14 @@ func (p *Process) pause(ctx context.Context) error {
 	if p.group != nil {
 		return nil
 	}
+	if p.frozen != nil {
+		return p.miss()
+	}
 	threads, err := p.runningThreads()
 	if err != nil {
 		return err
 	}
-	tids, names := make([]int, len(threads)), make(map[int]string, len(threads))
-	for i, thread := range threads {
-		tids[i], names[thread.ID] = thread.ID, thread.Name
-	}
+	tids, names := idsAndNames(threads)
 	group, err := tracee.New(p.monitor)
 	if err != nil {
 		return err
@@ -174,11 +182,11 @@ func (p *Process) Resume() error {
 
 func (p *Process) resume() error {
 	group := p.group
+	p.group, p.frozen = nil, nil
+	p.newEpoch()
 	if group == nil {
 		return nil
 	}
-	p.group = nil
-	p.newEpoch()
 	return group.Release()
 }
 

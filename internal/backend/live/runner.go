@@ -34,6 +34,7 @@ func (p *Process) run(f func(*tracee.Group) (backend.Stop, error)) (stop backend
 		p.newEpoch()
 		if stop, err = f(g); stop.Reason == backend.Executed {
 			clear(p.known)
+			p.headToPointer = 0
 		}
 		return err
 	})

@@ -21,6 +21,9 @@ type knownThread struct {
 func (p *Process) Threads() ([]backend.Thread, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.frozen != nil {
+		return slices.Clone(p.frozen.threads), nil
+	}
 	if p.group == nil {
 		return p.runningThreads()
 	}
@@ -30,16 +33,28 @@ func (p *Process) Threads() ([]backend.Thread, error) {
 	if p.still.names == nil {
 		p.still.names = map[int]string{}
 	}
-	tids := p.group.Threads()
+	return p.named(p.group.Threads(), p.still.names), nil
+}
+
+// named looks up the threads that names lacks, and adds them to it.
+func (p *Process) named(tids []int, names map[int]string) []backend.Thread {
 	threads := make([]backend.Thread, len(tids))
 	for i, tid := range tids {
-		if _, ok := p.still.names[tid]; !ok {
+		if _, ok := names[tid]; !ok {
 			task, _ := procfs.ReadTask(p.pid, tid)
-			p.still.names[tid] = task.Name
+			names[tid] = task.Name
 		}
-		threads[i] = backend.Thread{ID: tid, Name: p.still.names[tid]}
+		threads[i] = backend.Thread{ID: tid, Name: names[tid]}
 	}
-	return threads, nil
+	return threads
+}
+
+func idsAndNames(threads []backend.Thread) ([]int, map[int]string) {
+	tids, names := make([]int, len(threads)), make(map[int]string, len(threads))
+	for i, thread := range threads {
+		tids[i], names[thread.ID] = thread.ID, thread.Name
+	}
+	return tids, names
 }
 
 func (p *Process) runningThreads() ([]backend.Thread, error) {
@@ -72,6 +87,14 @@ func (p *Process) Registers(tid int) (regs *arch.Registers, err error) {
 	if p.group != nil {
 		return p.pausedRegisters(tid)
 	}
+	if p.frozen != nil {
+		state := p.frozenState(tid)
+		if state.registers == nil && state.err == nil {
+			return nil, p.miss()
+		}
+		return state.registers, state.err
+	}
+	p.footprint.registers = true
 	if state, ok := p.previewed(tid); ok {
 		return state.registers, nil
 	}
@@ -120,7 +143,14 @@ func (p *Process) PointerRegister(tid int) (uint64, error) {
 	if p.group != nil {
 		return p.pausedPointer(tid)
 	}
-	if _, known := p.known[tid]; !known {
+	if p.frozen != nil {
+		state := p.frozenState(tid)
+		return state.pointer, state.err
+	}
+	if _, known := p.known[tid]; !known && p.preview != nil {
+		if pointer, ok := p.guessPointer(tid); ok {
+			return pointer, nil
+		}
 		if state, ok := p.previewed(tid); ok {
 			return state.pointer, nil
 		}
@@ -160,7 +190,7 @@ func (p *Process) pausedPointer(tid int) (pointer uint64, err error) {
 func (p *Process) LearnPointers(tids []int) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.group != nil {
+	if p.group != nil || p.frozen != nil {
 		return nil
 	}
 	return p.learnPointers(tids)

@@ -134,3 +134,13 @@ func number(text string, base int) uint64 {
 	n, _ := strconv.ParseUint(text, base, 64)
 	return n
 }
+
+// Blocked returns the program counter and stack pointer of a thread that is asleep.
+func Blocked(pid, tid int) (pc, sp uint64, ok bool) {
+	text, _ := os.ReadFile(taskPath(pid, tid, "syscall")) // one word for a thread that runs
+	fields := strings.Fields(string(text))
+	if len(fields) < 3 {
+		return 0, 0, false
+	}
+	return number(fields[len(fields)-1], 0), number(fields[len(fields)-2], 0), true
+}

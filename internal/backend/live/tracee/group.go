@@ -155,24 +155,27 @@ func unlessGone(err error) error {
 	return err
 }
 
-// Release removes every breakpoint and watchpoint, and lets the threads go.
+// Release lets the threads go, and ends the Group.
 func (g *Group) Release() error {
 	// Ending the tracer frees the threads that never stopped, which nothing else can.
 	defer g.Close()
-	return g.Do(func() error {
-		var errs []error
-		for child := range g.unclaimed {
-			errs = append(errs, g.releaseChild(child))
-		}
-		for addr := range g.traps {
-			errs = append(errs, g.lift(addr))
-		}
-		g.hardware = nil
-		for _, t := range g.all() {
-			errs = append(errs, unlessGone(g.release(t)))
-		}
-		return errors.Join(errs...)
-	})
+	return g.Do(g.LetGo)
+}
+
+// LetGo removes every breakpoint and watchpoint, and detaches from the threads that are stopped.
+func (g *Group) LetGo() error {
+	var errs []error
+	for child := range g.unclaimed {
+		errs = append(errs, g.releaseChild(child))
+	}
+	for addr := range g.traps {
+		errs = append(errs, g.lift(addr))
+	}
+	g.hardware = nil
+	for _, t := range g.all() {
+		errs = append(errs, unlessGone(g.release(t)))
+	}
+	return errors.Join(errs...)
 }
 
 func (g *Group) release(t *thread) error {

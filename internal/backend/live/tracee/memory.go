@@ -86,7 +86,12 @@ func (m *Memory) Read(addr uint64, buf []byte) error {
 	if err := m.Check(); err != nil {
 		return err
 	}
-	return fault.Unreadable.Errorf("cannot read address %#x: it is not mapped in process %d", addr+uint64(n+more), m.pid)
+	return Unmapped(m.pid, addr+uint64(n+more))
+}
+
+// Unmapped is the error for an address that a process has no memory at.
+func Unmapped(pid int, addr uint64) error {
+	return fault.Unreadable.Errorf("cannot read address %#x: it is not mapped in process %d", addr, pid)
 }
 
 // Write changes memory, even where the program may only read.
