@@ -83,7 +83,8 @@ func (c *Call) runFrozen(freezer backend.Previewer, lines []string) (outcome Out
 	c.freezer = freezer
 	outcome = c.executeAll(lines)
 	c.freezer = nil
-	ok = !c.refused && !(c.Session.Target.Pauser.Paused() && freezer.Missed())
+	missed := c.Session.Target.Pauser.Paused() && freezer.Missed()
+	ok = !c.refused && !missed
 	if !ok {
 		undo()
 		c.held = nil

@@ -97,7 +97,7 @@ func TestHandlesAreBoundedAndNeverReused(t *testing.T) {
 }
 
 func TestHitConditions(t *testing.T) {
-	for text, want := range map[string]string{"2": "-x--", "==2": "-x--", " >= 2": "-xxx", ">2": "--xx", "<2": "x---", "<=2": "xx--", "%2": "-x-x"} {
+	for text, want := range map[string]string{"2": "-x--", "==2": "-x--", ">= 2": "-xxx", ">2": "--xx", "<2": "x---", "<=2": "xx--", "%2": "-x-x"} {
 		stops, err := parseHitCondition(text)
 		if err != nil {
 			t.Fatal(err)

@@ -13,6 +13,8 @@ const (
 	columnGap = 2
 	// minColumn is the width below which a column is not cut to fit the terminal. It holds an address.
 	minColumn = 18
+	// maxAligned is the width of the widest cell that the other rows of a file or pipe make room for.
+	maxAligned = 80
 )
 
 // Cell is one entry of a table.
@@ -31,7 +33,8 @@ func Cells(texts ...string) []Cell {
 }
 
 // Table writes rows in aligned columns, under a header unless that is nil. On a terminal it
-// cuts the widest columns until the table fits.
+// cuts the widest columns until the table fits. Elsewhere nothing is cut, and a very wide cell
+// shifts the rest of its row.
 func (p *Page) Table(header []string, rows [][]Cell) {
 	if header != nil {
 		titles := Cells(header...)
@@ -41,6 +44,7 @@ func (p *Page) Table(header []string, rows [][]Cell) {
 		rows = append([][]Cell{titles}, rows...)
 	}
 	var widths []int
+	cutting := p.Columns() > 0
 	texts := make([][]string, len(rows))
 	for r, row := range rows {
 		for i, cell := range row {
@@ -48,17 +52,22 @@ func (p *Page) Table(header []string, rows [][]Cell) {
 				widths = append(widths, 0)
 			}
 			texts[r] = append(texts[r], render.Escape(cell.Text))
-			widths[i] = max(widths[i], runewidth.StringWidth(texts[r][i]))
+			if width := runewidth.StringWidth(texts[r][i]); cutting || width <= maxAligned {
+				widths[i] = max(widths[i], width)
+			}
 		}
 	}
 	fit(widths, p.Columns())
 	for r, row := range rows {
 		var line strings.Builder
 		for i, cell := range row {
-			text := runewidth.Truncate(texts[r][i], widths[i], "…")
+			text := texts[r][i]
+			if cutting {
+				text = runewidth.Truncate(text, widths[i], "…")
+			}
 			line.WriteString(p.paint(cell.Style, text))
 			if i < len(row)-1 {
-				line.WriteString(strings.Repeat(" ", widths[i]+columnGap-runewidth.StringWidth(text)))
+				line.WriteString(strings.Repeat(" ", columnGap+max(widths[i]-runewidth.StringWidth(text), 0)))
 			}
 		}
 		_, _ = p.out.WriteString(strings.TrimRight(line.String(), " ") + "\n")
