@@ -23,17 +23,20 @@ func (m *Module) Guard(v *Variable) (*Variable, error) {
 	if v.Entry != nil {
 		defer v.Entry.Unit.Release() // a listing would keep every variable's unit resident
 	}
-	find := m.unitGuardOf
-	if len(m.ownGuards(v)) > 0 {
-		find = m.ownGuardOf
-	}
-	symbol, err := find(v)
+	symbol, err := m.rememberedGuardOf(v)
 	if symbol == nil {
 		return nil, err
 	}
 	guard := m.storedAs(&namedSymbol{Symbol: *symbol})
 	guard.Names = []Name{{Path: cxxname.Path{{Name: symbol.Name}}}}
 	return guard, nil
+}
+
+func (m *Module) guardOf(v *Variable) (*object.Symbol, error) {
+	if len(m.ownGuards(v)) > 0 {
+		return m.ownGuardOf(v)
+	}
+	return m.unitGuardOf(v)
 }
 
 // guardsCalled returns the guards that had a name before link-time optimisation.

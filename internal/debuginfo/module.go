@@ -46,9 +46,10 @@ type Module struct {
 }
 
 type dwarfParts struct {
-	data  *die.Data
-	index *dieindex.Index
-	types *dietype.Loader
+	data     *die.Data
+	index    *dieindex.Index
+	types    *dietype.Loader
+	verdicts *verdicts
 }
 
 // New returns the debug information of file.
@@ -64,6 +65,7 @@ func New(file object.File, mon *monitor.Monitor) *Module {
 func (m *Module) Close() {
 	if m.dwarf != nil {
 		m.dwarf.index.Close()
+		m.dwarf.verdicts.save()
 	}
 }
 
@@ -84,9 +86,10 @@ func (m *Module) open() (*dwarfParts, error) {
 		return nil, err
 	}
 	m.dwarf = &dwarfParts{
-		data:  data,
-		index: dieindex.New(data, sections.Store(), m.monitor),
-		types: dietype.New(data, m.complete),
+		data:     data,
+		index:    dieindex.New(data, sections.Store(), m.monitor),
+		types:    dietype.New(data, m.complete),
+		verdicts: loadVerdicts(sections.Store()),
 	}
 	return m.dwarf, nil
 }

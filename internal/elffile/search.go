@@ -157,31 +157,40 @@ type excerpt struct {
 
 // excerptVariables returns nil if the names overlap so much that copying them would not pay.
 func (t *table) excerptVariables() *excerpt {
-	e := &excerpt{table: t.file.newTable(nil, nil)}
+	e, size := &excerpt{table: t.file.newTable(nil, nil)}, 0
 	for i := range t.entries {
-		if kind, listed := t.kind(i); !listed || kind == object.Function {
+		if !t.isVariable(i) {
 			continue
 		}
-		if len(e.names) > len(t.names) {
+		if size > len(t.names) {
 			return nil
 		}
-		e.entries, e.origins = append(e.entries, elf.Sym64{Name: uint32(len(e.names))}), append(e.origins, i)
+		e.origins, size = append(e.origins, i), size+len(t.rawName(i))+1
+	}
+	e.entries, e.names = make([]elf.Sym64, len(e.origins)), make([]byte, 0, size)
+	for n, i := range e.origins {
+		e.entries[n].Name = uint32(len(e.names))
 		e.names = append(append(e.names, t.rawName(i)...), 0)
 	}
 	return e
 }
 
-// variablesMentioning makes an excerpt once a few names have been sought, as in a listing.
+// isVariable is false for C++'s vtables and type information too, which are half of its data's names.
+func (t *table) isVariable(i int) bool {
+	kind, listed := t.kind(i)
+	return listed && kind != object.Function && !t.hasPrefix(i, "_ZT")
+}
+
+// variablesMentioning searches the excerpt, which costs about as much to make as one scan of the table.
 func (t *table) variablesMentioning(text string) (found []int) {
-	const scansBeforeExcerpt = 3
-	if t.variableScans.Add(1) > scansBeforeExcerpt && t.variables() != nil {
+	if t.variables() != nil {
 		for _, i := range t.variables().mentioning(text) {
 			found = append(found, t.variables().origins[i])
 		}
 		return found
 	}
 	for _, i := range t.mentioning(text) {
-		if kind, listed := t.kind(i); listed && kind != object.Function {
+		if t.isVariable(i) {
 			found = append(found, i)
 		}
 	}

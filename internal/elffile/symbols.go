@@ -135,7 +135,7 @@ func (s symbols) Mentioning(text string) []object.Symbol {
 	return slices.DeleteFunc(found, func(symbol object.Symbol) bool { return !strings.Contains(symbol.Name, text) })
 }
 
-// VariablesMentioning is Mentioning without the functions, which are most of a program's symbols.
+// VariablesMentioning implements object.VariableSymbols. Variables are few among a program's symbols.
 func (s symbols) VariablesMentioning(text string) []object.Symbol {
 	found := s.collect(func(t *table) []int { return t.variablesMentioning(text) })
 	return slices.DeleteFunc(found, func(symbol object.Symbol) bool { return !strings.Contains(symbol.Name, text) })

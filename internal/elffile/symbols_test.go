@@ -48,7 +48,9 @@ func TestSymbolsAgreeWithDebugELF(t *testing.T) {
 			if !slices.ContainsFunc(symbols.Named(s.Name), same) || !slices.ContainsFunc(symbols.Mentioning(s.Name[1:]), same) {
 				t.Errorf("%+v is not found: %+v", s, symbols.Named(s.Name))
 			}
-			variables := slices.DeleteFunc(symbols.Mentioning(s.Name[1:]), func(got object.Symbol) bool { return got.Kind == object.Function })
+			variables := slices.DeleteFunc(symbols.Mentioning(s.Name[1:]), func(got object.Symbol) bool {
+				return got.Kind == object.Function || strings.HasPrefix(got.Name, "_ZT")
+			})
 			if got := symbols.(object.VariableSymbols).VariablesMentioning(s.Name[1:]); !slices.Equal(got, variables) {
 				t.Errorf("VariablesMentioning(%q) = %+v, want %+v", s.Name[1:], got, variables)
 			}

@@ -25,14 +25,13 @@ type table struct {
 	sections []uint32 // SHT_SYMTAB_SHNDX: section numbers too large for an entry
 	hash     *gnuHash // nil but for a .dynsym that has one
 
-	scans         atomic.Int32 // how often a name was sought without an index
-	variableScans atomic.Int32
-	lastMentions  atomic.Pointer[mentions]
-	byName        func() []uint64
-	byAddress     func() []span
-	variables     func() *excerpt
-	groups        func() []group
-	threadLocals  func() []int
+	scans        atomic.Int32 // how often a name was sought without an index
+	lastMentions atomic.Pointer[mentions]
+	byName       func() []uint64
+	byAddress    func() []span
+	variables    func() *excerpt
+	groups       func() []group
+	threadLocals func() []int
 
 	mu       sync.Mutex
 	covering map[uint64][]span // for the addresses that were sought without an index

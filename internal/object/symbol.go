@@ -18,7 +18,7 @@ type Symbols interface {
 
 // VariableSymbols is a shortcut that Symbols may offer.
 type VariableSymbols interface {
-	// VariablesMentioning is Mentioning without the symbols of kind Function.
+	// VariablesMentioning is Mentioning without functions, vtables and type information.
 	VariablesMentioning(text string) []Symbol
 }
 

@@ -21,6 +21,7 @@ func TestContainers(t *testing.T) {
 		if idle := records.Find(t, process.Reports.TIDs()[2], "unused.list"); idle.Note != "not-constructed" {
 			t.Errorf("a list that is not constructed has no note: %s", idle.Line)
 		}
+		checkCachedGuards(t, process)
 		checkViewsAndWrites(t, process)
 		checkNoise(t, process, "*(Damaged *)&noise[%d]", "*(Unused *)&noise[%d]")
 	})
