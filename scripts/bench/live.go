@@ -76,8 +76,12 @@ func (b *bench) livePart() error {
 		if err != nil {
 			return err
 		}
-		b.compare(q.name+", cold", baseline, cold, goal{ratio: 100})
-		b.compare(q.name+", warm", baseline, warm, goal{ratio: 100})
+		mustReach := goal{ratio: 100}
+		if q.name == "stacks" {
+			mustReach = goal{} // the goal is for thread-locals; stacks stop each thread twice
+		}
+		b.compare(q.name+", cold", baseline, cold, mustReach)
+		b.compare(q.name+", warm", baseline, warm, mustReach)
 	}
 	return nil
 }

@@ -41,7 +41,7 @@ func run() error {
 	parts := flag.String("parts", "core,stack,live,threads", "the parts to run")
 	flag.StringVar(&b.tlv, "tlv", "bin/tlv", "the tlv to measure")
 	flag.StringVar(&b.gdbMode, "gdb", "once", "run gdb `once` for each part, for each question, or none")
-	flag.IntVar(&b.runs, "runs", 5, "how many later runs to take the median of")
+	flag.IntVar(&b.runs, "runs", 5, "how many first and later runs to take the medians of")
 	flag.StringVar(&b.only, "question", "", "ask only this question: early, late, local, missing or tls")
 	flag.Parse()
 	if !slices.Contains([]string{"each", "once", "none"}, b.gdbMode) || b.runs < 1 || len(b.questions()) == 0 {

@@ -46,14 +46,15 @@ func (b *bench) wallTime(argv []string) (sample, error) {
 	return sample{elapsed, usage.Maxrss >> 10, stdout.String()}, nil
 }
 
-// measureTlv runs tlv with an empty cache, and then several times with what that left.
-// The later sample has the median time and the highest peak.
+// measureTlv runs tlv several times with an empty cache, and then with what the last run left.
 func (b *bench) measureTlv(measure meter, target []string, q question, threads int) (first, later sample, err error) {
-	if err := os.RemoveAll(b.cache()); err != nil {
-		return first, later, err
-	}
-	samples := make([]sample, 1+b.runs)
+	samples := make([]sample, 2*b.runs)
 	for i := range samples {
+		if i < b.runs {
+			if err := os.RemoveAll(b.cache()); err != nil {
+				return first, later, err
+			}
+		}
 		if samples[i], err = measure(slices.Concat([]string{b.tlv, "--json", "-c", q.tlv}, target)); err != nil {
 			return first, later, err
 		}
@@ -61,13 +62,17 @@ func (b *bench) measureTlv(measure meter, target []string, q question, threads i
 			return first, later, fmt.Errorf("tlv -c %q, run %d: %w", q.tlv, i+1, err)
 		}
 	}
-	first, samples = samples[0], samples[1:]
+	return typical(samples[:b.runs]), typical(samples[b.runs:]), nil
+}
+
+// typical returns a sample with the median time and the highest peak.
+func typical(samples []sample) sample {
 	slices.SortFunc(samples, func(a, b sample) int { return cmp.Compare(a.time, b.time) })
-	later = samples[len(samples)/2]
+	median := samples[len(samples)/2]
 	for _, s := range samples {
-		later.peakMB = max(later.peakMB, s.peakMB)
+		median.peakMB = max(median.peakMB, s.peakMB)
 	}
-	return first, later, nil
+	return median
 }
 
 // measureGdb runs gdb, unless -gdb says to keep the previous sample or to do without.

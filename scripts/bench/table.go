@@ -62,6 +62,10 @@ func (b *bench) compare(label string, gdb, tlv sample, g goal) {
 	} else if !fits {
 		result = b.judge(false)
 	}
+	if g == (goal{}) {
+		printRow(label, gdb.String(), tlv.String(), ratio, "", "")
+		return
+	}
 	printRow(label, gdb.String(), tlv.String(), ratio, g.String(), result)
 }
 
