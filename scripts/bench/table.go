@@ -6,17 +6,21 @@ import (
 	"time"
 )
 
-// goal is how many times better than gdb tlv must be, and in how much memory, if that matters.
+// goal is how many times better than gdb tlv must be, and in how much memory. Zero sets no bound.
 type goal struct {
 	ratio   float64
 	underMB int64
 }
 
 func (g goal) String() string {
-	if g.underMB == 0 {
-		return fmt.Sprintf("%g×", g.ratio)
+	var terms []string
+	if g.ratio > 0 {
+		terms = append(terms, fmt.Sprintf("%g×", g.ratio))
 	}
-	return fmt.Sprintf("%g×, under %d MB", g.ratio, g.underMB)
+	if g.underMB > 0 {
+		terms = append(terms, fmt.Sprintf("under %d MB", g.underMB))
+	}
+	return strings.Join(terms, ", ")
 }
 
 func (s sample) String() string {
@@ -63,8 +67,7 @@ func (b *bench) compare(label string, gdb, tlv sample, g goal) {
 		result = b.judge(false)
 	}
 	if g == (goal{}) {
-		printRow(label, gdb.String(), tlv.String(), ratio, "", "")
-		return
+		result = ""
 	}
 	printRow(label, gdb.String(), tlv.String(), ratio, g.String(), result)
 }
