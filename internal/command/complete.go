@@ -71,8 +71,9 @@ func completeFile(_ *Interpreter, typed string) []string {
 }
 
 var (
-	trailingMember = regexp.MustCompile(`(\.|->)(\w*)$`)
-	trailingName   = regexp.MustCompile(`[\w:]*$`)
+	trailingMember   = regexp.MustCompile(`(\.|->)(\w*)$`)
+	trailingTemplate = regexp.MustCompile(`[\w:]*(<[\w:<>, *]*)?$`)
+	trailingName     = regexp.MustCompile(`[\w:]*$`)
 )
 
 func completeExpression(in *Interpreter, args string) []string {
@@ -81,9 +82,16 @@ func completeExpression(in *Interpreter, args string) []string {
 		members := expr.CompleteMembers(strings.TrimSuffix(args, match[0]), s.In(s.Selected()))
 		return withPrefix(strings.TrimSuffix(args, match[2]), startingWith(match[2], members))
 	}
-	typed := trailingName.FindString(args)
+	// An angle bracket opens template arguments if some name goes on like that, and else compares.
+	if lines := completeName(in, args, trailingTemplate.FindString(args)); len(lines) > 0 {
+		return lines
+	}
+	return completeName(in, args, trailingName.FindString(args))
+}
+
+func completeName(in *Interpreter, args, typed string) []string {
 	var names []string
-	for _, path := range s.KnownNames(typed[strings.LastIndex(typed, ":")+1:]) {
+	for _, path := range in.Session.KnownNames(typed[strings.LastIndex(typed, ":")+1:]) {
 		if name := path.String(); cxxname.Quote(name) == name {
 			names = append(names, name)
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -17,7 +18,7 @@ import (
 const maxFile = 16 << 20
 
 // IsScript reports whether a file is Starlark, and not commands.
-func IsScript(path string) bool { return strings.HasSuffix(path, ".star") }
+func IsScript(path string) bool { return strings.EqualFold(filepath.Ext(path), ".star") }
 
 // IsShipped reports whether a script of this name comes with tlv.
 func IsShipped(path string) bool { return path == "seastar.star" }

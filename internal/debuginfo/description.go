@@ -44,6 +44,9 @@ func (m *Module) describe(entry *die.Entry) (*description, error) {
 	return d, merged.Err()
 }
 
+// hasType is false for the entries of gcc's -g1, which tell no more than a symbol does.
+func (d *description) hasType() bool { return d.entry.Has(dwarf.AttrType) }
+
 // place fills in the scope, which costs less than the type: that may be defined in another unit.
 func (d *description) place() (err error) {
 	if d.path == nil {

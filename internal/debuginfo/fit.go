@@ -63,6 +63,9 @@ func (m *Module) fitOf(d *description, symbol *namedSymbol) (fit, error) {
 	if err != nil {
 		return fit{}, err
 	}
+	if f.tie != tied && namedForAnotherLanguage(d, symbol) {
+		return fit{}, nil
+	}
 	if f.name, err = m.compareNames(d, symbol); err != nil || f.name == noEvidence {
 		return fit{}, err
 	}
@@ -97,6 +100,19 @@ func mayBeStoredAs(d *description, symbol *namedSymbol) bool {
 		return symbol.Kind == object.ThreadLocal
 	default:
 		return false
+	}
+}
+
+// namedForAnotherLanguage keeps apart the statics of C and C++ that link-time optimisation
+// has put in one group: C++ mangles all of its own, and C none.
+func namedForAnotherLanguage(d *description, symbol *namedSymbol) bool {
+	switch language := d.unit.Language; {
+	case d.linkage != "":
+		return false
+	case symbol.mangled:
+		return language.IsC()
+	default:
+		return language.IsCPlusPlus() && !d.external
 	}
 }
 

@@ -48,6 +48,9 @@ func (p *pairing) addUnit(entries []*die.Entry) error {
 		if err != nil {
 			return err
 		}
+		if !d.hasType() {
+			continue
+		}
 		if p.exhaustive {
 			p.descriptions = append(p.descriptions, d)
 			if d.linkage != "" && d.linkage != d.identifier && !cxxname.IsMangled(d.linkage) { // an asm label

@@ -133,7 +133,9 @@ func (m *Module) locatedThreadLocals() ([]*description, error) {
 		if err != nil {
 			return nil, err
 		}
-		located = append(located, d)
+		if d.hasType() {
+			located = append(located, d)
+		}
 	}
 	m.located = located
 	return located, nil

@@ -121,12 +121,17 @@ func (p *Program) suggestions(query cxxname.Query) []string {
 	wanted := query.Path.Last()
 	// A slip leaves one half of a name intact.
 	near := slices.Concat(p.KnownNames(wanted[:(len(wanted)+1)/2]), p.KnownNames(wanted[len(wanted)/2:]))
+	inScope := func(name cxxname.Path) bool {
+		return len(name) > 1 && name[:len(name)-1].SameNames(query.Path[:len(query.Path)-1])
+	}
 	near = slices.DeleteFunc(near, func(name cxxname.Path) bool {
-		sibling := len(name) > 1 && len(name) == len(query.Path) && len(wanted) < 3 && len(name.Last()) < 3 &&
-			name[:len(name)-1].SameNames(query.Path[:len(name)-1])
-		return !sibling && !value.Similar(name.Last(), wanted)
+		tooShortToCompare := len(wanted) <= 3 && len(name.Last()) <= 3 && min(len(wanted), len(name.Last())) < 3
+		return (!tooShortToCompare || !inScope(name)) && !value.Similar(name.Last(), wanted)
 	})
 	distance := func(name cxxname.Path) int {
+		if inScope(name) {
+			return -1
+		}
 		longer := len(name.String()) - len(query.Path.String())
 		return max(longer, -longer)
 	}

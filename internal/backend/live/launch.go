@@ -49,6 +49,9 @@ func Launch(command Command, mon *monitor.Monitor) (*Process, error) {
 		if pathErr, ok := errors.AsType[*os.PathError](err); ok && pathErr.Op == "fork/exec" {
 			err = pathErr.Err
 		}
+		if errors.Is(err, syscall.ENOEXEC) {
+			err = fault.Unsupported.Errorf("it is not a program for this %s machine; run it where it belongs, and attach there or bring its core", tracee.Host.Name)
+		}
 		return nil, fault.CodeOf(err).Errorf("cannot start %s: %w", command.Path, err)
 	}
 	return p, nil

@@ -77,6 +77,9 @@ func (p *program) linkedModules(links []loaded.LinkMap, mappings addressSpace, k
 		}
 		seen[link.Dynamic] = true
 		name, _ := loaded.String(p, link.Name) // the mapping names it too
+		if name == "" && i > 0 && link.Bias == p.auxv[atLoaderBase] {
+			name = p.interpreter() // it lies in the executable's first page, which a core may lack
+		}
 		m := known[link.Dynamic]
 		if i == 0 && p.loader != p.started {
 			m = p.started
@@ -139,6 +142,24 @@ func (p *program) addMapped(modules []*module, mappings addressSpace, known map[
 		if m == nil || m.Start != start || m.BuildID != image.BuildID {
 			m = p.newModule(image, mappings, start, "")
 		}
+		modules = append(modules, m)
+	}
+	if !p.live {
+		modules = p.addUnidentified(modules, mappings)
+	}
+	return modules
+}
+
+// addUnidentified appends the libraries of which a core has only the names, so that a
+// variable of theirs is not said not to exist.
+func (p *program) addUnidentified(modules []*module, mappings addressSpace) []*module {
+	for _, code := range mappings {
+		listed := func(m *module) bool { return m.mapping.Path == code.Path }
+		if !code.Exec || code.Path == "" || code.Shared || slices.ContainsFunc(modules, listed) {
+			continue
+		}
+		m := p.newModule(nil, mappings, code.Start, "")
+		m.fileErr = fault.MissingFile.Errorf("the core has lost the headers of %s and the loader's list, so no file can be matched with it", m.Path)
 		modules = append(modules, m)
 	}
 	return modules

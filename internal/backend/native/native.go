@@ -10,6 +10,7 @@ import (
 
 	"github.com/tlv/tlv/internal/backend"
 	"github.com/tlv/tlv/internal/elffile"
+	"github.com/tlv/tlv/internal/fault"
 	"github.com/tlv/tlv/internal/finder"
 	"github.com/tlv/tlv/internal/monitor"
 	"github.com/tlv/tlv/internal/object"
@@ -25,6 +26,9 @@ type Options struct {
 
 // New returns the Target of a process, which is safe for concurrent use. Closing it closes the process.
 func New(process backend.Linux, options Options) (*backend.Target, error) {
+	if file := options.Executable; file != nil && file.Arch() != process.Arch() {
+		return nil, fault.MissingFile.Errorf("%s is for %s, and the process is %s: name the program that it ran", file.Path(), file.Arch().Name, process.Arch().Name)
+	}
 	first, err := newProgram(process, options)
 	if err != nil {
 		return nil, err

@@ -51,7 +51,13 @@ func TestQemuUserCore(t *testing.T) {
 				b.spec.Arch = arch
 				program, args, names := b.compile(t)
 				path, executable, reports := qemuCore(t, b, program, args)
-				b.check(openCore(t, path, t.TempDir(), executable), reports, names)
+				target := openCore(t, path, t.TempDir(), executable)
+				b.check(target, reports, names)
+				for _, m := range must(target.Modules()) {
+					if m.Path == "" {
+						t.Errorf("the module at %#x has no name", m.Start)
+					}
+				}
 
 				if _, err := must(openCore(t, path, t.TempDir(), "").Modules())[0].Open(); !errors.Is(err, fault.MissingFile) {
 					t.Errorf("opening an absent executable: %v", err)

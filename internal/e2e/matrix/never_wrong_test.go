@@ -151,6 +151,22 @@ func TestBytesMissingFromTheCore(t *testing.T) {
 	requireRefusal(t, ask(t, tlvtest.Core(h.program, core), 1, "thread all print own").Find(t, h.other, "own"), "unreadable")
 }
 
+// The core ends before the loader's list and the libraries' headers.
+func TestLibrariesCutOffTheCore(t *testing.T) {
+	t.Parallel()
+	h, library := startHost(t, buildHost(t)), plugin(t, 70)
+	h.do(t, "open "+library.Path, "main use")
+	core := h.Core(t)
+	if err := os.Truncate(core, offsetInCore(t, core, h.Reports.Find(t, h.other, "own").Address)); err != nil {
+		t.Fatal(err)
+	}
+	records := ask(t, tlvtest.Core(h.program, core), 1, "print hits", "print errno")
+	requireRefusal(t, records[0], "missing-file", filepath.Base(library.Path), "lost the headers")
+	if records[1].Error.Code == "no-symbol" || records[1].Value != nil {
+		t.Errorf("errno exists, and is cut off: %s", records[1].Line)
+	}
+}
+
 func offsetInCore(t *testing.T, path string, address uint64) int64 {
 	core, err := elf.Open(path)
 	if err != nil {
@@ -198,6 +214,7 @@ func TestWithoutDebugInformation(t *testing.T) {
 	t.Parallel()
 	for _, b := range []build{
 		{name: "symbols", flags: "-g0 -O2"},
+		{name: "untyped", flags: "-g1 -O2"},
 		{name: "exported", flags: "-g0 -s -rdynamic"},
 		{name: "exported-musl", flags: "-g0 -s -rdynamic", libc: lab.Musl},
 	} {

@@ -80,6 +80,8 @@ func TestFailingCommandsDoNotStopTheBatch(t *testing.T) {
 	}
 	requireAll(t, result.Stderr, "did you mean counter?", "did you mean print?", "1 +* )\n       ^", "no thread matches 1")
 
+	requireAll(t, tlvtest.Run(t, attach, "print a::v11").Stderr, "did you mean a::v1 or a::v2?")
+
 	var codes []string
 	for _, record := range tlvtest.JSON(t, attach, commands...) {
 		codes = append(codes, record.Error.Code)
@@ -105,6 +107,12 @@ func TestFilesAndPipesAsPeopleSaveThem(t *testing.T) {
 			t.Errorf("%q gives %+v, and through a pipe %+v", text, ordered, fromPipe)
 		}
 	}
+}
+
+func TestScriptWithItsSuffixInCapitals(t *testing.T) {
+	_, attach := startShards(t)
+	file := writeFile(t, filepath.Join(t.TempDir(), "REPORT.STAR"), `print(eval("counter") + 1)`)
+	requireAll(t, tlvtest.Text(t, attach, "source "+file), "101")
 }
 
 func TestInitFileAndRunawayNesting(t *testing.T) {
@@ -137,6 +145,10 @@ func TestBadInput(t *testing.T) {
 		t.Fatal(err)
 	}
 	foreign[18], foreign[19] = 243, 0 // EM_RISCV
+	unrunnable := writeFile(t, text+".exe", string(foreign[:64]))
+	if err := os.Chmod(unrunnable, 0o700); err != nil {
+		t.Fatal(err)
+	}
 	for want, args := range map[string][]string{
 		"no such process":          {"attach", strconv.Itoa(1<<22 + 1)},
 		"not a process id":         {"attach", "server"},
@@ -147,6 +159,8 @@ func TestBadInput(t *testing.T) {
 		"no such file":             {"core", core, "-x", text + ".absent"},
 		"is not a folder":          {"core", core, "--sysroot", text},
 		"cannot start":             {"exec", text},
+		"not a program for this":   {"exec", unrunnable},
+		"is not a number":          {"top", "1", "counter", "--count", "-1"},
 		"usage: tlv attach PID":    {"attach"},
 		"did you mean attach":      {"atach", "1"},
 		"unknown flag":             {"core", core, "--jsno"},

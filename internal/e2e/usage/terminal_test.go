@@ -98,6 +98,8 @@ func TestPrompt(t *testing.T) {
 	}
 	term.ask("help\r", "Evaluate expressions")
 	term.ask("pri\t a::v1\r", "kk {x: 1, y: 2, z: 3}")
+	term.ask("print Pool<i\t\r", "\n13\r")
+	term.ask("print 1<counte\t\r", "\ntrue\r")
 	term.ask("print counte\t\r", "\n100\r")
 	term.ask("print engine->qu\t + 41\r", "\n41\r")
 	term.press("nonsense")

@@ -33,7 +33,7 @@ var errJobFailed = errors.New("a job failed")
 func main() {
 	var o options
 	agent := flag.Bool("agent", false, "be the agent inside the machine")
-	flag.BoolVar(&o.command, "exec", false, "run the arguments as one command; the files that they name are copied in")
+	flag.BoolVar(&o.command, "exec", false, "run the arguments as one command; the files that they name by relative paths in the checkout are copied in")
 	flag.DurationVar(&o.timeout, "timeout", 10*time.Minute, "stop the machine after this long")
 	flag.IntVar(&o.cpus, "cpus", min(runtime.NumCPU(), 8), "processors, and packages tested at once")
 	flag.BoolVar(&o.pauth, "pauth", false, "give the processor pointer authentication, which makes it slower")

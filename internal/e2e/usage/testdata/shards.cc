@@ -28,6 +28,11 @@ namespace app {
 __thread int current = 12;
 }
 long total = 77;
+template <typename T>
+struct Pool {
+    static inline thread_local int used = 13;
+};
+template struct Pool<int>;
 
 static reactor reactors[4];
 

@@ -2,6 +2,7 @@
 #include "mark.h"
 
 static __thread int count;
+static __thread int twin; /* also in C++ files */
 
 static void tick(void) {
     static __thread int ticks;
@@ -10,5 +11,6 @@ static void tick(void) {
 
 void use_left(void) {
     SET_AS("'left/util.c'::count", count), SHOW_AS("?count", count);
+    SET_AS("'left/util.c'::twin", twin), SHOW_AS("?twin", twin);
     tick();
 }
