@@ -47,7 +47,7 @@ func (a *app) serveEditor(address string) (err error) {
 			err = errors.Join(server.Serve(ctx, conn, conn), conn.Close())
 		}
 	})
-	return err
+	return errors.Join(err, guard.close())
 }
 
 // awaitEditor returns no connection and no error if ctx ends first.

@@ -33,6 +33,7 @@ type guard struct {
 	cancel      context.CancelFunc // of the running command
 	interactive bool
 	closers     []func() error
+	ending      syscall.Signal // that has come to end tlv, or 0
 	close       func() error
 }
 
@@ -43,6 +44,13 @@ func newGuard(mon *monitor.Monitor) *guard {
 		defer g.mu.Unlock()
 		for _, closer := range slices.Backward(g.closers) {
 			err = errors.Join(err, closer())
+		}
+		// The command that the signal cut short may get here first.
+		if g.ending != 0 {
+			if err != nil {
+				complain(err)
+			}
+			os.Exit(128 + int(g.ending))
 		}
 		return err
 	})
@@ -104,23 +112,25 @@ func (g *guard) setCancel(cancel context.CancelFunc) {
 
 func (g *guard) watch(signals <-chan os.Signal) {
 	for received := range signals {
+		number, _ := received.(syscall.Signal)
 		g.mu.Lock()
-		cancel, interactive := g.cancel, g.interactive
+		cancel := g.cancel
+		fatal := received != os.Interrupt || cancel == nil && !g.interactive
+		if fatal {
+			g.ending = number
+		}
 		g.mu.Unlock()
 		if cancel != nil {
 			cancel()
 		}
-		if received == os.Interrupt && (cancel != nil || interactive) {
+		if !fatal {
 			continue
 		}
 		select {
 		case g.busy <- struct{}{}:
 		case <-time.After(graceTime):
 		}
-		if err := g.close(); err != nil {
-			complain(err)
-		}
-		number, _ := received.(syscall.Signal)
+		_ = g.close() // it returns only if all was closed before the signal came
 		os.Exit(128 + int(number))
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/tlv/tlv/internal/fault"
+	"github.com/tlv/tlv/internal/render"
 	"github.com/tlv/tlv/internal/session"
 	"github.com/tlv/tlv/internal/value"
 	"github.com/tlv/tlv/internal/view"
@@ -50,7 +51,7 @@ func runAggregate(c *Call) error {
 	if len(c.Threads) == 0 {
 		return fault.NoSymbol.Errorf("no thread matches")
 	}
-	all, err := c.readAll(c.Session.Limits)
+	all, err := c.readAll(c.Session.Limits, false)
 	if err != nil {
 		return err
 	}
@@ -105,10 +106,14 @@ func numberIn(reading session.Reading) (*big.Rat, error) {
 		return nil, nil
 	}
 	number, ok := reading.Node.Number()
-	if !ok {
-		return nil, fault.Syntax.Errorf("%s is not a finite number; name one of its numeric members", reading.Expr)
+	switch {
+	case ok:
+		return number, nil
+	case reading.Node.Kind == render.Word:
+		return nil, fault.Unsupported.Errorf("%s is %s; leave the thread out with `where`", reading.Expr, reading.Node.Text())
+	default:
+		return nil, fault.Syntax.Errorf("%s is not a number; name a numeric member, an element or its size()", reading.Expr)
 	}
-	return number, nil
 }
 
 func (a *aggregate) JSON(r *view.Records) { r.Add(a) }

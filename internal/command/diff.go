@@ -11,9 +11,6 @@ import (
 	"github.com/tlv/tlv/internal/view"
 )
 
-// comparedElements is how far into arrays and containers -diff looks, at least.
-const comparedElements = 4096
-
 var threadArgument = regexp.MustCompile(`^(\d+|\w+=\S+)$`)
 
 // A difference is one place where two copies of a thread-local differ.
@@ -61,8 +58,7 @@ func runDiff(c *Call) error {
 
 // compare shows how a thread differs from another, or from the initial image if that is nil.
 func (c *Call) compare(scope, other *session.Scope, variables []program.Listed) error {
-	options := c.Session.Limits
-	options.MaxElements = max(options.MaxElements, comparedElements)
+	options := session.ForComparing(c.Session.Limits)
 	result := &differences{header: []string{"NAME", describeThread(scope.Thread), "initial image"}}
 	base := difference{Thread: scope.Thread.ID}
 	if other != nil {
@@ -81,9 +77,7 @@ func (c *Call) compare(scope, other *session.Scope, variables []program.Listed) 
 			theirs = scope.Snapshot(v.Spelling, initial, err, options)
 		}
 		result.add(base, ours, theirs)
-		if ours.Node != nil && len(ours.Node.Cuts()) > 0 {
-			c.Session.Monitor.Warnf("only part of %s is compared; raise the limits with `config`", v.Spelling)
-		}
+		c.Session.WarnIfCut(ours)
 	}
 	if err := c.Context.Err(); err != nil {
 		return err

@@ -52,7 +52,11 @@ func runPrint(c *Call) error {
 	if c.Args == "" {
 		return c.Misuse()
 	}
-	result, err := c.readAll(options)
+	compared := slices.ContainsFunc([]string{"-sort", "-desc", "-fold"}, func(flag string) bool {
+		_, given := flags[flag]
+		return given
+	})
+	result, err := c.readAll(options, compared)
 	if err != nil {
 		return err
 	}
@@ -109,13 +113,17 @@ func positiveFlag(flags map[string]string, name string, number *int) error {
 
 // readAll evaluates the arguments in every thread. A malformed expression is an error in each
 // thread's reading, so that a script finds the same records whatever went wrong.
-func (c *Call) readAll(options render.Options) (*readings, error) {
+func (c *Call) readAll(options render.Options, compared bool) (*readings, error) {
 	expressions, malformed := expr.ParseList(c.Args)
 	result := &readings{labels: c.labelNames(), table: c.Several}
 	err := c.EachScope(func(scope *session.Scope) error {
 		r := c.newRow(scope)
 		for _, e := range expressions {
-			r.readings = append(r.readings, scope.Read(e, options))
+			reading := scope.Read(e, options)
+			if compared {
+				reading = scope.Extend(reading, options)
+			}
+			r.readings = append(r.readings, reading)
 		}
 		if malformed != nil {
 			r.readings = []session.Reading{{Thread: scope.Thread, Expr: c.Args, Err: malformed}}

@@ -50,14 +50,14 @@ func (rs *readings) arrange(flags map[string]string) error {
 	return nil
 }
 
-// fold merges the rows that show the same, and puts the odd ones out last, next to the prompt.
+// fold merges the rows that have the same values, and puts the odd ones out last, next to the prompt.
 func (rs *readings) fold() {
 	position := map[string]int{}
 	var rows []row
 	for _, r := range rs.rows {
 		var key strings.Builder
 		for _, reading := range r.readings {
-			key.WriteString(view.CellOf(reading).Text + "\n")
+			key.WriteString(view.CellOf(reading).Text + "\n" + reading.Fuller + "\n")
 		}
 		at, seen := position[key.String()]
 		if !seen {

@@ -93,6 +93,13 @@ func (c *Controller) parseWatch(b *Breakpoint) error {
 // anchor ties a watch to the variable that its expression starts from, if there is one.
 func (c *Controller) anchor(w *watch, scope *session.Scope) error {
 	addr, unknown := addressOf(w.expression, scope)
+	if errors.Is(unknown, fault.NotAllocated) { // Rust's lazy variables have their place all along
+		ahead := c.session.In(scope.Thread)
+		ahead.Env().Unborn = true
+		if future, err := addressOf(w.expression, ahead); err == nil {
+			addr, unknown = future, nil
+		}
+	}
 	var root *program.Variable
 	if name, ok := w.expression.Root(); ok {
 		root, _ = scope.Variable(name) // there is none for a local

@@ -66,7 +66,7 @@ func canonicalType(text string, depth int) string {
 		case i == 0 && token[0] == '(' && len(tokens) > 1 && isLiteral(tokens[1]):
 			// A demangler casts a template's value argument: (char)97.
 		case declarator.Len() > 0 || strings.IndexByte("*&([", token[0]) >= 0:
-			if isWordByte(token[0]) {
+			if isWordByte(token[0]) && !strings.HasSuffix(declarator.String(), "::") {
 				declarator.WriteByte(' ')
 			}
 			declarator.WriteString(token)
@@ -84,7 +84,7 @@ func canonicalType(text string, depth int) string {
 }
 
 func canonicalGroup(group string, depth int) string {
-	if depth >= maxNesting || len(group) < 2 || !isCloser(group[len(group)-1]) {
+	if depth >= maxNesting || group[0] == '{' && strings.Contains(group, "#") || len(group) < 2 || !isCloser(group[len(group)-1]) {
 		return group
 	}
 	items := Items(group)

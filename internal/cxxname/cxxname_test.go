@@ -16,6 +16,8 @@ func TestCanonicalJoinsSpellings(t *testing.T) {
 		"const char*":                 {"char const*", "const char *"},
 		"char* const":                 {"char *const"},
 		"signed char":                 {"int8_t"},
+		"<a::{closure_env#0}>":        {"< a::{closure_env#0} >"},
+		"fn()-> core::Cell":           {"fn() -> core::Cell"},
 		"long double":                 {"long double"},
 		"<int, 4, 97, -1>":            {"<signed,4ul,(char)97,-1>", "<int32_t, 4U, 'a', (short)-1>"},
 		"()":                          {"(void)", "( )"},

@@ -56,7 +56,8 @@ func (m *Module) findSymbolsCalled(name string, functions bool) []*namedSymbol {
 		if (symbol.Kind == object.Function) != functions || !whole {
 			continue
 		}
-		if named := nameSymbol(symbol); named.path.Last() == name {
+		// A Rust closure's path is that of the function around it.
+		if named := nameSymbol(symbol); named.path.Last() == name && (!functions || named.identifier == name) {
 			symbols = append(symbols, named)
 		}
 	}

@@ -87,9 +87,12 @@ func (n cast) object(v value.Value, t *ctype.Type, byReference bool) (value.Valu
 }
 
 func (e *evaluator) dynamicPointer(v value.Value, t *ctype.Type) (value.Value, error) {
-	object, err := v.Deref()
-	if addr, _ := object.Address(); err != nil || addr == 0 {
+	if addr, err := v.Uint(); err != nil || addr == 0 {
 		return value.FromUint(e.env, t, 0), err
+	}
+	object, err := v.Deref()
+	if err != nil {
+		return v, err
 	}
 	part, found, err := dynamicPart(object, t.Underlying().Elem)
 	if err != nil || !found {

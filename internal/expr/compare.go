@@ -35,6 +35,10 @@ func (e *evaluator) order(op string, a, b value.Value) (int, error) {
 			return unordered, err
 		}
 		return x.Cmp(y), nil
+	case a.Kind() == ctype.Enum && isLiteral(b):
+		return e.orderByName(op, a, b)
+	case isLiteral(a) && b.Kind() == ctype.Enum:
+		return e.orderByName(op, b, a)
 	case isString(a) || isString(b):
 		return orderStrings(op, a, b)
 	case wordLike(a) && wordLike(b):
@@ -51,6 +55,28 @@ func (e *evaluator) order(op string, a, b value.Value) (int, error) {
 	default:
 		return 0, mismatch(op, a, b)
 	}
+}
+
+// orderByName tells whether an enum holds the enumerator that a string names. Scripts and JSON
+// know enums by those names.
+func (e *evaluator) orderByName(op string, enum, name value.Value) (int, error) {
+	if !slices.Contains([]string{"==", "!=", "[]"}, op) {
+		return 0, mismatch(op, enum, name)
+	}
+	text, _, err := name.CString(maxCompared)
+	if err != nil {
+		return 0, err
+	}
+	definition, err := enum.Type.Underlying().Definition()
+	if err != nil {
+		return 0, err
+	}
+	for _, enumerator := range definition.Enumerators {
+		if enumerator.Name == string(text) {
+			return e.order(op, enum, value.FromInt(e.env, enum.Type, enumerator.Value))
+		}
+	}
+	return 0, fault.NoSymbol.Errorf("%s has no enumerator %q", enum.Type, text)
 }
 
 // isString reports whether v compares by its text: a literal or a string class. Two char

@@ -21,6 +21,8 @@ func AsDeclared(storage value.Value) value.Value {
 		return storage
 	case o.damage != nil:
 		return value.Unavailable(o.Env(), declared, o.damage)
+	case o.Env().Unborn && held.Type != storage.Type:
+		return held.Part(declared, 0)
 	case state == "Destroyed":
 		return value.Absent(o.Env(), declared, value.Destroyed, "dropped",
 			fault.NotAllocated.Errorf("this thread is ending, and has destroyed its copy"))

@@ -116,6 +116,10 @@ func (r *reader) pointer(v value.Value) *Node {
 	if err != nil {
 		return failed(err)
 	}
+	addr, err := v.Uint()
+	if err != nil {
+		return failed(err)
+	}
 	target, err := v.Deref()
 	if err != nil {
 		return failed(err)
@@ -123,7 +127,6 @@ func (r *reader) pointer(v value.Value) *Node {
 	if r.numeric() && r.Format != 'x' && r.Format != 'a' {
 		return r.integer(v)
 	}
-	addr, _ := target.Address()
 	n := word(fmt.Sprintf("%#x", addr))
 	n.number = new(big.Float).SetUint64(addr)
 	switch {

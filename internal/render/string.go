@@ -33,8 +33,7 @@ func (r *reader) text(env *value.Env, text value.Text) *Node {
 func (r *reader) cString(v value.Value) *Node {
 	u := v.Type.Underlying()
 	if u.Kind != ctype.Array {
-		// Address 0 can be readable, yet a null pointer has no string.
-		if pointer := r.pointer(v); pointer.number != nil && pointer.number.Sign() == 0 {
+		if pointer := r.pointer(v); pointer.number == nil || pointer.number.Sign() == 0 {
 			return pointer
 		}
 	}
@@ -58,9 +57,7 @@ func (r *reader) cString(v value.Value) *Node {
 		n.label, n.number = pointer.label+" ", pointer.number
 		return n
 	}
-	if pointer.number != nil {
-		pointer.label += " <unreadable>"
-	}
+	pointer.label += " <unreadable>"
 	return pointer
 }
 

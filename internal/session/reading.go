@@ -22,6 +22,8 @@ type Reading struct {
 	Err  error
 	// Initial is what the value will start as, in a thread that has no copy yet.
 	Initial *render.Node
+	// Fuller is the text of more of the value than Node holds, once Extend has read it.
+	Fuller string
 
 	Value      value.Value
 	Address    uint64
@@ -76,6 +78,33 @@ func (s *Scope) Snapshot(name string, v value.Value, err error, options render.O
 	return reading
 }
 
+// ForComparing raises limits that were set for showing values to those for comparing them.
+func ForComparing(options render.Options) render.Options {
+	options.MaxElements = max(options.MaxElements, 4096)
+	options.MaxString = max(options.MaxString, 64<<10)
+	options.MaxDepth = max(options.MaxDepth, 32)
+	return options
+}
+
+// WarnIfCut tells that a reading is compared by only a part of its value.
+func (s *Session) WarnIfCut(r Reading) {
+	if r.Node != nil && len(r.Node.Cuts()) > 0 {
+		s.Monitor.Warnf("only part of %s is compared; raise the limits with `config`", r.Expr)
+	}
+}
+
+// Extend reads on where limits cut a reading short, so that it can be told from others.
+func (s *Scope) Extend(r Reading, options render.Options) Reading {
+	if r.Node == nil || len(r.Node.Cuts()) == 0 {
+		return r
+	}
+	fuller := s.Snapshot(r.Expr, r.Value, nil, ForComparing(options))
+	if s.Session.WarnIfCut(fuller); fuller.Node != nil {
+		r.Fuller = fuller.Node.Text()
+	}
+	return r
+}
+
 // Holds evaluates a condition.
 func (s *Scope) Holds(condition *expr.Expr) (bool, error) {
 	v, err := condition.Eval(s)
@@ -121,7 +150,7 @@ func Compare(a, b Reading, descending bool) int {
 	if xIsNumber && yIsNumber {
 		return x.Cmp(y)
 	}
-	return cmp.Compare(a.Node.Text(), b.Node.Text())
+	return cmp.Compare(cmp.Or(a.Fuller, a.Node.Text()), cmp.Or(b.Fuller, b.Node.Text()))
 }
 
 func rankOf(r Reading) int {

@@ -5,6 +5,9 @@ import (
 	"github.com/tlv/tlv/internal/fault"
 )
 
+// behindNull refuses to be read, since address 0 can be: all of WebAssembly's memory is.
+var behindNull = &held{err: fault.Unreadable.Errorf("cannot read through a null pointer")}
+
 // ImplicitPointer returns a pointer or reference of type t that the compiler did away with,
 // though what it pointed to is known.
 func ImplicitPointer(t *ctype.Type, target Value) Value {
@@ -32,7 +35,11 @@ func (v Value) Deref() (Value, error) {
 			return v.held.target.Part(u.Elem, 0), nil
 		}
 		data, err := v.Bytes()
-		return At(v.env, u.Elem, word(data)), err
+		target := At(v.env, u.Elem, word(data))
+		if target.addr == 0 {
+			target.held = behindNull
+		}
+		return target, err
 	case ctype.Array:
 		return v.Part(u.Elem, 0), nil
 	default:

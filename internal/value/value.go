@@ -28,6 +28,8 @@ type Env struct {
 	Printers []Printer
 	// Check returns an error once the user interrupts.
 	Check func() error
+	// Unborn makes a variable that is yet to be initialised stand for the place it will have.
+	Unborn bool
 }
 
 // Interrupted returns an error once the user has interrupted the command.
@@ -166,14 +168,14 @@ func (v Value) read(size uint64) ([]byte, error) {
 		return nil, fault.Unsupported.Errorf("%d bytes of %s is more than the %d that tlv reads at once; take a member or a slice", size, v.Type, MaxBytes)
 	}
 	switch h := v.held; {
+	case h != nil && h.err != nil:
+		return nil, h.err
 	case h == nil || v.inMemory && uint64(len(h.data)) < size:
 		data := make([]byte, size)
 		if size == 0 {
 			return data, nil
 		}
 		return data, v.env.Memory.ReadMemory(v.addr, data)
-	case h.err != nil:
-		return nil, h.err
 	case uint64(len(h.data)) < size || v.lacksBits(size):
 		return nil, fault.OptimizedOut.Errorf("the value is optimized out")
 	default:

@@ -136,6 +136,11 @@ func (t *target) BlockSlot(tid int, public *backend.Module) (uint64, bool) {
 	return addr, err == nil && addr != 0
 }
 
+func (t *target) Initialiser(public *backend.Module) (uint64, bool) {
+	addr, err := askAbout(t, public, func(_ *program, m *module) (uint64, error) { return m.image.Initialiser() })
+	return addr, err == nil && addr != 0
+}
+
 func (t *target) LoadEvent() (uint64, bool) {
 	addr, err := ask(t, (*program).loadEvent)
 	return addr, err == nil && addr != 0

@@ -107,8 +107,7 @@ func TestSignalsToTlvLeaveTheProcessHealthy(t *testing.T) {
 			if tlv.signal(signal); signal == syscall.SIGINT {
 				session{records: tlv.read(t, 1)}.expect(t, "interrupted")
 			}
-			// A signal that ends tlv may find its work done already.
-			if got := tlv.wait(); got != status && got != 0 {
+			if got := tlv.wait(); got != status {
 				t.Errorf("status %d, not %d", got, status)
 			}
 			checkHealthy(t, p)

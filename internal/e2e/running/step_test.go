@@ -19,6 +19,19 @@ func TestStartAndPrint(t *testing.T) {
 	}
 }
 
+func TestPointerThatIsOptimisedOut(t *testing.T) {
+	program := lab.Build(t, lab.Spec{Flags: []string{"-O2"}, Text: map[string]string{"implicit.c": `volatile int sink;
+__attribute__((noinline)) void leaf(void) { sink = 1; }
+int main(void) {
+    const char *text = "hey";
+    int local = 5, *pointer = &local;
+    leaf();
+    return __builtin_strlen(text) + *pointer;
+}`}})
+	s := run(t, []string{"exec", program.Path}, "break leaf;continue;frame 1 print pointer, text, *pointer")
+	s.expect(t, oneSite, "breakpoint leaf", "error optimized-out", "error optimized-out", "*pointer=5")
+}
+
 func TestStepping(t *testing.T) {
 	at := func(comment string) int { return lineOf(t, "steps.cc", comment) }
 	moves := []struct {

@@ -2,6 +2,7 @@ package running
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -36,6 +37,40 @@ func TestWatchBlocksAllocatedLater(t *testing.T) {
 	s := run(t, scene(t, "plugin", library(t).Path), "break construct;continue;clearall;watch plugin_hits"+strings.Repeat(";continue", 5))
 	first, second := "plugin_hits 5->7 in in_library", "plugin_hits 5->6 in in_library"
 	s.expect(t, "pending", oneSite, "breakpoint construct", newWatch, first, second, first, second, "exited 0")
+}
+
+func TestWatchALibraryThatIsLoadedAgain(t *testing.T) {
+	plugin := lab.Build(t, lab.Spec{Name: "libagain.so", Kind: lab.Library, Text: map[string]string{
+		"again.c": "__thread int uses = 3;\nvoid use(void) { uses++; }",
+	}})
+	host := lab.Build(t, lab.Spec{Text: map[string]string{"reload.c": `#include <dlfcn.h>
+int main(int argc, char **argv) {
+    for (int i = 0; i < 3; i++) {
+        void *plugin = dlopen(argv[1], RTLD_NOW);
+        ((void (*)(void))dlsym(plugin, "use"))();
+        dlclose(plugin);
+    }
+}`}})
+	s := run(t, []string{"exec", host.Path, "--", plugin.Path}, "break use;continue;clearall;watch uses"+strings.Repeat(";continue", 4))
+	const hit = "uses 3->4 in use"
+	s.expect(t, "pending", oneSite, "breakpoint use", newWatch, hit, hit, hit, "exited 0")
+}
+
+func TestRustLazyVariableAndClosure(t *testing.T) {
+	program := lab.Build(t, lab.Spec{Sources: []string{"lazy.rs"}})
+	s := run(t, []string{"exec", program.Path}, "break lazy::main;continue;clearall;trace lazy::bump;watch TOTAL"+strings.Repeat(";continue", 5))
+	var got []string
+	for _, r := range s.records {
+		switch {
+		case r.Event == "trace":
+			got = append(got, r.brief())
+		case r.Stop == "watchpoint":
+			got = append(got, fmt.Sprintf("%s->%s", r.Old, r.New))
+		}
+	}
+	if want := []string{"trace lazy::bump by=1", "0->3", "3->4", "trace lazy::bump by=2", "0->3", "3->5"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q:\n%s", got, want, s.result.Stdout)
+	}
 }
 
 func TestWatchBeforeTLSIsReady(t *testing.T) {

@@ -51,6 +51,7 @@ func TestQuestionsAcrossThreads(t *testing.T) {
 		{"thread all print -sort=2 level, engine->queued", "3 0 3 1 9 3 3 900 3 unreadable"},
 		{"thread all print -fold level", "3 9"},
 		{"print -level", "-3"},
+		{"max 0.0 / 0.0", "unsupported"},
 		{"sum counter, load", "406 2.5"},
 		{"thread reactor-* min counter", "101"},
 		{"max engine->queued", "unreadable"},
@@ -61,6 +62,15 @@ func TestQuestionsAcrossThreads(t *testing.T) {
 	text := tlvtest.Text(t, attach, "label shard engine->id", "thread all print -fold level", "thread all where engine max engine->queued")
 	if !regexp.MustCompile(`COUNT +TID +NAME +SHARD +level\n4 .* 3\n1 +\d+ +reactor-3 +3 +9\n.* = 900 in .*reactor-2.*shard=2`).MatchString(text) {
 		t.Errorf("got:\n%s", text)
+	}
+}
+
+func TestValuesAreComparedPastWhatIsShown(t *testing.T) {
+	process, attach := startShards(t)
+	records := tlvtest.JSON(t, attach, "config max-string 3", "thread reactor-* print -fold -desc banner")
+	ids := process.Reports.TIDs()
+	if len(records) != 3 || records[0].Thread != ids[3] || records[2].Thread != ids[1] || !slices.Equal(records[0].Value, records[2].Value) {
+		t.Errorf("want three rows that look alike, the last shard's first:\n%s", records)
 	}
 }
 

@@ -29,6 +29,8 @@ func TestSampleDump(t *testing.T) {
 		records.Match(t, want)
 		requireCode(t, records.Find(t, 1, "counter"), "not-ready", "")
 	}
+	// Address 0 is as readable as any other.
+	requireCode(t, tlvtest.JSON(t, []string{"core", sampleModule, sampleDump}, "print ((int *)0)[1]")[0], "unreadable", "null pointer")
 }
 
 func TestDumpIsAValidModule(t *testing.T) {

@@ -82,6 +82,14 @@ func (m *Image) HasFlag(flag elf.DynFlag, tag elf.DynTag) (bool, error) {
 	return present || elf.DynFlag(m.tags[elf.DT_FLAGS])&flag != 0, nil
 }
 
+// Initialiser returns the address of the DT_INIT function, or 0.
+func (m *Image) Initialiser() (uint64, error) {
+	if err := m.readTags(); err != nil {
+		return 0, err
+	}
+	return m.table(elf.DT_INIT), nil
+}
+
 // table returns the address that a tag holds, or 0. glibc adds the bias in place, and musl does not.
 func (m *Image) table(tag elf.DynTag) uint64 {
 	addr := m.tags[tag]

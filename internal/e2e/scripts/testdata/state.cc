@@ -35,6 +35,7 @@ handle head{&first};
 strange odd{4};
 endless loop{5};
 int wide[300];
+colour greens[2] = {green, green};
 node* wild = (node*)16;
 
 thread_local state mine{.bits = 5};
