@@ -156,8 +156,10 @@ func TestLibrariesCutOffTheCore(t *testing.T) {
 	t.Parallel()
 	h, library := startHost(t, buildHost(t)), plugin(t, 70)
 	h.do(t, "open "+library.Path, "main use")
+	// Libraries and threads' stacks lie together, far above the program and its heap.
+	const far = 1 << 40
 	core := h.Core(t)
-	if err := os.Truncate(core, offsetInCore(t, core, h.Reports.Find(t, h.other, "own").Address)); err != nil {
+	if err := os.Truncate(core, offsetInCore(t, core, h.Reports.Find(t, h.other, "own").Address-far)); err != nil {
 		t.Fatal(err)
 	}
 	records := ask(t, tlvtest.Core(h.program, core), 1, "print hits", "print errno")
@@ -167,14 +169,15 @@ func TestLibrariesCutOffTheCore(t *testing.T) {
 	}
 }
 
+// offsetInCore returns where a core holds an address, or else the next one that it has.
 func offsetInCore(t *testing.T, path string, address uint64) int64 {
 	core, err := elf.Open(path)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer core.Close()
-	segment := core.Progs[slices.IndexFunc(core.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_LOAD && address-p.Vaddr < p.Filesz })]
-	return int64(segment.Off + address - segment.Vaddr)
+	segment := core.Progs[slices.IndexFunc(core.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_LOAD && address < p.Vaddr+p.Filesz })]
+	return int64(segment.Off + max(address, segment.Vaddr) - segment.Vaddr)
 }
 
 func TestAnotherBuildID(t *testing.T) {
