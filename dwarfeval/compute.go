@@ -29,7 +29,11 @@ func (m *machine) compute(op Operation) (value, error) {
 	case OpEntryValue, OpGNUEntryValue:
 		return m.entryValue(op.Block)
 	case OpGNUParameterRef:
-		return m.lookUp(m.Parameter, first, "the caller's argument")
+		argument, err := m.lookUp(m.Parameter, first, "the caller's argument")
+		if err != nil {
+			return value{}, err
+		}
+		return argument.asRead(), nil
 	case OpGNUVariableValue:
 		return m.lookUp(m.Variable, first, "the other variable's value")
 	case OpWASMLocation:
@@ -175,7 +179,7 @@ func (m *machine) register(number int, t BaseType) (value, error) {
 	if len(data) < t.Size {
 		return value{}, unavailable(fmt.Sprintf("the upper part of register %d", number))
 	}
-	return fromBytes(t, data[:t.Size]), nil
+	return fromBytes(t, data[:t.Size]).asRead(), nil
 }
 
 func (m *machine) typedRegister(number int, typeOffset uint64) (value, error) {
@@ -191,7 +195,9 @@ func (m *machine) based(number int, offset uint64) (value, error) {
 	if err != nil {
 		return value{}, err
 	}
-	return m.generic(base.bits.Uint64() + offset), nil
+	sum := m.generic(base.bits.Uint64() + offset)
+	sum.unextended = base.unextended
+	return sum, nil
 }
 
 func (m *machine) dereference(op Operation) (value, error) {
@@ -216,7 +222,7 @@ func (m *machine) dereference(op Operation) (value, error) {
 	}
 	data := make([]byte, size)
 	err = m.Memory.ReadMemory(addr, data)
-	return fromBytes(t, data), err
+	return fromBytes(t, data).asRead(), err
 }
 
 func (m *machine) popAddress(withSpace bool) (uint64, error) {

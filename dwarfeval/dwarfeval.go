@@ -42,6 +42,9 @@ type Context struct {
 	Bias uint64
 	// MaxSteps caps the operations executed, including those of calls. Zero means 100,000.
 	MaxSteps int
+	// Cautious fails with [ErrUnavailable] where compilers are known to write expressions that
+	// give wrong values: in dividing, shifting or comparing what may be a negative 32-bit number.
+	Cautious bool
 
 	// TLSAddress returns the address of an offset in the block that the current thread has
 	// for the expression's module.

@@ -92,8 +92,13 @@ func (m *machine) operate(op Operation) error {
 	case OpCall2, OpCall4, OpCallRef:
 		return m.call(Reference{Offset: op.Operands[0], InSection: op.Opcode == OpCallRef})
 	}
+	doubtful, err := m.vet(op)
+	if err != nil {
+		return err
+	}
 	result, err := m.compute(op)
 	if err == nil {
+		result.unextended = result.unextended || doubtful && result.Encoding == generic
 		m.push(result)
 	}
 	return err

@@ -41,13 +41,15 @@ func (t BaseType) noArithmetic() error {
 type value struct {
 	BaseType
 	bits *big.Int
+	// unextended means that the upper half may lack the sign of a 32-bit number.
+	unextended bool
 }
 
 func powerOfTwo(exponent uint) *big.Int { return new(big.Int).Lsh(big.NewInt(1), exponent) }
 
 // fromInteger wraps n round to the width of t.
 func fromInteger(t BaseType, n *big.Int) value {
-	return value{t, new(big.Int).Mod(n, powerOfTwo(t.width()))}
+	return value{BaseType: t, bits: new(big.Int).Mod(n, powerOfTwo(t.width()))}
 }
 
 func fromNumber(t BaseType, n uint64) value { return fromInteger(t, new(big.Int).SetUint64(n)) }
@@ -55,7 +57,7 @@ func fromNumber(t BaseType, n uint64) value { return fromInteger(t, new(big.Int)
 func fromBytes(t BaseType, littleEndian []byte) value {
 	bigEndian := slices.Clone(littleEndian)
 	slices.Reverse(bigEndian)
-	return value{t, new(big.Int).SetBytes(bigEndian)}
+	return value{BaseType: t, bits: new(big.Int).SetBytes(bigEndian)}
 }
 
 func fromFloat(t BaseType, f float64) value {
@@ -106,7 +108,7 @@ func (v value) reinterpret(to BaseType) (value, error) {
 	if v.Size != to.Size {
 		return value{}, fmt.Errorf("%w: it reinterprets %d bytes as %d", ErrInvalid, v.Size, to.Size)
 	}
-	return value{to, v.bits}, nil
+	return value{BaseType: to, bits: v.bits}, nil
 }
 
 func (v value) convert(to BaseType) (value, error) {

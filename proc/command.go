@@ -18,6 +18,7 @@ import (
 // command fails, even in one thread of many, it returns the first error beside all the records.
 //
 // A running process is paused only while its memory is read, and is running again afterwards.
+// The commands that end tlv, such as detach, close the target.
 func (t *Target) Command(ctx context.Context, line string) ([]json.RawMessage, error) {
 	if t.closed {
 		return nil, errClosed
@@ -39,6 +40,9 @@ func (t *Target) Command(ctx context.Context, line string) ([]json.RawMessage, e
 	var records []json.RawMessage
 	for record := range bytes.Lines(lines.Bytes()) {
 		records = append(records, bytes.TrimSpace(record))
+	}
+	if outcome.Exit && !outcome.Failed {
+		return records, t.Close()
 	}
 	if !outcome.Failed {
 		return records, nil

@@ -204,6 +204,13 @@ func TestCommandsAndScripts(t *testing.T) {
 	is(t, failure(target.Command(ended, "print hits")), context.Canceled)
 }
 
+func TestTheDetachCommandLetsGo(t *testing.T) {
+	target, process := attach(t)
+	check(target.Pause(t.Context()))
+	must(target.Command(t.Context(), "detach"))
+	equal(t, stopped(process), false)
+}
+
 func TestLaunch(t *testing.T) {
 	target := must(proc.Launch(build(t).Path, nil, nil))
 	defer target.Close()

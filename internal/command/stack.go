@@ -22,7 +22,7 @@ const (
 func stackCommands() []*Command {
 	return []*Command{{
 		Name: "stack", Aliases: []string{"bt", "backtrace"}, Group: Stack,
-		Usage: "stack [-full] [-fold] [DEPTH]", Summary: "Show a thread's stack",
+		Usage: "stack [-full | -fold] [DEPTH]", Summary: "Show a thread's stack",
 		Details: `It shows the innermost DEPTH frames, or ` + strconv.Itoa(defaultStackDepth) + `.
 
   -full   add each frame's arguments and local variables

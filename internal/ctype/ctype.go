@@ -167,6 +167,17 @@ func (t *Type) Sizeof() (uint64, error) {
 	}
 }
 
+// Stride is Sizeof for a type whose objects are counted or stepped over. It fails for an array
+// whose length is not known, where Sizeof gives what a flexible member takes: nothing.
+func (t *Type) Stride() (uint64, error) {
+	for u := t.Underlying(); u.Kind == Array; u = u.Elem.Underlying() {
+		if u.Len == UnknownLen {
+			return 0, fault.OptimizedOut.Errorf("the size of %s is not known here", t)
+		}
+	}
+	return t.Sizeof()
+}
+
 // PointerTo returns the type of a pointer, of size bytes, to t.
 func PointerTo(t *Type, size int) *Type {
 	return &Type{Kind: Pointer, Size: uint64(size), Elem: t}

@@ -47,6 +47,11 @@ func (m *Module) describe(entry *die.Entry) (*description, error) {
 // hasType is false for the entries of gcc's -g1, which tell no more than a symbol does.
 func (d *description) hasType() bool { return d.entry.Has(dwarf.AttrType) }
 
+// isFolded reports whether the compiler has put a static's one value in place of its storage.
+func (d *description) isFolded() bool {
+	return !d.external && d.claim.kind == claimsNothing && d.entry.Has(dwarf.AttrConstValue)
+}
+
 // place fills in the scope, which costs less than the type: that may be defined in another unit.
 func (d *description) place() (err error) {
 	if d.path == nil {

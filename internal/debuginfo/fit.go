@@ -63,7 +63,7 @@ func (m *Module) fitOf(d *description, symbol *namedSymbol) (fit, error) {
 	if err != nil {
 		return fit{}, err
 	}
-	if f.tie != tied && namedForAnotherLanguage(d, symbol) {
+	if f.tie != tied && (namedForAnotherLanguage(d, symbol) || d.linkage == "" && d.isFolded()) {
 		return fit{}, nil
 	}
 	if f.name, err = m.compareNames(d, symbol); err != nil || f.name == noEvidence {
@@ -199,5 +199,6 @@ func shapeEvidence(agree bool) evidence {
 // final reports whether no description in another unit can fit the symbol better, or as well.
 func (f fit) final(d *description) bool {
 	whole := f.tie == tied && (!d.entry.Unit.IsPartial() || f.name == sameLinkage) // a partial unit has only some of the rivals
-	return f.name == sameLocation || whole || f.name == sameLinkage && (d.external || isRust(d))
+	overridden := f.resized && d.external // a weak definition, perhaps
+	return !overridden && (f.name == sameLocation || whole || f.name == sameLinkage && (d.external || isRust(d)))
 }

@@ -58,8 +58,11 @@ func (m *Module) MayHaveOrdinary(name cxxname.Path) bool {
 	})
 }
 
-// OfSymbol returns the variable that a symbol stands for.
+// OfSymbol returns the variable or function that a symbol stands for.
 func (m *Module) OfSymbol(symbol object.Symbol) (*Variable, error) {
+	if symbol.Kind == object.Function {
+		return m.functionOf(nameSymbol(symbol)), nil
+	}
 	variables, err := m.ofSymbols([]*namedSymbol{nameSymbol(symbol)})
 	if err != nil {
 		return nil, err

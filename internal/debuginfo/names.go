@@ -38,12 +38,16 @@ func (m *Module) StaticNames(text string) []cxxname.Path {
 func (m *Module) FunctionSymbols(query cxxname.Query) ([]*Variable, error) {
 	var functions []*Variable
 	for _, symbol := range m.symbolsCalled(query.Path.Last(), true) {
-		if symbol.stem == symbol.Name && query.Match(symbol.path) == cxxname.Exact {
-			v := m.storedAs(symbol)
-			v.Names = []Name{symbol.name()}
-			v.Type = &ctype.Type{Kind: ctype.Function, Name: "function", Elem: &ctype.Type{}, Size: 1}
-			functions = append(functions, v)
+		if symbol.stem == symbol.Name && !isFragment(symbol.Name) && query.Match(symbol.path) == cxxname.Exact {
+			functions = append(functions, m.functionOf(symbol))
 		}
 	}
 	return functions, nil
+}
+
+func (m *Module) functionOf(symbol *namedSymbol) *Variable {
+	v := m.storedAs(symbol)
+	v.Names = []Name{symbol.name()}
+	v.Type = &ctype.Type{Kind: ctype.Function, Name: "function", Elem: &ctype.Type{}, Size: 1}
+	return v
 }

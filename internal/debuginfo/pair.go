@@ -106,12 +106,22 @@ func (p *pairing) settle() error {
 			seen[c.identity] = seen[c.identity] || first
 			return first
 		})
+		// A compiler that locates one thread-local locates all that are alive.
+		s.prefer(func(c candidate) bool { return c.claim.kind == claimsOffset })
+		s.prefer(func(c candidate) bool { return !c.isFolded() })
 	}
 	return p.settleByCode()
 }
 
 func (s *slot) keep(wanted func(candidate) bool) {
 	s.candidates = slices.DeleteFunc(s.candidates, func(c candidate) bool { return !wanted(c) })
+}
+
+// prefer keeps the candidates that are better, if any is.
+func (s *slot) prefer(better func(candidate) bool) {
+	if slices.ContainsFunc(s.candidates, better) {
+		s.keep(better)
+	}
 }
 
 // variable returns what a settled slot stands for.

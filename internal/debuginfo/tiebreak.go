@@ -6,6 +6,7 @@ import (
 
 	"github.com/tlv/tlv/internal/access"
 	"github.com/tlv/tlv/internal/arch"
+	"github.com/tlv/tlv/internal/ctype"
 	"github.com/tlv/tlv/internal/die"
 	"github.com/tlv/tlv/internal/elffile"
 	"github.com/tlv/tlv/internal/object"
@@ -39,7 +40,7 @@ func (p *pairing) settleByCode() error {
 		if len(s.candidates) < 2 || s.symbol.Kind == object.Data {
 			continue
 		}
-		possible, err := p.module.mayAccess(s)
+		possible, err := p.module.mayAccess(s, p.outnumbered(s))
 		if err != nil {
 			return err
 		}
@@ -61,8 +62,23 @@ func (p *pairing) settleByCode() error {
 	return nil
 }
 
+// outnumbered reports whether a slot has more candidates than there are symbols for them.
+func (p *pairing) outnumbered(s *slot) bool {
+	symbols := 0
+	for _, other := range p.slots {
+		if slices.ContainsFunc(other.candidates, func(c candidate) bool {
+			return slices.ContainsFunc(s.candidates, func(own candidate) bool { return own.identity == c.identity })
+		}) {
+			symbols++
+		}
+	}
+	return len(s.candidates) > symbols
+}
+
 // mayAccess returns the candidates that all the code which uses a slot's symbol could name.
-func (m *Module) mayAccess(s *slot) ([]candidate, error) {
+// If some are dead, one of those could be credited with an access through an address that an
+// inlined function has handed out, so that function's static is not ruled out then.
+func (m *Module) mayAccess(s *slot, someDead bool) ([]candidate, error) {
 	possible := slices.Clone(s.candidates)
 	witnesses := m.witnesses(s.symbol.Symbol, m.File.Arch() == arch.ARM64 && !s.candidates[0].fromClang())
 	for _, pc := range witnesses[:min(len(witnesses), maxWitnesses)] {
@@ -73,11 +89,22 @@ func (m *Module) mayAccess(s *slot) ([]candidate, error) {
 		// The address may have been passed to other code, so an access that none of them is
 		// behind says nothing.
 		behind := func(c candidate) bool { return slices.ContainsFunc(scopes, c.visibleIn) }
-		if slices.ContainsFunc(s.candidates, behind) {
-			possible = slices.DeleteFunc(possible, func(c candidate) bool { return !behind(c) })
+		if !slices.ContainsFunc(s.candidates, behind) {
+			continue
 		}
+		possible = slices.DeleteFunc(possible, func(c candidate) bool { return !behind(c) && (!someDead || !m.mayBeHandedOut(c.description)) })
 	}
 	return possible, nil
+}
+
+// mayBeHandedOut reports whether a static is in an inlined function that returns a pointer. A call
+// that only takes an address may leave no trace in DWARF.
+func (m *Module) mayBeHandedOut(d *description) bool {
+	if d.function == nil || !d.function.Has(dwarf.AttrInline) {
+		return false
+	}
+	result, err := m.TypeOf(d.function)
+	return err != nil || result.Underlying().Kind == ctype.Pointer || result.Underlying().Kind == ctype.Reference
 }
 
 // witnesses returns the instructions that read or write a thread-local, or else those that take

@@ -157,7 +157,7 @@ func (n sizeof) eval(e *evaluator) (value.Value, error) {
 	if t.Kind == ctype.Array && t.Len == ctype.UnknownLen || t.Kind == ctype.Void || t.Kind == ctype.Function {
 		return v, fault.Syntax.Errorf("%s has no size", t)
 	}
-	size, err := t.Sizeof()
+	size, err := t.Stride()
 	return value.FromUint(e.env, e.env.SizeType(), size), err
 }
 

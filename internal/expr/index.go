@@ -220,7 +220,7 @@ func (n slice) eval(e *evaluator) (value.Value, error) {
 	if err != nil {
 		return v, err
 	}
-	size, err := first.Type.Sizeof()
+	size, err := first.Type.Stride()
 	return first.Part(ctype.ArrayOf(first.Type, high-low), uint64(low)*size), err
 }
 

@@ -277,6 +277,6 @@ func strideOf(v value.Value) (value.Value, uint64, error) {
 	if err != nil {
 		return v, 0, err
 	}
-	size, err := pointer.Type.Underlying().Elem.Sizeof()
+	size, err := pointer.Type.Underlying().Elem.Stride()
 	return pointer, max(size, 1), err
 }

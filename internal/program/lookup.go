@@ -9,7 +9,6 @@ import (
 	"github.com/tlv/tlv/internal/cxxname"
 	"github.com/tlv/tlv/internal/debuginfo"
 	"github.com/tlv/tlv/internal/fault"
-	"github.com/tlv/tlv/internal/object"
 )
 
 // Lookup returns the variables that fit a name best. If there are several, or one that may
@@ -120,7 +119,7 @@ func bySymbolName(info *debuginfo.Module, query cxxname.Query) ([]*debuginfo.Var
 	name, offset, hasOffset := strings.Cut(name, "@")
 	var variables []*debuginfo.Variable
 	for _, symbol := range info.File.Symbols().Named(name) {
-		if symbol.Kind == object.Function || hasOffset && offset != fmt.Sprintf("%#x", symbol.Value) {
+		if hasOffset && offset != fmt.Sprintf("%#x", symbol.Value) {
 			continue
 		}
 		v, err := info.OfSymbol(symbol)
@@ -174,7 +173,7 @@ func (p *Program) places(query cxxname.Query) (modules []*Module, files []string
 }
 
 func (s *search) consider(m *Module, found *debuginfo.Variable, query cxxname.Query, files []string) error {
-	r := rank{substance: substanceOf(found), own: !isRuntimeDetail(m, found)}
+	r := rank{substance: substanceOf(found), own: !s.program.isRuntimeDetail(m, found)}
 	matching := 0
 	for _, name := range found.Names {
 		match := name.Match(query)
@@ -213,11 +212,12 @@ func (s *search) consider(m *Module, found *debuginfo.Variable, query cxxname.Qu
 
 // isRuntimeDetail knows the runtimes by their libraries' names, or in a static program by
 // their lack of debug information.
-func isRuntimeDetail(m *Module, v *debuginfo.Variable) bool {
+func (p *Program) isRuntimeDetail(m *Module, v *debuginfo.Variable) bool {
 	if v.Symbol != nil && !v.Symbol.Local || v.Alias != "" {
 		return false
 	}
-	return runtimeLibrary.MatchString(path.Base(m.Path)) || v.Entry == nil && !cxxname.IsMangled(v.Symbol.Name)
+	isRuntime := func(m *Module) bool { return runtimeLibrary.MatchString(path.Base(m.Path)) }
+	return isRuntime(m) || v.Entry == nil && !cxxname.IsMangled(v.Symbol.Name) && !slices.ContainsFunc(p.modules, isRuntime)
 }
 
 func substanceOf(v *debuginfo.Variable) int {

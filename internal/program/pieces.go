@@ -3,6 +3,7 @@ package program
 import (
 	"bytes"
 	"errors"
+	"strings"
 
 	"github.com/tlv/tlv/dwarfeval"
 	"github.com/tlv/tlv/internal/ctype"
@@ -16,6 +17,10 @@ const maxAssembled = 1 << 20
 // Evaluate returns the value of type t that a DWARF location describes.
 func Evaluate(env *value.Env, t *ctype.Type, context *dwarfeval.Context, location []byte) value.Value {
 	pieces, err := context.Locate(location)
+	// The steps of the expression that led to a lost value are of no help to the user.
+	for errors.Is(errors.Unwrap(err), fault.OptimizedOut) && strings.HasPrefix(err.Error(), "DW_OP") {
+		err = errors.Unwrap(err)
+	}
 	if errors.Is(err, dwarfeval.ErrUnavailable) {
 		err = fault.OptimizedOut.Errorf("optimised out: %w", err)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"debug/dwarf"
 	"encoding/binary"
+	"errors"
 	"slices"
 
 	"github.com/tlv/tlv/dwarfeval"
@@ -18,21 +19,43 @@ var errNoEntryValue = fault.OptimizedOut.Errorf("optimised out, and the caller d
 func (r reader) context(unit *die.Unit) *dwarfeval.Context {
 	context := r.walker.program.Context(debuginfo.UnitContext(unit), r.Module, r.thread)
 	context.Register, context.CFA, context.FrameBase = r.register, r.cfa, r.frameBase
-	context.EntryRegister = func(number int) ([]byte, error) {
-		passed, err := r.argument(func(a debuginfo.Argument) bool {
-			pieces, err := new(dwarfeval.Context).Locate(a.Location)
-			return err == nil && pieces[0].Kind == dwarfeval.InRegister && pieces[0].Register == number
-		})
-		return binary.LittleEndian.AppendUint64(nil, passed), err
-	}
+	context.EntryRegister, context.Cautious = r.entryRegister, true
 	context.Parameter = func(offset uint64) (uint64, error) {
 		parameter, err := unit.EntryAt(offset)
 		if err != nil {
 			return 0, err
 		}
-		return r.argument(func(a debuginfo.Argument) bool { return a.Parameter != nil && a.Parameter.Ref == parameter.Ref })
+		caller, passed, err := r.argument(func(a debuginfo.Argument) bool { return a.Parameter != nil && a.Parameter.Ref == parameter.Ref })
+		if err != nil {
+			return 0, err
+		}
+		n, err := caller.Value(passed)
+		if errors.Is(err, dwarfeval.ErrInvalid) { // a float, whose type would be lost
+			err = errNoEntryValue
+		}
+		return n, err
 	}
 	return context
+}
+
+func (r reader) entryRegister(number int) ([]byte, error) {
+	caller, passed, err := r.argument(func(a debuginfo.Argument) bool {
+		pieces, err := new(dwarfeval.Context).Locate(a.Location)
+		return err == nil && pieces[0].Kind == dwarfeval.InRegister && pieces[0].Register == number
+	})
+	if err != nil {
+		return nil, err
+	}
+	n, err := caller.Value(passed)
+	if !errors.Is(err, dwarfeval.ErrInvalid) {
+		return binary.LittleEndian.AppendUint64(nil, n), err
+	}
+	// A float is no number to the evaluator, but it has bytes.
+	pieces, err := caller.Locate(append(slices.Clip(passed), byte(dwarfeval.OpStackValue)))
+	if err != nil {
+		return nil, err
+	}
+	return pieces[0].Bytes, nil
 }
 
 func (r reader) register(number int) ([]byte, error) {
@@ -59,18 +82,18 @@ func (r reader) frameBase() (uint64, error) {
 	return context.Value(expression)
 }
 
-// argument returns what the caller passed to the frame's function.
-func (r reader) argument(wanted func(debuginfo.Argument) bool) (uint64, error) {
+// argument returns the expression for what the caller passed to the frame's function, and its context.
+func (r reader) argument(wanted func(debuginfo.Argument) bool) (*dwarfeval.Context, []byte, error) {
 	caller, site, err := r.callSite()
 	if err != nil {
-		return 0, err
+		return nil, nil, err
 	}
 	arguments, err := site.Arguments()
 	i := slices.IndexFunc(arguments, wanted)
 	if i < 0 {
-		return 0, cmp.Or(err, errNoEntryValue)
+		return nil, nil, cmp.Or(err, errNoEntryValue)
 	}
-	return caller.context(site.Unit).Value(arguments[i].Value)
+	return caller.context(site.Unit), arguments[i].Value, nil
 }
 
 // callSite returns the call that made the frame. A tail call leaves no trace in the stack, so

@@ -146,6 +146,17 @@ func (r reader) implicitPointer(t *ctype.Type, unit *die.Unit, piece dwarfeval.P
 
 // sized returns t with the lengths that a variable-length array has in this frame.
 func (r reader) sized(typed *die.Entry, t *ctype.Type) (*ctype.Type, error) {
+	if t.Kind == ctype.Pointer && t.Elem.Kind == ctype.Array { // as a parameter int m[][n] is
+		pointer, err := typed.Follow(dwarf.AttrType)
+		if pointer == nil || pointer.Tag != dwarf.TagPointerType {
+			return t, err
+		}
+		row, err := r.sized(pointer, t.Elem)
+		if err != nil || row == t.Elem {
+			return t, err
+		}
+		return ctype.PointerTo(row, int(t.Size)), nil
+	}
 	var levels []*ctype.Type
 	for level := t; level.Kind == ctype.Array; level = level.Elem {
 		levels = append(levels, level)

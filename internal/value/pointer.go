@@ -95,7 +95,7 @@ func (v Value) Index(i int64) (Value, error) {
 	if u.Kind == ctype.Array && (i < 0 || i >= u.Len && !open) {
 		return Value{}, OutOfRange(i, max(u.Len, 0))
 	}
-	size, err := u.Elem.Sizeof()
+	size, err := u.Elem.Stride()
 	if err != nil {
 		return Value{}, err
 	}

@@ -117,7 +117,7 @@ func TextFrom(first Value, length int64) Text {
 
 // SequenceFrom presents the length adjacent elements that start with first.
 func SequenceFrom(first Value, length int64) Sequence {
-	size, err := first.Type.Sizeof()
+	size, err := first.Type.Stride()
 	return Indexed(length, func(i int64) (Value, error) { return first.Part(first.Type, uint64(i)*size), err })
 }
 

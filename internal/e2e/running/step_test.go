@@ -32,6 +32,30 @@ int main(void) {
 	s.expect(t, oneSite, "breakpoint leaf", "error optimized-out", "error optimized-out", "*pointer=5")
 }
 
+func TestWhatOptimisedCodeLeavesOfLocals(t *testing.T) {
+	program := lab.Build(t, lab.Spec{Sources: []string{"optimised.c"}, Flags: []string{"-O2"}})
+	s := run(t, []string{"exec", program.Path}, "break probe;continue;frame 1 print quotient, ratio;continue;frame 1 print rows[1][2]")
+	for i, want := range map[int]string{2: "quotient=-7", 5: "rows[1][2]=6"} {
+		if got := s.records[i].brief(); got != want && got != "error optimized-out" {
+			t.Errorf("got %s; want %s, or no value", got, want)
+		}
+	}
+	if got := s.records[3].brief(); got != "ratio=2.5" {
+		t.Errorf("the caller passed 2.5: %s", s.result.Stdout)
+	}
+	plain := lab.Build(t, lab.Spec{Sources: []string{"optimised.c"}, Flags: []string{"-O0"}})
+	run(t, []string{"exec", plain.Path}, "break probe;continue;continue;frame 1 print rows[1][2]").
+		expect(t, oneSite, "breakpoint probe", "breakpoint probe", "rows[1][2]=6")
+}
+
+func TestFunctionWithAColdPart(t *testing.T) {
+	program := lab.Build(t, lab.Spec{Flags: []string{"-O2", "-freorder-blocks-and-partition"}, Text: map[string]string{"cold.cc": `
+__attribute__((cold, noipa)) void rare() {}
+__attribute__((noipa)) int work(int n) { if (n > 9) rare(), rare(); return n; }
+int main(int n, char **) { return work(n); }`}})
+	run(t, []string{"exec", program.Path}, "print &work == &'_Z4worki'").expect(t, "&work == &'_Z4worki'=true")
+}
+
 func TestStepping(t *testing.T) {
 	at := func(comment string) int { return lineOf(t, "steps.cc", comment) }
 	moves := []struct {

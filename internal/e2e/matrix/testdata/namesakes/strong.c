@@ -1,0 +1,1 @@
+__thread char overridden[64] = {7};
