@@ -46,6 +46,9 @@ func runAgent() error {
 	if err := cmp.Or(err, os.MkdirAll(a.plan.TempDir, 0o755), a.fetch(a.plan.Checkout)); err != nil {
 		return err
 	}
+	if err := keepDebugHooks(); err != nil {
+		return err
+	}
 	go a.relay(tests)
 	go a.watchHost()
 	a.runJobs()

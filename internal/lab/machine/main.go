@@ -50,7 +50,10 @@ func main() {
 		err = runAgent()
 	} else {
 		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
-		err = runHost(ctx, o, flag.Args())
+		if err = runHost(ctx, o, flag.Args()); errors.Is(err, errLockup) {
+			fmt.Fprintf(os.Stderr, "arm64: %v\narm64: running everything once more, on a new machine\n", err)
+			err = runHost(ctx, o, flag.Args())
+		}
 		stop()
 	}
 	if err != nil {

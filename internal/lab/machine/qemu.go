@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	_ "embed" // for init.sh
@@ -29,11 +30,13 @@ func (o options) model() string {
 }
 
 // kernelOptions switch off self-tests and hardening that only cost time here.
-const kernelOptions = "console=ttyAMA0 quiet panic=-1 nokaslr mitigations=off cryptomgr.notests " +
+const kernelOptions = "console=ttyAMA0 quiet panic=-1 softlockup_panic=1 nokaslr mitigations=off cryptomgr.notests " +
 	"init_on_alloc=0 audit=0 lsm=yama initcall_blacklist=tracer_init_tracefs,trace_eval_init,init_kprobe_trace"
 
 // lockPath is shared by all users, since two machines at once starve each other.
 const lockPath = "/tmp/tlv-arm64.lock"
+
+var errLockup = errors.New("the emulated kernel locked up")
 
 //go:embed init.sh
 var initScript []byte
@@ -66,6 +69,9 @@ func (m machine) run(ctx context.Context, host *Host) error {
 	}
 	console, _ := os.ReadFile(m.file("console")) // absent if qemu did not start
 	reason := cmp.Or(context.Cause(ctx), err, errors.New("the machine stopped early"))
+	if bytes.Contains(console, []byte("soft lockup")) {
+		reason = errLockup
+	}
 	return fmt.Errorf("%w; its console says:\n%s", reason, console)
 }
 
