@@ -46,6 +46,7 @@ func (in *Interpreter) Run(ctx context.Context, lines []string, stayPaused bool)
 		in.Show(failure{err: ctx.Err()})
 		return Outcome{Failed: true}
 	}
+	in.Session.Monitor.Quiet()
 	runtime.GC() // now, so that no collection falls in the pause, and its memory is there already
 	in.holding = true
 	in.failedLate = false

@@ -127,6 +127,9 @@ func (s *inflating) await(end uint64) ([]byte, error) {
 func (s *inflating) request(end uint64) (ready []byte, changed <-chan struct{}, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.goal == 0 {
+		s.file.options.Monitor.OnQuiet(s.rest)
+	}
 	if end+maxRunAhead > s.goal {
 		s.goal = end + maxRunAhead
 		s.announce()

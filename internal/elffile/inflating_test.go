@@ -96,6 +96,16 @@ func TestInflateColdThenWarm(t *testing.T) {
 	}
 }
 
+func TestQuietStopsRunningAheadUntilTheNextRead(t *testing.T) {
+	mon := monitor.New(new(progressLog))
+	_, section := large(t, compressed(t, "zlib"), Options{Monitor: mon})
+	must(section.Slice(0, 1))
+	if mon.Quiet(); section.goal != 0 {
+		t.Errorf("the inflater still aims for %d bytes", section.goal)
+	}
+	checkReads(t, section)
+}
+
 func TestInflateWithoutRoom(t *testing.T) {
 	for _, c := range []*cache.Cache{nil, cache.New(filepath.Join(write(t, nil), "below a file"), 1<<30), cache.New(t.TempDir(), 2*inflateStep)} {
 		_, section := large(t, compressed(t, "zlib"), Options{Cache: c})

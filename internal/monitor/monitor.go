@@ -22,6 +22,7 @@ type Monitor struct {
 	mu      sync.Mutex
 	command context.Context
 	warned  map[string]bool
+	resting []func()
 }
 
 // New returns a Monitor that reports to display.
@@ -76,6 +77,30 @@ func (m *Monitor) EndProgress() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.display.EndProgress()
+}
+
+// OnQuiet notes how to stop some work that runs ahead of any need, for the next call of Quiet.
+func (m *Monitor) OnQuiet(rest func()) {
+	if m == nil {
+		return
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.resting = append(m.resting, rest)
+}
+
+// Quiet frees the processors for something urgent.
+func (m *Monitor) Quiet() {
+	if m == nil {
+		return
+	}
+	m.mu.Lock()
+	resting := m.resting
+	m.resting = nil
+	m.mu.Unlock()
+	for _, rest := range resting {
+		rest()
+	}
 }
 
 // Warnf shows a warning, unless the same one was shown before.
