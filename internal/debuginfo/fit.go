@@ -199,6 +199,6 @@ func shapeEvidence(agree bool) evidence {
 // final reports whether no description in another unit can fit the symbol better, or as well.
 func (f fit) final(d *description) bool {
 	whole := f.tie == tied && (!d.entry.Unit.IsPartial() || f.name == sameLinkage) // a partial unit has only some of the rivals
-	overridden := f.resized && d.external // a weak definition, perhaps
+	overridden := f.resized && d.external                                          // a weak definition, perhaps
 	return !overridden && (f.name == sameLocation || whole || f.name == sameLinkage && (d.external || isRust(d)))
 }
