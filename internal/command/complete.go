@@ -72,7 +72,7 @@ func completeFile(_ *Interpreter, typed string) []string {
 
 var (
 	trailingMember   = regexp.MustCompile(`(\.|->)(\w*)$`)
-	trailingTemplate = regexp.MustCompile(`[\w:]*(<[\w:<>, *]*)?$`)
+	trailingTemplate = regexp.MustCompile(`[\w:]*<[\w:<>, *]*$`)
 	trailingName     = regexp.MustCompile(`[\w:]*$`)
 )
 
@@ -83,8 +83,10 @@ func completeExpression(in *Interpreter, args string) []string {
 		return withPrefix(strings.TrimSuffix(args, match[2]), startingWith(match[2], members))
 	}
 	// An angle bracket opens template arguments if some name goes on like that, and else compares.
-	if lines := completeName(in, args, trailingTemplate.FindString(args)); len(lines) > 0 {
-		return lines
+	if typed := trailingTemplate.FindString(args); typed != "" {
+		if lines := completeName(in, args, typed); len(lines) > 0 {
+			return lines
+		}
 	}
 	return completeName(in, args, trailingName.FindString(args))
 }

@@ -70,13 +70,14 @@ func (c *Controller) lookouts() (addresses []uint64) {
 	if addr, ok := c.session.Target.CLibrary.LoadEvent(); ok && slices.ContainsFunc(c.breakpoints, needsLoads) {
 		addresses = append(addresses, addr)
 	}
-	for _, b := range c.breakpoints {
-		if b.Kind != Watch || !b.watch.early {
-			continue
-		}
-		if main := symbolIn(executable, "main"); main != 0 {
-			addresses = append(addresses, main)
-		}
+	early := slices.DeleteFunc(slices.Clone(c.breakpoints), func(b *Breakpoint) bool { return b.Kind != Watch || !b.watch.early })
+	if len(early) == 0 {
+		return addresses
+	}
+	if main := symbolIn(executable, "main"); main != 0 {
+		addresses = append(addresses, main)
+	}
+	for _, b := range early {
 		// glibc tells of a new library before it has set up its TLS.
 		if m := b.watch.module; m != nil && m != executable {
 			if addr, ok := c.session.Target.CLibrary.Initialiser(m.Module); ok {

@@ -49,7 +49,7 @@ type dwarfParts struct {
 	data     *die.Data
 	index    *dieindex.Index
 	types    *dietype.Loader
-	verdicts *verdicts
+	verdicts verdicts
 }
 
 // New returns the debug information of file.
@@ -89,7 +89,7 @@ func (m *Module) open() (*dwarfParts, error) {
 		data:     data,
 		index:    dieindex.New(data, sections.Store(), m.monitor),
 		types:    dietype.New(data, m.complete),
-		verdicts: loadVerdicts(sections.Store()),
+		verdicts: verdicts{store: sections.Store()},
 	}
 	return m.dwarf, nil
 }

@@ -32,16 +32,19 @@ type extent struct {
 
 func extentOf(symbol object.Symbol) extent { return extent{symbol.Value, symbol.Size, symbol.Kind} }
 
-// loadVerdicts takes a damaged entry for an empty one.
-func loadVerdicts(store object.Store) *verdicts {
-	known := &verdicts{store: store, byVariable: map[extent]verdict{}}
-	section := store.Load(verdictsName)
+// load reads the store on first use. It takes a damaged entry for an empty one.
+func (known *verdicts) load() {
+	if known.byVariable != nil {
+		return
+	}
+	known.byVariable = map[extent]verdict{}
+	section := known.store.Load(verdictsName)
 	if section == nil {
-		return known
+		return
 	}
 	data, err := section.Slice(0, section.Size())
 	if err != nil {
-		return known
+		return
 	}
 	list := make([]verdict, len(data)/binary.Size(verdict{}))
 	if _, err := binary.Decode(data, binary.LittleEndian, list); err == nil {
@@ -49,7 +52,6 @@ func loadVerdicts(store object.Store) *verdicts {
 			known.byVariable[v.Variable] = v
 		}
 	}
-	return known
 }
 
 func (known *verdicts) save() {
@@ -66,7 +68,8 @@ func (m *Module) rememberedGuardOf(v *Variable) (*object.Symbol, error) {
 	if v.Entry == nil {
 		return m.guardOf(v)
 	}
-	known, key := m.dwarf.verdicts, extentOf(*v.Symbol)
+	known, key := &m.dwarf.verdicts, extentOf(*v.Symbol)
+	known.load()
 	if earlier, ok := known.byVariable[key]; ok {
 		if !earlier.Guarded {
 			return nil, nil
