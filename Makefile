@@ -15,7 +15,7 @@ build: ## build bin/tlv
 test: test-host test-arm64 ## run every test, here and on an arm64 kernel
 
 test-host: setup ## run the tests on this machine only
-	go test ./...
+	go test -count=1 ./...
 
 test-arm64: setup ## run the tests that need a kernel on an arm64 one
 	scripts/arm64-test $$(scripts/list-kernel-packages)
@@ -23,7 +23,7 @@ test-arm64: setup ## run the tests that need a kernel on an arm64 one
 
 test-latest: setup ## run the tests that need Debian unstable's compilers, which it downloads
 	scripts/latest-root
-	go test -tags latest $$(grep -rl --include='*_test.go' '^//go:build latest' . | xargs dirname | sort -u)
+	go test -count=1 -tags latest $$(grep -rl --include='*_test.go' '^//go:build latest' . | xargs dirname | sort -u)
 
 setup: ## install the Debian packages that the tests need
 	scripts/setup

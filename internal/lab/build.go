@@ -137,6 +137,7 @@ func Tlv(t testing.TB) string {
 // GoBuild returns the path of a Go command, named relative to [Root], built for arch.
 func GoBuild(t testing.TB, pkg string, arch Arch) string {
 	t.Helper()
+	check(t, dependOnCheckout())
 	program, err := goBuildCall.onHost(goSpec{pkg, cmp.Or(arch, Native)})
 	check(t, err)
 	return program.Path

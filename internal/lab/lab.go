@@ -19,9 +19,12 @@ package lab
 
 import (
 	"cmp"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"sync"
 	"testing"
 )
 
@@ -66,6 +69,17 @@ func Root() string {
 	}
 	return dir
 }
+
+// dependOnCheckout lists every folder of the checkout. `go test` caches a result until a file
+// that the test itself looked at changes, and does not see what a subprocess reads.
+var dependOnCheckout = sync.OnceValue(func() error {
+	return filepath.WalkDir(Root(), func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && slices.Contains([]string{".git", "bin", "dist"}, entry.Name()) && entry.IsDir() {
+			return filepath.SkipDir
+		}
+		return err
+	})
+})
 
 func exists(path string) bool {
 	_, err := os.Stat(path)

@@ -44,6 +44,7 @@ func Run(t testing.TB, command Command) Result {
 	t.Helper()
 	command.Name = toolName(command.Name, cmp.Or(command.Arch, Native))
 	command.Dir = cmp.Or(command.Dir, packageDir)
+	check(t, dependOnCheckout())
 	result, err := runCall.onHost(command)
 	check(t, err)
 	return result
