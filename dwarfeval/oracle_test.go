@@ -12,7 +12,7 @@ import (
 
 	"github.com/go-delve/delve/pkg/dwarf/op"
 
-	"github.com/tlv/tlv/internal/lab"
+	"github.com/tlv/tlv/internal/test/lab"
 )
 
 // randomExpression returns operations that leave one more entry on the stack.

@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tlv/tlv/internal/command"
-	"github.com/tlv/tlv/internal/fault"
-	"github.com/tlv/tlv/internal/view"
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/ui/command"
+	"github.com/tlv/tlv/internal/ui/view"
 )
 
 // Command runs one of tlv's commands, and returns the records that --json would write. If the

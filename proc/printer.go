@@ -5,10 +5,10 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/tlv/tlv/internal/ctype"
-	"github.com/tlv/tlv/internal/fault"
-	"github.com/tlv/tlv/internal/value"
-	"github.com/tlv/tlv/internal/walk"
+	"github.com/tlv/tlv/internal/base/ctype"
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/debugger/walk"
+	"github.com/tlv/tlv/internal/eval/value"
 )
 
 // Sequence is what a printer returns for a container. At is called only for the elements

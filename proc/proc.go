@@ -15,10 +15,10 @@ package proc
 import (
 	"io"
 
-	"github.com/tlv/tlv/internal/backend/live"
-	"github.com/tlv/tlv/internal/fault"
-	"github.com/tlv/tlv/internal/monitor"
-	"github.com/tlv/tlv/internal/open"
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/base/monitor"
+	"github.com/tlv/tlv/internal/debugger/open"
+	"github.com/tlv/tlv/internal/target/linux/live"
 )
 
 // The reasons why there is no value, for [errors.Is]. Their texts are the codes of tlv's JSON.

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tlv/tlv/internal/lab"
+	"github.com/tlv/tlv/internal/test/lab"
 	"github.com/tlv/tlv/proc"
 )
 

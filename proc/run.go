@@ -4,8 +4,8 @@ import (
 	"context"
 	"io"
 
-	"github.com/tlv/tlv/internal/control"
-	"github.com/tlv/tlv/internal/view"
+	"github.com/tlv/tlv/internal/debugger/control"
+	"github.com/tlv/tlv/internal/ui/view"
 )
 
 // Stop tells why [Target.Continue] returned.

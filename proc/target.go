@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/tlv/tlv/internal/backend"
-	"github.com/tlv/tlv/internal/command"
-	"github.com/tlv/tlv/internal/script"
-	"github.com/tlv/tlv/internal/session"
-	"github.com/tlv/tlv/internal/value"
-	"github.com/tlv/tlv/internal/walk"
+	"github.com/tlv/tlv/internal/debugger/session"
+	"github.com/tlv/tlv/internal/debugger/walk"
+	"github.com/tlv/tlv/internal/eval/value"
+	"github.com/tlv/tlv/internal/target/backend"
+	"github.com/tlv/tlv/internal/ui/command"
+	"github.com/tlv/tlv/internal/ui/script"
 )
 
 var errClosed = fmt.Errorf("the target is closed: %w", fs.ErrClosed)

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/tlv/tlv/internal/expr"
-	"github.com/tlv/tlv/internal/fault"
-	"github.com/tlv/tlv/internal/render"
-	"github.com/tlv/tlv/internal/value"
-	"github.com/tlv/tlv/internal/walk"
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/debugger/walk"
+	"github.com/tlv/tlv/internal/eval/expr"
+	"github.com/tlv/tlv/internal/eval/render"
+	"github.com/tlv/tlv/internal/eval/value"
 )
 
 // Value is an object in a target, or the result of a computation. It holds a place and a

@@ -10,7 +10,7 @@ import (
 	"github.com/tlv/tlv/tls"
 )
 
-// Real processes and cores are read in the tests of internal/backend/native.
+// Real processes and cores are read in the tests of internal/target/linux.
 
 func TestExecutableBlockIsTheNearestAlignedOne(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))

@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/tlv/tlv/internal/cli"
+	"github.com/tlv/tlv/internal/ui/cli"
 )
 
 // version is set by the linker in a release.

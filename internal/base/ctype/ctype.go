@@ -1,0 +1,189 @@
+// Package ctype models the types of C, C++ and Rust programs. It knows nothing of DWARF.
+package ctype
+
+import (
+	"math/bits"
+
+	"github.com/tlv/tlv/internal/base/fault"
+)
+
+// Kind is the sort of a type.
+type Kind uint8
+
+// The kinds of type.
+const (
+	Void Kind = iota
+	Bool
+	Int  // of any size up to 16 bytes
+	Char // an integer that holds a character; Size tells the encoding
+	Float
+	Complex
+	Enum
+	Pointer
+	Reference
+	MemberPointer
+	Array
+	Struct // or class
+	Union
+	Function
+	Typedef
+	Qualified // Name is the qualifier: const, volatile, restrict or _Atomic
+)
+
+// Type is one type. Types form a graph with cycles only through a Definition.
+type Type struct {
+	Kind Kind
+	// Name is fully qualified, without anonymous and inline namespaces. It is empty for
+	// derived types such as pointers (except in Rust), and for anonymous ones.
+	Name string
+	// Size is in bytes. Use Sizeof, which also handles aliases, arrays and declarations.
+	Size   uint64
+	Signed bool // of Int, Char and Enum
+	Rust   bool
+	RValue bool // of a Reference
+	// Elem is what is pointed to, held or aliased, or a Function's result.
+	Elem *Type
+	// Len is an Array's length, or UnknownLen.
+	Len      int64
+	Params   []*Type // of a Function
+	Variadic bool
+	Class    *Type // of a MemberPointer
+	// Declared means that the unit gives only the name of this Struct, Union or Enum.
+	Declared bool
+	// Define loads the body of a Struct, Union or Enum. Use Definition.
+	Define func() (*Definition, error)
+}
+
+// UnknownLen is the length of an array that has no bound.
+const UnknownLen = -1
+
+// Definition is the body of a struct, union or enum.
+type Definition struct {
+	Size        uint64
+	Bases       []Base
+	Fields      []Field
+	Statics     []Static
+	Enumerators []Enumerator
+	Variants    *Variants // of a Rust enum
+	Arguments   []Argument
+	// Polymorphic means that the class itself declares a vtable pointer or a virtual function.
+	Polymorphic bool
+	// Nested finds a member type or typedef, such as value_type. It may be nil.
+	Nested func(name string) (*Type, bool)
+}
+
+// Field is a data member. Name is empty for an anonymous struct or union.
+type Field struct {
+	Name   string
+	Type   *Type
+	Offset uint64 // in bytes
+	// A bitfield has BitSize bits, starting BitOffset (0 to 7) bits into the byte at Offset.
+	BitOffset, BitSize uint8
+	Artificial         bool // made by the compiler, like the vtable pointer
+}
+
+// Base is a base class.
+type Base struct {
+	Type   *Type
+	Offset uint64
+	// For a virtual base, Locate is a DWARF expression that turns the derived object's
+	// address into the base's, and Offset is unused.
+	Locate []byte
+}
+
+// Static is a static data member.
+type Static struct {
+	Name string
+	Type *Type
+	// Const holds the little-endian value of a constant, and is nil for a mutable member.
+	Const []byte
+}
+
+// Enumerator is one named value of an enum. Value has the enum's bits, sign-extended.
+type Enumerator struct {
+	Name  string
+	Value int64
+}
+
+// Argument is a template argument, with parameter packs flattened. Name is the parameter's.
+type Argument struct {
+	Name    string
+	Type    *Type
+	IsValue bool
+	Value   int64
+}
+
+// Variants is the body of a Rust enum that holds data.
+type Variants struct {
+	// Tag is nil if there is only one variant.
+	Tag   *Field
+	Cases []Variant
+}
+
+// Variant is one case of a Rust enum. The Default case applies when no Tag matches.
+type Variant struct {
+	Field
+	Tag     uint64
+	TagHigh uint64 // the upper half of a 128-bit tag
+	Default bool
+}
+
+// Underlying strips typedefs and qualifiers.
+func (t *Type) Underlying() *Type {
+	for t.Kind == Typedef || t.Kind == Qualified {
+		t = t.Elem
+	}
+	return t
+}
+
+// Definition returns the body of a struct, union or enum, through any aliases. A type
+// that is only declared is completed from another unit or module.
+func (t *Type) Definition() (*Definition, error) {
+	u := t.Underlying()
+	if u.Define == nil {
+		return nil, fault.Syntax.Errorf("%s has no members", t)
+	}
+	return u.Define()
+}
+
+// Sizeof returns the number of bytes that an object of the type takes.
+func (t *Type) Sizeof() (uint64, error) {
+	switch u := t.Underlying(); {
+	case u.Declared:
+		def, err := u.Definition()
+		if err != nil {
+			return 0, err
+		}
+		return def.Size, nil
+	case u.Kind == Array && u.Size == 0: // only a padded vector has a Size of its own
+		size, err := u.Elem.Sizeof()
+		overflow, total := bits.Mul64(size, uint64(max(u.Len, 0)))
+		if overflow != 0 {
+			return 0, fault.Unreadable.Errorf("%s is larger than any address space", t)
+		}
+		return total, err
+	default:
+		return u.Size, nil
+	}
+}
+
+// Stride is Sizeof for a type whose objects are counted or stepped over. It fails for an array
+// whose length is not known, where Sizeof gives what a flexible member takes: nothing.
+func (t *Type) Stride() (uint64, error) {
+	for u := t.Underlying(); u.Kind == Array; u = u.Elem.Underlying() {
+		if u.Len == UnknownLen {
+			return 0, fault.OptimizedOut.Errorf("the size of %s is not known here", t)
+		}
+	}
+	return t.Sizeof()
+}
+
+// PointerTo returns the type of a pointer, of size bytes, to t.
+func PointerTo(t *Type, size int) *Type {
+	return &Type{Kind: Pointer, Size: uint64(size), Elem: t}
+}
+
+// ArrayOf returns the type of an array of n elements.
+func ArrayOf(t *Type, n int64) *Type {
+	return &Type{Kind: Array, Elem: t, Len: n}
+}

@@ -1,0 +1,256 @@
+package control
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/machine"
+	"github.com/tlv/tlv/internal/symbols/disasm"
+	"github.com/tlv/tlv/internal/symbols/unwind"
+	"github.com/tlv/tlv/internal/target/backend"
+)
+
+const (
+	// debugRegisters is how many x86-64 has for breakpoints and watchpoints together.
+	// Common arm64 processors have at least as many for each.
+	debugRegisters = 4
+	// longestJump is more instructions than any longjmp takes.
+	longestJump = 2000
+)
+
+// A mover takes one thread forward. Its methods return a Stop if something else came first,
+// and nil if the thread got where it was to go.
+type mover struct {
+	*Controller
+	ctx context.Context
+	tid int
+	// cfa, if not 0, marks the frame whose line is being stepped, wherever its stack pointer is.
+	cfa uint64
+}
+
+// move drives one step of the selected thread.
+func (c *Controller) move(ctx context.Context, step func(m mover, frame int) (*Stop, error)) (*Stop, error) {
+	return c.drive(ctx, func() (*Stop, error) {
+		tid := c.session.Thread
+		c.runner().ReportExit(tid)
+		defer c.runner().ReportExit(0)
+		return step(mover{Controller: c, ctx: ctx, tid: tid}, c.session.Frame)
+	})
+}
+
+func (m mover) stepped() *Stop { return &Stop{Reason: Stepped, Thread: backend.Thread{ID: m.tid}} }
+
+func (m mover) registers() (*machine.Registers, error) {
+	return m.session.Target.Registers.Registers(m.tid)
+}
+
+// physical returns a frame, counting only those that are not inlined.
+func (m mover) physical(number int) (unwind.Frame, error) {
+	m.session.Stacks.Forget()
+	frames, err := m.session.Stacks.Physical(m.tid, number+1)
+	switch {
+	case len(frames) > number:
+		return frames[number], nil
+	case err != nil:
+		return unwind.Frame{}, fmt.Errorf("the caller cannot be found, so use `step-instruction` or a breakpoint: %w", err)
+	}
+	return unwind.Frame{}, fault.Failed.Errorf("this is the outermost frame of thread %d, so there is no caller to return to; use `start` or `continue`", m.tid)
+}
+
+func (m mover) stackPointer(frame unwind.Frame) uint64 {
+	sp, _ := frame.Word(m.session.Target.Arch().SP)
+	return sp
+}
+
+// next returns the registers and the instruction that the thread runs next.
+func (m mover) next() (*machine.Registers, disasm.Instruction, error) {
+	registers, err := m.registers()
+	if err != nil {
+		return nil, disasm.Instruction{}, err
+	}
+	pc := registers.PC()
+	if restartsCall(registers) {
+		pc -= 2 // the length of `syscall`
+	}
+	instruction, err := m.instructionAt(pc)
+	return registers, instruction, err
+}
+
+// restartsCall reports whether an x86-64 thread is in a system call that the kernel will begin
+// again. On arm64, the program counter has been moved back already.
+func restartsCall(r *machine.Registers) bool {
+	if r.Arch != machine.AMD64 {
+		return false
+	}
+	named := func(name string) int64 {
+		return int64(r.Words[slices.IndexFunc(r.Arch.Registers, func(register machine.Register) bool { return register.Name == name })])
+	}
+	return named("orig_rax") >= 0 && named("rax") >= -516 && named("rax") <= -512
+}
+
+// instruction runs one. The other threads run too if it is a system call, which may wait for them.
+func (m mover) instruction() (*Stop, error) {
+	if registers, instruction, err := m.next(); err == nil && instruction.Flow == disasm.SystemCall {
+		// The call that ends a signal handler does not come back.
+		if frame, err := m.physical(0); err != nil || !frame.Signal {
+			return m.returnTo(instruction.End(), registers.SP())
+		}
+	}
+	for {
+		event, delayed := m.takeDelayed(m.tid)
+		var err error
+		if !delayed {
+			if event, err = m.runner().StepInstruction(m.ctx, m.tid); err != nil {
+				return nil, err
+			}
+		}
+		if event.Reason == backend.Stepped {
+			registers, err := m.registers()
+			if err != nil {
+				return nil, err
+			}
+			return m.onAddress(m.tid, registers.PC())
+		}
+		if stop, err := m.handle(event); stop != nil || err != nil || !delayed && event.Reason == backend.AtWatchpoint {
+			return stop, err
+		}
+	}
+}
+
+// returnTo runs until the thread is at addr with no more on its stack than sp marks, which a
+// recursive call that passes there has.
+func (m mover) returnTo(addr, sp uint64) (*Stop, error) {
+	return m.runTo([]uint64{addr}, sp, func(frame unwind.Frame) bool { return m.stackPointer(frame) >= sp })
+}
+
+// leave runs until a frame, counting only those that are not inlined, is the innermost.
+func (m mover) leave(number int) (*Stop, error) {
+	frame, err := m.physical(number)
+	if err != nil {
+		return nil, err
+	}
+	return m.returnTo(frame.PC, m.stackPointer(frame))
+}
+
+// runTo runs all threads until this one is at one of some addresses in the right frame, or until
+// an exception or a longjmp has taken it to a frame whose stack pointer is floor or above.
+func (m mover) runTo(addresses []uint64, floor uint64, right func(unwind.Frame) bool) (*Stop, error) {
+	catches, jumps := m.escapes(len(addresses))
+	arrived, escaping := m.stepped(), m.stepped()
+	var hit uint64
+	for {
+		stop, err := m.await(m.ctx, &errand{slices.Concat(addresses, catches, jumps), func(event backend.Stop) (*Stop, error) {
+			if event.Thread != m.tid {
+				return nil, nil
+			}
+			if hit = event.Addr; !slices.Contains(addresses, hit) {
+				return escaping, nil
+			}
+			if frame, err := m.physical(0); err != nil || !right(frame) {
+				return nil, err
+			}
+			return arrived, nil
+		}})
+		switch {
+		case stop == arrived:
+			return nil, err
+		case stop != escaping || err != nil:
+			return stop, err
+		case slices.Contains(catches, hit):
+			stop, err = m.followCatch(floor)
+		default:
+			stop, err = m.followJump(floor)
+		}
+		if stop != nil || err != nil {
+			return stop, err
+		}
+	}
+}
+
+// spare returns how many more breakpoints can be set without writing to an attached process.
+func (m mover) spare() int {
+	if m.session.Relaunch != nil {
+		return longestLine
+	}
+	used := len(m.armed.addresses)
+	for key, size := range m.armed.ranges {
+		if key.thread == m.tid && m.session.Target.Arch() == machine.AMD64 {
+			used += int(size+7) / 8
+		}
+	}
+	return debugRegisters - used
+}
+
+// escapes returns the functions by which a thread can leave a call without returning from it,
+// as many as there is room for.
+func (m mover) escapes(taken int) (catches, jumps []uint64) {
+	room := m.spare() - taken
+	find := func(names ...string) (found []uint64) {
+		for _, name := range names {
+			for _, module := range m.session.Modules() {
+				if addr := symbolIn(module, name); addr != 0 && room > 0 && !slices.Contains(found, addr) {
+					found, room = append(found, addr), room-1
+				}
+			}
+		}
+		return found
+	}
+	catches = find("__cxa_begin_catch")
+	return catches, find("__longjmp_chk", "longjmp", "_longjmp", "siglongjmp")
+}
+
+// followCatch takes the thread from the start of __cxa_begin_catch into the handler that called
+// it, unless that is below floor.
+func (m mover) followCatch(floor uint64) (*Stop, error) {
+	handler, err := m.physical(1)
+	if err != nil || m.below(handler, floor) {
+		return nil, err
+	}
+	if stop, err := m.leave(1); stop != nil || err != nil {
+		return stop, err
+	}
+	return m.unwound(), nil
+}
+
+// followJump steps through longjmp, since where it leads is encrypted, and stops unless that is below floor.
+func (m mover) followJump(floor uint64) (*Stop, error) {
+	entry, err := m.registers()
+	if err != nil {
+		return nil, err
+	}
+	for range longestJump {
+		registers, instruction, err := m.next()
+		if err != nil {
+			return nil, err
+		}
+		if stop, err := m.instruction(); stop != nil || err != nil {
+			return stop, err
+		}
+		indirect := instruction.Flow == disasm.Return || instruction.Flow == disasm.Jump && instruction.Target == 0
+		if indirect && registers.SP() >= entry.SP() {
+			frame, err := m.physical(0)
+			if err != nil || m.below(frame, floor) {
+				return nil, err
+			}
+			// pthread_exit jumps to where the C library started the thread.
+			if at := m.positionOf(frame.PC); !at.described() && at.module == m.session.ModuleAt(entry.PC()) {
+				return nil, nil
+			}
+			return m.unwound(), nil
+		}
+	}
+	return nil, nil
+}
+
+// below reports whether a frame is inside the call that is being run through.
+func (m mover) below(frame unwind.Frame, floor uint64) bool {
+	return m.stackPointer(frame) < floor && (m.cfa == 0 || frame.CFA < m.cfa)
+}
+
+func (m mover) unwound() *Stop {
+	stop := m.stepped()
+	stop.Unwound = true
+	return stop
+}

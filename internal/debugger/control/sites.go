@@ -1,0 +1,198 @@
+package control
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/debugger/program"
+	"github.com/tlv/tlv/internal/objfile/object"
+	"github.com/tlv/tlv/internal/symbols/debuginfo"
+	"github.com/tlv/tlv/internal/target/backend"
+)
+
+// Site is one address of a breakpoint.
+type Site struct {
+	Address  uint64
+	Function string
+	File     string
+	Line     int
+	// Unentered counts the inlined calls that begin here, inside the function that was asked for.
+	Unentered int
+}
+
+func (s Site) stop(reason Reason, tid int) *Stop {
+	return &Stop{Reason: reason, Thread: backend.Thread{ID: tid}, frame: s.Unentered, file: s.File, line: s.Line}
+}
+
+func (c *Controller) siteOf(m *program.Module, found debuginfo.Site) Site {
+	site := Site{Address: m.Bias + found.Address, Unentered: found.Unentered}
+	at := c.positionOf(site.Address)
+	if depth := len(at.calls) - found.Unentered; depth > 0 {
+		site.Function = at.calls[depth-1].Function.String()
+		site.File, site.Line = at.lineIn(depth)
+	}
+	if found.Line != 0 {
+		site.File, site.Line = found.File, found.Line
+	}
+	return site
+}
+
+func bySiteAddress(a, b Site) int { return cmp.Compare(a.Address, b.Address) }
+
+// A file's answers are kept, so that one from a rehearsal or an earlier run is free.
+type siteQuestion struct {
+	file     *debuginfo.Module
+	label    string
+	location string
+}
+
+type siteAnswer struct {
+	sites     []debuginfo.Site
+	knowsFile bool
+}
+
+// errIndirect marks the refusal to break at an ifunc.
+var errIndirect = errors.New("an indirect function (ifunc), whose code the loader picks for the processor")
+
+// resolveFirst finds a new breakpoint's sites, and refuses one that can never be right.
+func (c *Controller) resolveFirst(b *Breakpoint) error {
+	knowsFile := false
+	for _, m := range c.session.Modules() {
+		known, err := c.resolveIn(b, m)
+		if fault.CodeOf(err) == fault.Interrupted || errors.Is(err, errIndirect) && b.Pending() {
+			return err
+		}
+		c.warnUnsearched(b, m, err)
+		knowsFile = knowsFile || known
+	}
+	if knowsFile && b.Pending() {
+		return fault.NoSymbol.Errorf("%s has no code at or after line %d", b.location.file, b.location.line)
+	}
+	return nil
+}
+
+// resolveAll catches up with modules that were loaded or unloaded.
+func (c *Controller) resolveAll() error {
+	modules := c.session.Modules()
+	for _, b := range c.breakpoints {
+		if b.Kind == Watch {
+			continue
+		}
+		maps.DeleteFunc(b.sites, func(m *program.Module, _ []Site) bool { return !slices.Contains(modules, m) })
+		for _, m := range modules {
+			if _, searched := b.sites[m]; searched {
+				continue
+			}
+			_, err := c.resolveIn(b, m)
+			if fault.CodeOf(err) == fault.Interrupted {
+				delete(b.sites, m)
+				return err
+			}
+			c.warnUnsearched(b, m, err)
+		}
+	}
+	return nil
+}
+
+// warnUnsearched lets one library's trouble not hide the sites in the others.
+func (c *Controller) warnUnsearched(b *Breakpoint, m *program.Module, err error) {
+	if err != nil && !errors.Is(err, fault.MissingFile) {
+		c.session.Monitor.Warnf("no breakpoint for %s in %s: %v", b.Location, m.Label, err)
+	}
+}
+
+func (c *Controller) resolveIn(b *Breakpoint, m *program.Module) (knowsFile bool, err error) {
+	b.sites[m] = nil
+	l := b.location
+	if l.key == "" {
+		if l.absolute && m == c.session.Modules()[0] {
+			b.sites[m] = []Site{{Address: l.address}}
+		} else if l.module == m.Path+"\x00"+m.BuildID {
+			b.sites[m] = []Site{c.siteOf(m, debuginfo.Site{Address: l.address})}
+		}
+		return false, nil
+	}
+	answer, err := c.search(l, m)
+	if err != nil {
+		return false, err
+	}
+	if slices.ContainsFunc(answer.sites, func(s debuginfo.Site) bool { return s.Indirect }) {
+		return false, fault.Unsupported.Errorf("%s is %w; break at a caller, or at one implementation by its own name", b.Location, errIndirect)
+	}
+	for _, site := range answer.sites {
+		b.sites[m] = append(b.sites[m], c.siteOf(m, site))
+	}
+	return answer.knowsFile, nil
+}
+
+func (c *Controller) search(l *location, m *program.Module) (answer siteAnswer, err error) {
+	info, err := m.Info()
+	if err != nil {
+		return answer, err
+	}
+	question := siteQuestion{info, m.Label, l.key}
+	if known, ok := c.found[question]; ok {
+		return known, nil
+	}
+	if l.file != "" {
+		answer.sites, answer.knowsFile, err = info.LineSites(l.file, l.line)
+	}
+	for i := 0; i < len(l.functions) && len(answer.sites) == 0 && err == nil; i++ {
+		// A place that does not name this module can only be a source file.
+		query := l.functions[i]
+		answer.sites, err = info.FunctionSites(query, slices.DeleteFunc(slices.Clone(query.Places), m.IsCalled))
+	}
+	if err == nil {
+		c.found[question] = answer
+	}
+	return answer, err
+}
+
+// symbolIn returns the address of a module's function, from its symbols alone, or 0.
+func symbolIn(m *program.Module, name string) uint64 {
+	if file, err := m.Open(); err == nil {
+		for _, symbol := range file.Symbols().Named(name) {
+			if symbol.Kind == object.Function {
+				return m.Bias + symbol.Value
+			}
+		}
+	}
+	return 0
+}
+
+func (c *Controller) mainSite() (Site, error) {
+	executable := c.session.Modules()[0]
+	entry := symbolIn(executable, "main")
+	if entry == 0 {
+		return Site{}, fault.NoSymbol.Errorf("%s has no symbol for main; set a breakpoint and `continue`", executable.Label)
+	}
+	site, err := c.bodySite(entry)
+	if err != nil {
+		return Site{}, fmt.Errorf("finding the start of main: %w", err)
+	}
+	return site, nil
+}
+
+// bodySite returns the place after the prologue of the function that starts at entry.
+func (c *Controller) bodySite(entry uint64) (Site, error) {
+	m, info := c.moduleAt(entry)
+	if info == nil {
+		return Site{Address: entry}, nil
+	}
+	site, err := info.BodySite(entry - m.Bias)
+	return c.siteOf(m, site), err
+}
+
+// moduleAt returns nil for the debug information if the address is in no file that is at hand.
+func (c *Controller) moduleAt(addr uint64) (*program.Module, *debuginfo.Module) {
+	m := c.session.ModuleAt(addr)
+	if m == nil {
+		return nil, nil
+	}
+	info, _ := m.Info()
+	return m, info
+}

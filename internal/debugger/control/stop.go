@@ -1,0 +1,119 @@
+package control
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tlv/tlv/internal/debugger/session"
+	"github.com/tlv/tlv/internal/debugger/stack"
+	"github.com/tlv/tlv/internal/target/backend"
+)
+
+// Reason says why a run ended, or what Notify tells of.
+type Reason string
+
+// The reasons.
+const (
+	AtBreakpoint Reason = "breakpoint"
+	AtWatchpoint Reason = "watchpoint"
+	Stepped      Reason = "step"
+	Started      Reason = "start"
+	Signalled    Reason = "signal" // which kills the process when it continues
+	Interrupted  Reason = "interrupted"
+	ThreadExited Reason = "thread-exited" // the one that was being stepped
+	Exited       Reason = "exited"
+
+	Traced   Reason = "trace"
+	Resolved Reason = "resolved" // a pending breakpoint has been found in a new module
+	Executed Reason = "exec"     // the process runs another program now
+)
+
+// Stop is an event in a process. Showing it needs no target.
+type Stop struct {
+	Reason Reason
+	Thread backend.Thread
+	// Place is where the thread is. It is not set for Exited, Resolved and Executed.
+	Place stack.Frame
+	// Breakpoint is the breakpoint, tracepoint or watchpoint concerned.
+	Breakpoint *Breakpoint
+	// ConditionErr means that the breakpoint stopped because its condition could not be evaluated.
+	ConditionErr error
+
+	Write *Write // for AtWatchpoint
+	// Values are a tracepoint's expressions, or else the function's arguments.
+	Values []session.Reading
+	// Returned is the result of the function that StepOut left, if it is simple and certain.
+	Returned *session.Reading
+	// Unwound means that an exception or a longjmp ended the call that was being stepped over.
+	Unwound bool
+
+	Signal       int // for Signalled, and for Exited by a signal
+	ExitCode     int
+	ExitedThread int // for ThreadExited
+
+	frame int // to select: those inside it are inlined calls that have not begun
+	// file and line, if set, are the one meant of the lines that start at this address.
+	file string
+	line int
+}
+
+// Write is what a watchpoint saw.
+type Write struct {
+	Address uint64
+	// Owner is the thread whose copy of a thread-local was written. Its ID is 0 for other memory.
+	Owner    backend.Thread
+	Old, New session.Reading
+}
+
+// focus brings the session up to date, with a thread selected, or the main one if that has exited.
+func (c *Controller) focus(tid int) error {
+	s := c.session
+	s.Select(0)
+	if err := s.Refresh(); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(s.Threads(), func(t backend.Thread) bool { return t.ID == tid }) {
+		s.Select(tid)
+	}
+	return nil
+}
+
+// settle selects a stop's thread and frame, and fills in its place.
+func (c *Controller) settle(stop *Stop) error {
+	if err := c.focus(stop.Thread.ID); err != nil {
+		return err
+	}
+	stop.Thread = c.session.Selected()
+	return c.locate(stop)
+}
+
+func (c *Controller) locate(stop *Stop) error {
+	frame, err := c.session.Stacks.Frame(stop.Thread.ID, stop.frame)
+	if err != nil {
+		return err
+	}
+	if stop.Place, c.session.Frame = *frame, stop.frame; stop.line != 0 {
+		stop.Place.File, stop.Place.Line = stop.file, stop.line
+	}
+	return nil
+}
+
+func (c *Controller) notify(stop *Stop) {
+	if c.Notify != nil {
+		c.Notify(stop)
+	}
+}
+
+const sigKill = 9
+
+// SignalName returns the name of one of Linux's signals, whatever the host calls it.
+func SignalName(signal int) string {
+	names := []string{
+		"HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "KILL", "USR1", "SEGV", "USR2", "PIPE", "ALRM", "TERM", "STKFLT",
+		"CHLD", "CONT", "STOP", "TSTP", "TTIN", "TTOU", "URG", "XCPU", "XFSZ", "VTALRM", "PROF", "WINCH", "IO", "PWR", "SYS",
+	}
+	if signal < 1 || signal > len(names) {
+		return fmt.Sprintf("signal %d", signal)
+	}
+	return "SIG" + names[signal-1]
+}

@@ -1,0 +1,71 @@
+// Package open puts a back end, the file finder and the debug information together into a
+// session. It is the only package that knows every kind of target.
+package open
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/base/monitor"
+	"github.com/tlv/tlv/internal/debugger/program"
+	"github.com/tlv/tlv/internal/debugger/session"
+	"github.com/tlv/tlv/internal/objfile/cache"
+	"github.com/tlv/tlv/internal/objfile/finder"
+	"github.com/tlv/tlv/internal/target/backend"
+)
+
+// Options says where a target's files are. Every field may be left out.
+type Options struct {
+	Sysroot   string
+	DebugDirs []string
+	Monitor   *monitor.Monitor
+}
+
+func (o Options) checkFolders() error {
+	for _, dir := range append([]string{o.Sysroot}, o.DebugDirs...) {
+		if info, err := os.Stat(dir); dir != "" && (err != nil || !info.IsDir()) {
+			return fault.MissingFile.Errorf("%s is not a folder; check --sysroot and --debug-dir", dir)
+		}
+	}
+	return nil
+}
+
+// Finder returns the finder for a target whose own root is defaultRoot.
+func (o Options) Finder(defaultRoot string) (*finder.Finder, error) {
+	if err := o.checkFolders(); err != nil {
+		return nil, err
+	}
+	store, err := cache.Default()
+	if err != nil {
+		return nil, err
+	}
+	if o.Sysroot != "" {
+		if defaultRoot, err = filepath.Abs(o.Sysroot); err != nil {
+			return nil, fmt.Errorf("--sysroot: %w", err)
+		}
+	}
+	return finder.New(finder.Options{
+		Sysroot: defaultRoot, DebugDirs: o.DebugDirs, Cache: store, Monitor: o.Monitor,
+		DebuginfodURLs: strings.Fields(os.Getenv("DEBUGINFOD_URLS")),
+	}), nil
+}
+
+// start returns the session of a target. It closes the target and the files if it fails.
+func (o Options) start(target *backend.Target, closeFiles func() error, lifecycle session.Lifecycle) (*session.Session, error) {
+	p := program.New(target, o.Monitor)
+	lifecycle.Close = func() error {
+		// The target goes first, since saving the cache takes time.
+		err := p.Target.Close()
+		p.Save()
+		return errors.Join(err, closeFiles())
+	}
+	s, err := session.New(p, lifecycle)
+	if err != nil {
+		return nil, errors.Join(err, lifecycle.Close())
+	}
+	return s, nil
+}

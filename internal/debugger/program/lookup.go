@@ -1,0 +1,236 @@
+package program
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/symbols/cxxname"
+	"github.com/tlv/tlv/internal/symbols/debuginfo"
+)
+
+// Lookup returns the variables that fit a name best. If there are several, or one that may
+// not be the one meant, the caller must decide, or report Ambiguity.
+func (p *Program) Lookup(name string) ([]*Variable, error) {
+	return remember(p.known.variables, name, func() ([]*Variable, error) {
+		if name == "errno" && p.Target.CLibrary != nil {
+			return []*Variable{p.errno()}, nil
+		}
+		readings, err := cxxname.Parse(name)
+		if err != nil {
+			return nil, err
+		}
+		s := &search{program: p, readings: readings}
+		if err := s.run(); err != nil {
+			return nil, err
+		}
+		if len(s.best) > 0 {
+			return s.best, nil
+		}
+		if expanded, ok := p.expandAliases(readings[0]); ok {
+			s.readings = []cxxname.Query{expanded}
+			if err := s.run(); err != nil || len(s.best) > 0 {
+				return s.best, err
+			}
+		}
+		return nil, p.notFound(name, readings[0], s.damage)
+	})
+}
+
+// A search keeps the best matches for a name.
+type search struct {
+	program  *Program
+	readings []cxxname.Query
+	best     []*Variable
+	rank     rank
+	damage   error // from a module that could not be searched
+}
+
+// A rank orders matches: first by whose they are, then by how much of the name was given,
+// then by what is left of the variable. One that the compiler removed is seldom the one meant.
+type rank struct {
+	// own is false for the private statics of the C and C++ runtimes. They have names such
+	// as buffer and current, and must not get in the way of the program's.
+	own       bool
+	match     cxxname.Match
+	substance int
+	literal   bool // not even template arguments or qualifiers were left out
+}
+
+const (
+	lost = iota
+	constant
+	stored
+)
+
+func (r rank) score() int {
+	score := 6*int(r.match) + 2*r.substance
+	if r.literal {
+		score++
+	}
+	if r.own {
+		score += 100
+	}
+	return score
+}
+
+// run tries ever dearer searches, until none of the rest could find something better.
+func (s *search) run() error {
+	enumerators := func(info *debuginfo.Module, query cxxname.Query) ([]*debuginfo.Variable, error) {
+		return info.Enumerators(query.Path.Last())
+	}
+	for _, step := range []struct {
+		find   finder
+		enough int
+	}{
+		{variablesBy(debuginfo.ExactSymbols), stored},
+		{bySymbolName, stored},
+		{variablesBy(debuginfo.SimilarSymbols), stored},
+		{(*debuginfo.Module).FunctionSymbols, stored},
+		{variablesBy(debuginfo.Everything), constant},
+		{enumerators, lost},
+	} {
+		if err := s.everywhere(step.find); err != nil {
+			return err
+		}
+		if s.rank.own && s.rank.match == cxxname.Exact && s.rank.substance >= step.enough {
+			break
+		}
+	}
+	return nil
+}
+
+type finder func(*debuginfo.Module, cxxname.Query) ([]*debuginfo.Variable, error)
+
+func variablesBy(effort debuginfo.Effort) finder {
+	return func(info *debuginfo.Module, query cxxname.Query) ([]*debuginfo.Variable, error) {
+		return info.Variables(query.Path, effort)
+	}
+}
+
+// bySymbolName finds what only its symbol can name, such as 'twin.lto_priv.1'.
+func bySymbolName(info *debuginfo.Module, query cxxname.Query) ([]*debuginfo.Variable, error) {
+	name := query.Path.Last()
+	if len(query.Path) > 1 || !cxxname.IsMangled(name) && !strings.ContainsAny(name, ".@") {
+		return nil, nil
+	}
+	name, offset, hasOffset := strings.Cut(name, "@")
+	var variables []*debuginfo.Variable
+	for _, symbol := range info.File.Symbols().Named(name) {
+		if hasOffset && offset != fmt.Sprintf("%#x", symbol.Value) {
+			continue
+		}
+		v, err := info.OfSymbol(symbol)
+		if err != nil {
+			return nil, err
+		}
+		v.Alias = query.Path.Last()
+		variables = append(variables, v)
+	}
+	return variables, nil
+}
+
+func (s *search) everywhere(find finder) error {
+	for _, query := range s.readings {
+		modules, files := s.program.places(query)
+		if len(s.readings) > 1 && len(query.Places) > len(s.readings[0].Places) && len(modules) == len(s.program.modules) {
+			continue // the quoted part names no module, so it is a scope
+		}
+		err := EachInfo(modules, func(m *Module, info *debuginfo.Module) error {
+			variables, err := find(info, query)
+			for i := 0; i < len(variables) && err == nil; i++ {
+				err = s.consider(m, variables[i], query, files)
+			}
+			// One library's damaged DWARF must not hide the variables of the others.
+			if err != nil && fault.CodeOf(err) != fault.Interrupted {
+				s.damage = fmt.Errorf("%s: %w", m.Label, err)
+				s.program.Monitor.Warnf("%v", s.damage)
+				return nil
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// places sorts a query's places into the modules to search and the source files to require.
+func (p *Program) places(query cxxname.Query) (modules []*Module, files []string) {
+	modules = p.modules
+	for _, place := range query.Places {
+		named := slices.DeleteFunc(slices.Clone(modules), func(m *Module) bool { return !m.IsCalled(place) })
+		if len(named) > 0 {
+			modules = named
+		} else {
+			files = append(files, place)
+		}
+	}
+	return modules, files
+}
+
+func (s *search) consider(m *Module, found *debuginfo.Variable, query cxxname.Query, files []string) error {
+	r := rank{substance: substanceOf(found), own: !s.program.isRuntimeDetail(m, found)}
+	matching := 0
+	for _, name := range found.Names {
+		match := name.Match(query)
+		if found.Alias != "" {
+			match = cxxname.Exact
+		}
+		if match != cxxname.NoMatch && declaredInAll(name, files) {
+			matching++
+			r.match = max(r.match, match)
+			r.literal = r.literal || query.Equals(name.Path) || query.Equals(name.Linked)
+		}
+	}
+	if matching == 0 || r.score() < s.rank.score() {
+		return nil
+	}
+	v, err := s.program.Bind(m, found)
+	if err != nil {
+		return err
+	}
+	if found.Alias == "" && (matching < len(found.Names) || matching > 1 && found.Type == nil) {
+		doubtful := *v
+		doubtful.Doubtful = true
+		v = &doubtful
+	}
+	if r.score() > s.rank.score() {
+		s.best, s.rank = nil, r
+	}
+	switch i := slices.IndexFunc(s.best, v.sameAs); {
+	case i < 0:
+		s.best = append(s.best, v)
+	case s.best[i].Type == nil && v.Type != nil:
+		s.best[i] = v
+	}
+	return nil
+}
+
+// isRuntimeDetail knows the runtimes by their libraries' names, or in a static program by
+// their lack of debug information.
+func (p *Program) isRuntimeDetail(m *Module, v *debuginfo.Variable) bool {
+	if v.Symbol != nil && !v.Symbol.Local || v.Alias != "" {
+		return false
+	}
+	isRuntime := func(m *Module) bool { return runtimeLibrary.MatchString(path.Base(m.Path)) }
+	return isRuntime(m) || v.Entry == nil && !cxxname.IsMangled(v.Symbol.Name) && !slices.ContainsFunc(p.modules, isRuntime)
+}
+
+func substanceOf(v *debuginfo.Variable) int {
+	switch {
+	case v.Symbol != nil || v.InMemory() || v.Storage == debuginfo.Computed:
+		return stored
+	case v.Storage == debuginfo.Constant:
+		return constant
+	default:
+		return lost
+	}
+}
+
+func declaredInAll(name debuginfo.Name, files []string) bool {
+	return !slices.ContainsFunc(files, func(file string) bool { return !name.DeclaredIn(file) })
+}

@@ -1,0 +1,183 @@
+// Package program joins a target with the debug information of all its modules: it turns
+// a name into a variable, and a variable and a thread into an address and a value.
+package program
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tlv/tlv/internal/base/ctype"
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/base/monitor"
+	"github.com/tlv/tlv/internal/objfile/object"
+	"github.com/tlv/tlv/internal/symbols/debuginfo"
+	"github.com/tlv/tlv/internal/target/backend"
+)
+
+// Program remembers what it has resolved until the list of modules changes, so a question
+// asked once while a process runs costs next to nothing when it is paused.
+type Program struct {
+	Target  *backend.Target
+	Monitor *monitor.Monitor
+
+	modules []*Module
+	files   map[object.File]*debuginfo.Module
+	known   knowledge
+}
+
+// knowledge is what holds for one list of modules.
+type knowledge struct {
+	variables    map[string]answer[[]*Variable]
+	types        map[string]answer[*ctype.Type]
+	definitions  map[string]answer[*ctype.Type]
+	classes      map[uint64]answer[*ctype.Type] // by vtable pointer
+	threadLocals []Listed
+	guards       map[*Variable]answer[*Variable]
+}
+
+type answer[T any] struct {
+	value T
+	err   error
+}
+
+// remember keeps an answer, unless the user cut it short.
+func remember[K comparable, T any](answers map[K]answer[T], key K, find func() (T, error)) (T, error) {
+	if known, ok := answers[key]; ok {
+		return known.value, known.err
+	}
+	value, err := find()
+	if fault.CodeOf(err) != fault.Interrupted {
+		answers[key] = answer[T]{value, err}
+	}
+	return value, err
+}
+
+// Module is a loaded executable or library.
+type Module struct {
+	*backend.Module
+	// Label is the shortest name that tells it from the other modules.
+	Label string
+
+	program *Program
+}
+
+// New returns the Program of a target. Call Refresh before using it.
+func New(target *backend.Target, mon *monitor.Monitor) *Program {
+	p := &Program{Target: target, Monitor: mon, files: map[object.File]*debuginfo.Module{}}
+	p.forget()
+	return p
+}
+
+func (p *Program) forget() {
+	p.known = knowledge{
+		variables:   map[string]answer[[]*Variable]{},
+		types:       map[string]answer[*ctype.Type]{},
+		definitions: map[string]answer[*ctype.Type]{},
+		classes:     map[uint64]answer[*ctype.Type]{},
+		guards:      map[*Variable]answer[*Variable]{},
+	}
+}
+
+// Refresh catches up with libraries that were loaded or unloaded.
+func (p *Program) Refresh() error {
+	loaded, err := p.Target.Modules()
+	if err != nil {
+		return err
+	}
+	if slices.EqualFunc(p.modules, loaded, func(m *Module, now *backend.Module) bool { return m.Module == now }) {
+		return nil
+	}
+	modules := make([]*Module, len(loaded))
+	for i, module := range loaded {
+		if modules[i] = p.moduleOf(module); modules[i] == nil {
+			modules[i] = &Module{Module: module, program: p}
+		}
+		modules[i].Label = label(module, loaded)
+	}
+	p.modules = modules
+	p.forget()
+	return nil
+}
+
+func (p *Program) moduleOf(module *backend.Module) *Module {
+	if i := slices.IndexFunc(p.modules, func(m *Module) bool { return m.Module == module }); i >= 0 {
+		return p.modules[i]
+	}
+	return nil
+}
+
+func label(module *backend.Module, all []*backend.Module) string {
+	name := path.Base(module.Path)
+	if slices.ContainsFunc(all, func(other *backend.Module) bool {
+		return other.Path != module.Path && path.Base(other.Path) == name
+	}) {
+		name = module.Path
+	}
+	if module.Namespace != 0 {
+		name = fmt.Sprintf("%s#%d", name, module.Namespace)
+	}
+	return name
+}
+
+// Modules lists the executable first, and the others in load order.
+func (p *Program) Modules() []*Module { return p.modules }
+
+// ModuleAt returns the module that occupies an address, or nil.
+func (p *Program) ModuleAt(addr uint64) *Module {
+	for _, m := range p.modules {
+		if m.Start <= addr && addr < m.End {
+			return m
+		}
+	}
+	return nil
+}
+
+// Save keeps the indexes for later runs.
+func (p *Program) Save() {
+	for _, info := range p.files {
+		info.Close()
+	}
+}
+
+// Info returns the module's debug information, or fails if its file cannot be found.
+func (m *Module) Info() (*debuginfo.Module, error) {
+	file, err := m.Open()
+	if err != nil {
+		return nil, err
+	}
+	p := m.program
+	if p.files[file] == nil {
+		p.files[file] = debuginfo.New(file, p.Monitor)
+		p.files[file].Elsewhere = p.definition
+	}
+	return p.files[file], nil
+}
+
+// IsCalled reports whether a place, as in 'libfoo.so'::x, names the module.
+func (m *Module) IsCalled(place string) bool {
+	if m.Namespace != 0 {
+		return place == m.Label
+	}
+	return debuginfo.EndsWithPath(m.Path, place) ||
+		strings.HasSuffix(place, ".so") && strings.HasPrefix(path.Base(m.Path), place+".")
+}
+
+// EachInfo visits the modules whose files are at hand, until visit returns an error.
+func EachInfo(modules []*Module, visit func(*Module, *debuginfo.Module) error) error {
+	for _, m := range modules {
+		info, err := m.Info()
+		if errors.Is(err, fault.MissingFile) {
+			continue
+		}
+		if err == nil {
+			err = visit(m, info)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

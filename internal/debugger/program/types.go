@@ -1,0 +1,195 @@
+package program
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tlv/tlv/internal/base/ctype"
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/objfile/object"
+	"github.com/tlv/tlv/internal/symbols/cxxname"
+	"github.com/tlv/tlv/internal/symbols/debuginfo"
+)
+
+// errFound ends a visit of the modules early.
+var errFound = errors.New("found")
+
+// Type returns the type that has a name.
+func (p *Program) Type(name string) (*ctype.Type, error) {
+	return remember(p.known.types, name, func() (*ctype.Type, error) {
+		readings, err := cxxname.Parse(name)
+		if err != nil {
+			return nil, err
+		}
+		var found []debuginfo.NamedType
+		for i := 0; i < len(readings) && len(found) == 0 && err == nil; i++ {
+			found, err = p.typesFitting(readings[i])
+		}
+		if len(found) == 0 && err == nil {
+			if expanded, ok := p.expandAliases(readings[0]); ok {
+				found, err = p.typesFitting(expanded)
+			}
+		}
+		switch {
+		case err != nil:
+			return nil, err
+		case len(found) == 0:
+			return nil, fault.NoSymbol.Errorf("no type named %s", name)
+		case len(found) > 1:
+			return nil, ambiguousType(name, found)
+		default:
+			return found[0].Type, nil
+		}
+	})
+}
+
+// typesFitting returns the distinct types that fit a query best.
+func (p *Program) typesFitting(query cxxname.Query) ([]debuginfo.NamedType, error) {
+	var best []debuginfo.NamedType
+	bestMatch := cxxname.Suffix
+	modules, files := p.places(query)
+	err := EachInfo(modules, func(_ *Module, info *debuginfo.Module) error {
+		for found, err := range info.Types(query) {
+			if err != nil {
+				return err
+			}
+			match := found.Name.Match(query)
+			if match < bestMatch || !declaredInAll(found.Name, files) {
+				continue
+			}
+			if match > bestMatch {
+				best, bestMatch = nil, match
+			}
+			if !slices.ContainsFunc(best, func(other debuginfo.NamedType) bool { return other.Type.SameLayout(found.Type) }) {
+				best = append(best, found)
+			}
+			if match == cxxname.Exact && found.Unique && len(best) == 1 {
+				return errFound
+			}
+		}
+		// The executable's types hide the libraries', as its symbols do.
+		if bestMatch == cxxname.Exact {
+			return errFound
+		}
+		return nil
+	})
+	if errors.Is(err, errFound) {
+		err = nil
+	}
+	return best, err
+}
+
+func ambiguousType(name string, found []debuginfo.NamedType) error {
+	var spellings []string
+	for _, t := range found[:min(len(found), maxListed)] {
+		spelled := cxxname.Quote(t.Name.Path.String())
+		if len(t.Name.Files) > 0 && !t.Unique {
+			spelled = qualify(path.Base(t.Name.Files[0]), spelled)
+		}
+		spellings = append(spellings, spelled)
+	}
+	return fault.Ambiguous.Errorf("the type %s is ambiguous; use one of %s", name, strings.Join(spellings, ", "))
+}
+
+// expandAliases respells the template arguments that are the program's own typedefs, since
+// DWARF and symbols name an instance by the types behind them.
+func (p *Program) expandAliases(query cxxname.Query) (cxxname.Query, bool) {
+	query.Path = slices.Clone(query.Path)
+	changed := false
+	for i, part := range query.Path {
+		items := cxxname.Items(part.Args)
+		for j, item := range items {
+			if cxxname.IsBuiltIn(item) {
+				continue
+			}
+			if t, err := p.Type(item); err == nil && t.WithoutAliases().String() != t.String() {
+				items[j], changed = t.WithoutAliases().String(), true
+				query.Path[i].Args = cxxname.Canonical("<" + strings.Join(items, ", ") + ">")
+			}
+		}
+	}
+	return query, changed
+}
+
+// definition completes a type that one module only declares from the other modules.
+func (p *Program) definition(name string) (*ctype.Type, error) {
+	return remember(p.known.definitions, name, func() (*ctype.Type, error) { return p.findDefinition(name) })
+}
+
+func (p *Program) findDefinition(name string) (*ctype.Type, error) {
+	var t *ctype.Type
+	err := EachInfo(p.modules, func(_ *Module, info *debuginfo.Module) (err error) {
+		switch t, err = info.Definition(name); {
+		case err == nil:
+			return errFound
+		case errors.Is(err, fault.NoSymbol):
+			return nil
+		default:
+			return err
+		}
+	})
+	switch {
+	case errors.Is(err, errFound):
+		return t, nil
+	case err == nil:
+		return nil, fault.MissingFile.Errorf("%s is only declared: no module's debug information defines it; "+
+			"install that of its library, or compile with -fstandalone-debug (clang) or -femit-class-debug-always (gcc)", name)
+	default:
+		return nil, err
+	}
+}
+
+// DynamicType returns the class that a vtable belongs to, or nil if it is not known.
+func (p *Program) DynamicType(vtablePointer uint64) (*ctype.Type, error) {
+	return remember(p.known.classes, vtablePointer, func() (*ctype.Type, error) {
+		// The pointer is past the table's header, and can be the very end of the table.
+		m, symbol, ok := p.SymbolAt(vtablePointer - 1)
+		stem, _ := cxxname.Stem(symbol.Name)
+		class, isVtable := strings.CutPrefix(cxxname.Demangle(stem), "vtable for ")
+		if !ok || !isVtable {
+			return nil, nil
+		}
+		info, err := m.Info()
+		if err != nil {
+			return nil, err
+		}
+		t, err := info.Definition(class)
+		if errors.Is(err, fault.NoSymbol) {
+			t, err = p.definition(class)
+		}
+		if fault.CodeOf(err) == fault.Interrupted {
+			return nil, err
+		}
+		return t, nil
+	})
+}
+
+// SymbolAt returns the function or ordinary variable that covers an address.
+func (p *Program) SymbolAt(addr uint64) (*Module, object.Symbol, bool) {
+	m := p.ModuleAt(addr)
+	if m == nil {
+		return nil, object.Symbol{}, false
+	}
+	file, err := m.Open()
+	if err != nil {
+		return nil, object.Symbol{}, false
+	}
+	symbol, ok := file.Symbols().At(addr - m.Bias)
+	return m, symbol, ok
+}
+
+// Symbolize names an address, as in "main+0x1c", or returns "".
+func (p *Program) Symbolize(addr uint64) string {
+	m, symbol, ok := p.SymbolAt(addr)
+	if !ok {
+		return ""
+	}
+	name := cxxname.Demangle(symbol.Name)
+	if offset := addr - m.Bias - symbol.Value; offset != 0 {
+		name += fmt.Sprintf("+%#x", offset)
+	}
+	return name
+}

@@ -1,0 +1,144 @@
+package session
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/debugger/program"
+	"github.com/tlv/tlv/internal/debugger/stack"
+	"github.com/tlv/tlv/internal/eval/value"
+	"github.com/tlv/tlv/internal/symbols/cxxname"
+	"github.com/tlv/tlv/internal/symbols/debuginfo"
+)
+
+// A meaning is what a name stands for. At most one field is set.
+type meaning struct {
+	local  *value.Value // or a member of `this`
+	static *program.Variable
+}
+
+// Name implements expr.Scope.
+func (s *Scope) Name(name string) (value.Value, error) {
+	found, err := s.resolve(name)
+	switch {
+	case err != nil:
+		return value.Value{}, err
+	case found.local != nil:
+		return *found.local, nil
+	}
+	if s.initial {
+		if _, err := s.Session.Address(found.static, s.Thread.ID, nil); errors.Is(err, fault.NotAllocated) {
+			return s.Session.InitialValue(s.env, found.static)
+		}
+	}
+	return s.Session.Value(s.env, found.static, s.Thread.ID), nil
+}
+
+// Variable returns the one variable with static or thread storage that a name stands for.
+func (s *Scope) Variable(name string) (*program.Variable, error) {
+	found, err := s.resolve(name)
+	if err == nil && found.local != nil {
+		err = fault.Unsupported.Errorf(
+			"%s is a local variable or a member of `this` in frame %d; for a static or thread-local of that name, write ::%[1]s", name, s.Frame)
+	}
+	return found.static, err
+}
+
+// resolve looks at the stack only if it must, since that loads other debug information than
+// a thread-local needs.
+func (s *Scope) resolve(name string) (meaning, error) {
+	if unqualified.MatchString(name) && !s.meansThreadLocal(name) {
+		frame, err := s.optionalFrame()
+		if err != nil {
+			return meaning{}, err
+		}
+		if frame != nil {
+			if found, err := s.inFrame(frame, name); found != (meaning{}) || err != nil {
+				return found, err
+			}
+			name = s.qualified(name, frame.Call.Function)
+		}
+	}
+	static, err := s.static(name)
+	return meaning{static: static}, err
+}
+
+// meansThreadLocal reports whether a thread-local goes before any local of the same name. In a
+// table of threads, a column must not change its meaning with what each one is doing.
+func (s *Scope) meansThreadLocal(name string) bool {
+	if name == "errno" {
+		return true
+	}
+	if !s.Across || !slices.ContainsFunc(s.infos(), func(info *debuginfo.Module) bool { return info.HasThreadLocal(name) }) {
+		return false
+	}
+	variables, err := s.Session.Lookup(name)
+	return err != nil || slices.ContainsFunc(variables, func(v *program.Variable) bool { return v.PerThread() })
+}
+
+func (s *Scope) infos() []*debuginfo.Module {
+	var infos []*debuginfo.Module
+	for _, m := range s.Session.Modules() {
+		if info, err := m.Info(); err == nil {
+			infos = append(infos, info)
+		}
+	}
+	return infos
+}
+
+// qualified returns a name with the innermost class or namespace around a function that
+// has a variable of that name, if any does.
+func (s *Scope) qualified(name string, function cxxname.Path) string {
+	for depth := len(function) - 1; depth > 0; depth-- {
+		query := cxxname.Query{Rooted: true, Path: append(function[:depth:depth], cxxname.Part{Name: name})}
+		for _, info := range s.infos() {
+			if slices.ContainsFunc(info.QualifiedNames(name), func(path cxxname.Path) bool { return query.Match(path) == cxxname.Exact }) {
+				return cxxname.Quote(query.Path.String())
+			}
+		}
+	}
+	return name
+}
+
+func (s *Scope) static(name string) (*program.Variable, error) {
+	variables, err := s.Session.Lookup(name)
+	if err != nil {
+		return nil, err
+	}
+	nearest := variables
+	if len(variables) > 1 {
+		frame, err := s.optionalFrame()
+		if err != nil {
+			return nil, err
+		}
+		if frame != nil && len(frame.Call.Scopes) > 0 {
+			nearest = nearestTo(frame, name, variables)
+		}
+	}
+	if len(nearest) != 1 || nearest[0].Doubtful {
+		return nil, program.Ambiguity(name, variables)
+	}
+	return nearest[0], nil
+}
+
+// nearestTo returns the variables of a frame's function, or else those of its unit.
+func nearestTo(frame *stack.Frame, name string, variables []*program.Variable) []*program.Variable {
+	declared := func(here func(debuginfo.Name) bool) []*program.Variable {
+		return slices.DeleteFunc(slices.Clone(variables), func(v *program.Variable) bool {
+			return v.Module != frame.Module && v.Interposed != frame.Module || !slices.ContainsFunc(v.Names, here)
+		})
+	}
+	function := frame.Call.Scopes[0]
+	ref := debuginfo.DeclarationRef(function)
+	if own := declared(func(n debuginfo.Name) bool { return n.Function == ref }); len(own) > 0 {
+		return own
+	}
+	// After link-time optimisation, the code's unit is not the source file's.
+	declaration, err := function.Declaration()
+	queries, _ := cxxname.Parse(name) // Lookup has parsed it
+	return declared(func(n debuginfo.Name) bool {
+		inUnit := n.Unit == function.Unit || err == nil && n.Unit == declaration.Unit
+		return inUnit && slices.ContainsFunc(queries, func(q cxxname.Query) bool { return n.Match(q) == cxxname.Exact })
+	})
+}

@@ -1,0 +1,161 @@
+package session
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/debugger/program"
+	"github.com/tlv/tlv/internal/eval/expr"
+	"github.com/tlv/tlv/internal/eval/render"
+	"github.com/tlv/tlv/internal/eval/value"
+	"github.com/tlv/tlv/internal/target/backend"
+)
+
+// Reading is what an expression came to in one thread. Showing it needs no target.
+type Reading struct {
+	Thread backend.Thread
+	Expr   string
+	// Node is nil if Err is not.
+	Node *render.Node
+	Err  error
+	// Initial is what the value will start as, in a thread that has no copy yet.
+	Initial *render.Node
+	// Fuller is the text of more of the value than Node holds, once Extend has read it.
+	Fuller string
+
+	Value      value.Value
+	Address    uint64
+	HasAddress bool
+}
+
+// Failed reports whether the question went unanswered. That a thread has no copy of a
+// variable is an answer.
+func (r Reading) Failed() bool { return r.Err != nil && fault.CodeOf(r.Err) != fault.NotAllocated }
+
+// Read evaluates an expression and takes a snapshot of the result.
+func (s *Scope) Read(e *expr.Expr, options render.Options) Reading {
+	v, err := e.Eval(s)
+	reading := s.Snapshot(e.Text, v, err, options)
+	if errors.Is(reading.Err, fault.NotAllocated) && !e.Mutates() {
+		before := *s
+		before.initial = true
+		if v, err := e.Eval(&before); err == nil {
+			reading.Initial, _ = render.Snapshot(v, options) // a hint, which may be absent
+		}
+	}
+	return reading
+}
+
+// ReadVariable is like Read for a variable from a list.
+func (s *Scope) ReadVariable(v program.Listed, options render.Options) Reading {
+	reading := s.Snapshot(v.Spelling, s.Session.Value(s.env, v.Variable, s.Thread.ID), nil, options)
+	if errors.Is(reading.Err, fault.NotAllocated) {
+		if initial, err := s.Session.InitialValue(s.env, v.Variable); err == nil {
+			reading.Initial, _ = render.Snapshot(initial, options) // a hint, which may be absent
+		}
+	}
+	return reading
+}
+
+// Snapshot returns the reading of a value that was found under a name, or of the error.
+func (s *Scope) Snapshot(name string, v value.Value, err error, options render.Options) Reading {
+	reading := Reading{Thread: s.Thread, Expr: name, Value: v, Err: err}
+	if err != nil {
+		return reading
+	}
+	if reading.Node, reading.Err = render.Snapshot(v, options); reading.Err != nil {
+		reading.Node = nil
+		if v.Note == value.NotConstructed { // a reference, say, that is still null
+			reading.Err = fmt.Errorf("%w (%s)", reading.Err, v.Note)
+		}
+		return reading
+	}
+	if referent, err := v.Referent(); err == nil {
+		reading.Address, reading.HasAddress = referent.Address()
+	}
+	return reading
+}
+
+// ForComparing raises limits that were set for showing values to those for comparing them.
+func ForComparing(options render.Options) render.Options {
+	options.MaxElements = max(options.MaxElements, 4096)
+	options.MaxString = max(options.MaxString, 64<<10)
+	options.MaxDepth = max(options.MaxDepth, 32)
+	return options
+}
+
+// WarnIfCut tells that a reading is compared by only a part of its value.
+func (s *Session) WarnIfCut(r Reading) {
+	if r.Node != nil && len(r.Node.Cuts()) > 0 {
+		s.Monitor.Warnf("only part of %s is compared; raise the limits with `config`", r.Expr)
+	}
+}
+
+// Extend reads on where limits cut a reading short, so that it can be told from others.
+func (s *Scope) Extend(r Reading, options render.Options) Reading {
+	if r.Node == nil || len(r.Node.Cuts()) == 0 {
+		return r
+	}
+	fuller := s.Snapshot(r.Expr, r.Value, nil, ForComparing(options))
+	if s.Session.WarnIfCut(fuller); fuller.Node != nil {
+		r.Fuller = fuller.Node.Text()
+	}
+	return r
+}
+
+// Holds evaluates a condition.
+func (s *Scope) Holds(condition *expr.Expr) (bool, error) {
+	v, err := condition.Eval(s)
+	if err != nil {
+		return false, err
+	}
+	v, view, err := v.Unwrap()
+	if err != nil {
+		return false, err
+	}
+	switch view := view.(type) {
+	case value.SmartPointer:
+		return view.Pointer.Truth()
+	case value.Wrapper:
+		return false, nil
+	default:
+		return v.Truth()
+	}
+}
+
+// Labels returns the thread's value for each of the session's labels, or nil where it has none.
+func (s *Scope) Labels() []*render.Node {
+	across := *s
+	across.Across = true
+	labels := make([]*render.Node, len(s.Session.Labels))
+	for i, label := range s.Session.Labels {
+		labels[i] = across.Read(label.Expr, s.Session.Limits).Node
+	}
+	return labels
+}
+
+// Compare orders readings: numbers by value, other values by their text, and errors last
+// in either direction.
+func Compare(a, b Reading, descending bool) int {
+	if a.Node == nil || b.Node == nil {
+		return cmp.Compare(rankOf(a), rankOf(b))
+	}
+	if descending {
+		a, b = b, a
+	}
+	x, xIsNumber := a.Node.Number()
+	y, yIsNumber := b.Node.Number()
+	if xIsNumber && yIsNumber {
+		return x.Cmp(y)
+	}
+	return cmp.Compare(cmp.Or(a.Fuller, a.Node.Text()), cmp.Or(b.Fuller, b.Node.Text()))
+}
+
+func rankOf(r Reading) int {
+	if r.Node == nil {
+		return 1
+	}
+	return 0
+}

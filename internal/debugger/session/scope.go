@@ -1,0 +1,149 @@
+package session
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/tlv/tlv/internal/base/ctype"
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/eval/value"
+	"github.com/tlv/tlv/internal/machine"
+	"github.com/tlv/tlv/internal/target/backend"
+)
+
+// Scope is where an expression is evaluated: one frame of one thread.
+type Scope struct {
+	Session *Session
+	Thread  backend.Thread
+	Frame   int
+	// Across means that the same expression is being evaluated in several threads.
+	Across bool
+
+	env *value.Env
+	// initial makes a thread-local that the thread lacks stand for its initial image.
+	initial bool
+}
+
+// In returns the scope of a thread: its selected frame if it is the selected thread, and
+// otherwise its innermost.
+func (s *Session) In(thread backend.Thread) *Scope {
+	scope := &Scope{Session: s, Thread: thread}
+	if thread.ID == s.Thread {
+		scope.Frame = s.Frame
+	}
+	scope.env = &value.Env{
+		Memory:      s.Target,
+		Writer:      s.Target.Writer,
+		Arch:        s.Target.Arch(),
+		Symbolize:   s.Symbolize,
+		DynamicType: s.DynamicType,
+		LookupType:  s.Type,
+		Static: func(class *ctype.Type, name string) (value.Value, error) {
+			return scope.Name("::" + class.Name + "::" + name)
+		},
+		Printers: s.Printers,
+		Check:    func() error { return s.Monitor.Context().Err() },
+	}
+	if s.ReadOnly != nil {
+		scope.env.Writer = refusingWriter{s.ReadOnly}
+	}
+	return scope
+}
+
+type refusingWriter struct{ reason error }
+
+func (w refusingWriter) WriteMemory(uint64, []byte) error { return w.reason }
+
+// Env implements expr.Scope.
+func (s *Scope) Env() *value.Env { return s.env }
+
+// Type implements expr.Scope.
+func (s *Scope) Type(name string) (*ctype.Type, error) { return s.Session.Type(name) }
+
+// Dollar implements expr.Scope.
+func (s *Scope) Dollar(name string) (value.Value, error) {
+	history := s.Session.history
+	if n, err := strconv.Atoi(name); err == nil || name == "" {
+		if name == "" {
+			n = len(history)
+		}
+		if n < 1 || n > len(history) {
+			return value.Value{}, fault.NoSymbol.Errorf("there is no result $%s; print has given %d so far", name, len(history))
+		}
+		return history[n-1], nil
+	}
+	if v, ok := s.Session.variables[name]; ok {
+		return v, nil
+	}
+	switch name {
+	case "tid":
+		return value.FromInt(s.env, s.env.IntType(4, true), int64(s.Thread.ID)), nil
+	case "thread_name":
+		return value.FromString(s.env, s.Thread.Name), nil
+	case "tp", s.env.Arch.ThreadPointer:
+		pointer, err := s.Session.Target.ThreadPointer(s.Thread.ID)
+		return value.PointerTo(s.env, &ctype.Type{}, pointer.Value), err
+	}
+	if register, ok := s.register(name); ok {
+		return s.readRegister(register)
+	}
+	return value.Value{}, fault.NoSymbol.Errorf("$%s is no register, and is not set; use `set $%s = ...`", name, name)
+}
+
+// SetDollar implements expr.Scope.
+func (s *Scope) SetDollar(name string, v value.Value) error {
+	_, isRegister := s.register(name)
+	_, notNumber := strconv.Atoi(name)
+	if isRegister || notNumber == nil || slices.Contains([]string{"", "tid", "thread_name", "tp", s.env.Arch.ThreadPointer}, name) {
+		return fault.Unsupported.Errorf("$%s cannot be set; choose another name", name)
+	}
+	s.Session.variables[name] = v
+	return nil
+}
+
+// register returns the position of a register in the architecture's table.
+func (s *Scope) register(name string) (int, bool) {
+	a := s.env.Arch
+	number, generic := map[string]int{"pc": a.PC, "sp": a.SP, "fp": a.FP}[name]
+	i := slices.IndexFunc(a.Registers, func(r machine.Register) bool { return r.Name == name || generic && r.DWARF == number })
+	return i, i >= 0
+}
+
+func (s *Scope) readRegister(position int) (value.Value, error) {
+	word, err := s.Register(position)
+	if err != nil {
+		return value.Value{}, err
+	}
+	a := s.env.Arch
+	if number := a.Registers[position].DWARF; number == a.PC || number == a.SP || number == a.FP {
+		return value.PointerTo(s.env, &ctype.Type{}, word), nil
+	}
+	return value.FromUint(s.env, s.env.IntType(8, true), word), nil
+}
+
+// Registers returns the thread's registers, which are those of its innermost frame.
+func (s *Scope) Registers() (*machine.Registers, error) {
+	return s.Session.Stacks.Registers(s.Thread.ID)
+}
+
+// Register returns what the register at a position in the architecture's table holds in the
+// scope's frame. It fails with fault.OptimizedOut if a callee may have overwritten it.
+func (s *Scope) Register(position int) (uint64, error) {
+	if s.Frame > 0 {
+		frame, err := s.StackFrame()
+		if err != nil {
+			return 0, err
+		}
+		register := s.env.Arch.Registers[position]
+		if word, ok := frame.Word(register.DWARF); ok {
+			return word, nil
+		} else if frame.Physical > 0 {
+			return 0, fault.OptimizedOut.Errorf("$%s was not saved for frame %d", register.Name, s.Frame)
+		}
+	}
+	registers, err := s.Registers()
+	if err != nil {
+		return 0, err
+	}
+	return registers.Words[position], nil
+}

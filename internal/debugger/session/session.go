@@ -1,0 +1,136 @@
+// Package session holds one user's view of a program: the selected thread, earlier
+// results, labels and limits. It evaluates expressions in that view.
+package session
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/debugger/program"
+	"github.com/tlv/tlv/internal/debugger/stack"
+	"github.com/tlv/tlv/internal/eval/expr"
+	"github.com/tlv/tlv/internal/eval/printers"
+	"github.com/tlv/tlv/internal/eval/render"
+	"github.com/tlv/tlv/internal/eval/value"
+	"github.com/tlv/tlv/internal/target/backend"
+)
+
+// Session is not safe for concurrent use.
+type Session struct {
+	*program.Program
+	State
+	Lifecycle
+	Stacks *stack.Walker
+
+	// ReadOnly, if set, is the error for every write to the target.
+	ReadOnly error
+
+	threads []backend.Thread
+}
+
+// Lifecycle holds the ways to end a target, which its opener knows.
+type Lifecycle struct {
+	// Close lets go of the target and its files. It kills a process that tlv started.
+	Close func() error
+	// Release makes Close leave a process that tlv started running. It is nil for any other.
+	Release func() error
+	// Relaunch kills such a process and starts the program again. It is nil for any other.
+	Relaunch func() (*backend.Target, error)
+}
+
+// State is everything that commands change in a Session.
+type State struct {
+	Thread int // selected
+	Frame  int // selected, in that thread
+	Limits render.Options
+	Labels []Label
+	// Printers are tried in order.
+	Printers []value.Printer
+	// Substitutions are tried in order. Replace the slice to change them.
+	Substitutions []Substitution
+
+	history   []value.Value
+	variables map[string]value.Value
+}
+
+// Label names threads by the value of an expression, such as their shard.
+type Label struct {
+	Name string
+	Expr *expr.Expr
+}
+
+// Clone returns a copy that later changes do not reach.
+func (s State) Clone() State {
+	s.Labels, s.Printers, s.history = slices.Clone(s.Labels), slices.Clone(s.Printers), slices.Clone(s.history)
+	s.variables = maps.Clone(s.variables)
+	return s
+}
+
+// New returns a session in which the thread that crashed, or else the main one, is selected.
+func New(p *program.Program, lifecycle Lifecycle) (*Session, error) {
+	s := &Session{Program: p, Lifecycle: lifecycle, Stacks: stack.New(p), State: State{
+		Limits: render.Options{
+			MaxDepth: render.DefaultMaxDepth, MaxElements: render.DefaultMaxElements, MaxString: render.DefaultMaxString,
+		},
+		Printers:  printers.Builtin(),
+		variables: map[string]value.Value{},
+	}}
+	return s, s.Refresh()
+}
+
+// Refresh catches up with a target that has run: with its threads and its modules.
+func (s *Session) Refresh() error {
+	s.Stacks.Forget()
+	threads, err := s.Target.Threads()
+	if err != nil {
+		return err
+	}
+	if len(threads) == 0 {
+		return fault.Unreadable.Errorf("the target has no threads")
+	}
+	s.threads = threads
+	if _, err := s.FindThread(s.Thread); err != nil {
+		if s.Thread != 0 {
+			s.Monitor.Warnf("thread %d has exited; thread %d is selected now", s.Thread, threads[0].ID)
+		}
+		crashed := slices.IndexFunc(threads, func(t backend.Thread) bool { return t.Signal != 0 })
+		s.Select(threads[max(crashed, 0)].ID)
+	}
+	return s.Program.Refresh()
+}
+
+// Threads lists the threads as of the latest Refresh, the main one first.
+func (s *Session) Threads() []backend.Thread { return s.threads }
+
+// FindThread returns the thread that has an id.
+func (s *Session) FindThread(id int) (backend.Thread, error) {
+	if i := slices.IndexFunc(s.threads, func(t backend.Thread) bool { return t.ID == id }); i >= 0 {
+		return s.threads[i], nil
+	}
+	return backend.Thread{}, fault.NoSymbol.Errorf("no thread has the id %d; `threads` lists them", id)
+}
+
+// Selected returns the selected thread.
+func (s *Session) Selected() backend.Thread {
+	thread, _ := s.FindThread(s.Thread) // Refresh keeps the selection valid
+	return thread
+}
+
+// Select selects a thread's innermost frame.
+func (s *Session) Select(id int) { s.Thread, s.Frame = id, 0 }
+
+// Remember keeps a result as the next of $1, $2 and so on.
+func (s *Session) Remember(v value.Value) {
+	// A copy keeps its contents when the process runs on, but a large one would lengthen the pause.
+	const maxCopied = 64 << 10
+	if size, err := v.Type.Sizeof(); err == nil && size <= maxCopied {
+		if copied, err := v.Copy(); err == nil {
+			v = copied
+		}
+	}
+	s.history = append(s.history, v)
+}
+
+// History returns the results that Remember kept.
+func (s *Session) History() []value.Value { return s.history }

@@ -1,0 +1,165 @@
+package die
+
+import (
+	"debug/dwarf"
+	"path"
+
+	"github.com/tlv/tlv/internal/base/fault"
+)
+
+// lineProgram is a line table whose header has been read. debug/dwarf's reader is not used
+// because it needs the whole of the string sections, and the unit's entry from its own reader.
+type lineProgram struct {
+	encoding
+	files             []string // by the numbers that entries and rows use
+	instructionLength uint64
+	defaultIsStmt     bool
+	lineBase          int
+	lineRange         byte
+	opcodeBase        byte
+	operandCounts     []byte
+	code              []byte
+}
+
+// DeclFile returns the path of the file that declares the entry, or "". See [Entry.File].
+func (e *Entry) DeclFile() string { return e.File(dwarf.AttrDeclFile) }
+
+// File returns the path that an attribute such as DW_AT_call_file names, or "" if it is absent.
+// If it cannot be read, File returns [Unreadable] and sets [Entry.Err].
+func (e *Entry) File(attr dwarf.Attr) string {
+	v, ok := e.value(attr)
+	if !ok {
+		return ""
+	}
+	program, err := v.unit.lineProgram()
+	if !e.check(err) {
+		return Unreadable
+	}
+	return program.file(v.number)
+}
+
+// Files returns the paths in the unit's line table, without decoding its rows.
+func (u *Unit) Files() ([]string, error) {
+	program, err := u.lineProgram()
+	if err != nil {
+		return nil, err
+	}
+	return program.files, nil
+}
+
+func (p *lineProgram) file(number uint64) string {
+	if number >= uint64(len(p.files)) {
+		return ""
+	}
+	return p.files[number]
+}
+
+func (u *Unit) lineProgram() (*lineProgram, error) {
+	if u.skeleton != nil {
+		return u.skeleton.lineProgram()
+	}
+	return u.program.get(func() (*lineProgram, error) {
+		p := new(lineProgram)
+		offset, ok := u.Root.value(dwarf.AttrStmtList)
+		if !ok {
+			return p, nil
+		}
+		c, offsetSize, err := u.file.line.contribution(offset.number)
+		if err != nil {
+			return nil, err
+		}
+		p.encoding = encoding{addressSize: u.addressSize, offsetSize: offsetSize}
+		if err := p.parseHeader(&c, u); err != nil {
+			return nil, u.file.line.wrap(offset.number, err)
+		}
+		return p, nil
+	})
+}
+
+func (p *lineProgram) parseHeader(whole *cursor, u *Unit) (err error) {
+	if p.version = int(whole.uint(2)); p.version < 2 || p.version > 5 {
+		return fault.Unsupported.Errorf("line table version %d is not one of 2 to 5", p.version)
+	}
+	if p.version >= 5 {
+		whole.bytes(2) // the sizes of addresses and segment selectors
+	}
+	c := &cursor{data: whole.bytes(whole.uint(p.offsetSize))}
+	p.code = whole.data[whole.pos:]
+	p.instructionLength = uint64(c.byte())
+	if p.version >= 4 {
+		c.byte() // operations per instruction, which only VLIW machines have
+	}
+	p.defaultIsStmt, p.lineBase, p.lineRange, p.opcodeBase = c.byte() != 0, int(int8(c.byte())), c.byte(), c.byte()
+	p.operandCounts = c.bytes(uint64(p.opcodeBase) - 1)
+	if p.version < 5 {
+		p.parseOldFiles(c, u.CompDir)
+	} else if err = p.parseFiles(c, u); err != nil {
+		return err
+	}
+	if c.short || p.lineRange == 0 {
+		return fault.Unreadable.Errorf("a line table's header is damaged")
+	}
+	return nil
+}
+
+func (p *lineProgram) parseOldFiles(c *cursor, compDir string) {
+	dirs := []string{compDir}
+	for dir := c.cstring(); len(dir) > 0; dir = c.cstring() {
+		dirs = append(dirs, resolve(dirs, 0, dir))
+	}
+	p.files = []string{""}
+	for name := c.cstring(); len(name) > 0; name = c.cstring() {
+		p.files = append(p.files, resolve(dirs, c.uleb(), name))
+		c.uleb() // time
+		c.uleb() // size
+	}
+}
+
+func (p *lineProgram) parseFiles(c *cursor, u *Unit) error {
+	var dirs []string
+	err := p.parsePaths(c, u, func(_ uint64, name []byte) { dirs = append(dirs, resolve(dirs, 0, name)) })
+	if err != nil {
+		return err
+	}
+	return p.parsePaths(c, u, func(dir uint64, name []byte) { p.files = append(p.files, resolve(dirs, dir, name)) })
+}
+
+// The columns of a DWARF 5 table of paths that matter here.
+const (
+	columnPath      = 1
+	columnDirectory = 2
+)
+
+func (p *lineProgram) parsePaths(c *cursor, u *Unit, add func(dir uint64, name []byte)) (err error) {
+	columns := make([][2]uint64, c.byte())
+	for i := range columns {
+		columns[i] = [2]uint64{c.uleb(), c.uleb()}
+	}
+	count := c.uleb()
+	if count > uint64(len(c.data)) {
+		c.fail()
+	}
+	for ; count > 0 && !c.short; count-- {
+		var dir uint64
+		var name []byte
+		for _, column := range columns {
+			v := p.read(c, form(column[1]))
+			if v.unit = u; column[0] == columnDirectory {
+				dir = v.number
+			} else if column[0] == columnPath && !c.short {
+				if name, err = v.text(); err != nil {
+					return err
+				}
+			}
+		}
+		add(dir, name)
+	}
+	return nil
+}
+
+func resolve(dirs []string, dir uint64, name []byte) string {
+	if path.IsAbs(string(name)) || dir >= uint64(len(dirs)) {
+		return string(name)
+	}
+	return path.Join(dirs[dir], string(name))
+}

@@ -1,0 +1,196 @@
+package die
+
+import (
+	"cmp"
+	"debug/dwarf"
+	"sync"
+
+	"github.com/tlv/tlv/internal/base/fault"
+)
+
+// Language is a unit's DW_AT_language. The partial units that dwz makes have none.
+type Language uint16
+
+// IsC reports whether the language is some version of C.
+func (l Language) IsC() bool {
+	return l == 0x01 || l == 0x02 || l == 0x0c || l == 0x1d || l == 0x2c || l == 0x3e
+}
+
+// IsCPlusPlus reports whether the language is some version of C++.
+func (l Language) IsCPlusPlus() bool {
+	return l == 0x04 || l == 0x19 || l == 0x1a || l == 0x21 || l == 0x2a || l == 0x2b || l == 0x3a
+}
+
+// IsRust reports whether the language is Rust.
+func (l Language) IsRust() bool { return l == 0x1c }
+
+// Unit is a compilation, partial or type unit. There is one Unit for each, so pointers can be compared.
+type Unit struct {
+	// Root also answers for the attributes of a split unit's skeleton.
+	Root                    *Entry
+	Name, CompDir, Producer string
+	Language                Language
+	Version                 int
+	AddressSize             int
+	Is64                    bool
+
+	header
+	section  *unitSection
+	file     *file
+	data     []byte // all of the unit, with its header
+	abbrevs  *abbrevTable
+	skeleton *Unit
+
+	strOffsetsBase, addrBase, rnglistsBase, loclistsBase uint64
+
+	splitPart lazy[*Unit]
+	outlines  sync.Map // by the offset of their stretch
+	program   lazy[*lineProgram]
+	lines     lazy[*LineTable]
+	sequences lazy[*sequenceIndex]
+}
+
+// The kinds of unit that have more in their headers.
+const (
+	unitType         = 2
+	unitSkeleton     = 4
+	unitSplitCompile = 5
+	unitSplitType    = 6
+)
+
+// header is what comes before a unit's first entry.
+type header struct {
+	encoding
+	offset, end  uint64
+	kind         byte
+	abbrevOffset uint64
+	id           uint64 // a type's signature, or the id that ties a skeleton to its split unit
+	typeOffset   uint64
+	rootOffset   int
+}
+
+const maxHeaderSize = 40
+
+func (h *header) isType() bool { return h.kind == unitType || h.kind == unitSplitType }
+
+func (s *unitSection) headerAt(offset uint64) (header, error) {
+	h := header{offset: offset}
+	err := s.decode(offset, maxHeaderSize, func(c *cursor) error {
+		var length uint64
+		length, h.offsetSize = c.initialLength()
+		if length > s.size()-offset-uint64(c.pos) {
+			return fault.Unreadable.Errorf("a unit of %d bytes runs past the end of the section", length)
+		}
+		h.end = offset + uint64(c.pos) + length
+		return h.parse(c, s == s.file.types)
+	})
+	return h, err
+}
+
+func (h *header) parse(c *cursor, inTypesSection bool) error {
+	switch h.version = int(c.uint(2)); h.version {
+	case 2, 3, 4:
+		h.abbrevOffset, h.addressSize = c.uint(h.offsetSize), int(c.byte())
+		if inTypesSection {
+			h.kind = unitType
+		}
+	case 5:
+		h.kind, h.addressSize, h.abbrevOffset = c.byte(), int(c.byte()), c.uint(h.offsetSize)
+	default:
+		return fault.Unsupported.Errorf("DWARF version %d is not one of 2 to 5", h.version)
+	}
+	if h.isType() {
+		h.id, h.typeOffset = c.uint(8), c.uint(h.offsetSize)
+	} else if h.kind == unitSkeleton || h.kind == unitSplitCompile {
+		h.id = c.uint(8)
+	}
+	if h.rootOffset = c.pos; h.offset+uint64(c.pos) > h.end {
+		return fault.Unreadable.Errorf("a unit is shorter than its header")
+	}
+	if h.addressSize != 4 && h.addressSize != 8 {
+		return fault.Unsupported.Errorf("addresses of %d bytes", h.addressSize)
+	}
+	return nil
+}
+
+func (s *unitSection) load(offset uint64) (*Unit, error) {
+	h, err := s.headerAt(offset)
+	if err != nil {
+		return nil, err
+	}
+	u := &Unit{header: h, section: s, file: s.file, Version: h.version, AddressSize: h.addressSize, Is64: h.offsetSize == 8}
+	if u.data, err = s.slice(offset, h.end-offset); err != nil {
+		return nil, err
+	}
+	if u.abbrevs, err = s.file.abbrevTable(h.abbrevOffset, h.encoding); err != nil {
+		return nil, err
+	}
+	if u.Root, err = u.EntryAt(uint64(h.rootOffset)); err != nil {
+		return nil, err
+	}
+	if s.skeleton != nil && !h.isType() {
+		u.skeleton, u.Root.inherited = s.skeleton, s.skeleton.Root
+	}
+	u.readBases()
+	root := *u.Root
+	u.Name, u.CompDir, u.Producer = root.String(dwarf.AttrName), root.String(dwarf.AttrCompDir), root.String(dwarf.AttrProducer)
+	u.Language = Language(root.number(dwarf.AttrLanguage))
+	if err := root.Err(); err != nil {
+		return nil, err
+	}
+	return u, nil
+}
+
+func (u *Unit) readBases() {
+	root := u.Root
+	u.id = cmp.Or(u.id, root.ownNumber(attrGNUDwoID))
+	u.addrBase = cmp.Or(root.number(dwarf.AttrAddrBase), root.number(attrGNUAddrBase))
+	u.strOffsetsBase = root.ownNumber(dwarf.AttrStrOffsetsBase)
+	u.rnglistsBase = root.ownNumber(dwarf.AttrRnglistsBase)
+	u.loclistsBase = root.ownNumber(dwarf.AttrLoclistsBase)
+	if u.file.split && u.version >= 5 {
+		// A split unit's tables start right after their headers.
+		u.strOffsetsBase = uint64(2 * u.offsetSize)
+		u.rnglistsBase = u.strOffsetsBase + 4
+		u.loclistsBase = u.rnglistsBase
+	}
+}
+
+// Address returns an element of the unit's table in .debug_addr.
+func (u *Unit) Address(index uint64) (uint64, error) {
+	return u.file.data.main.addr.element(u.addrBase, index, u.addressSize)
+}
+
+// EntryAt returns the entry at an offset from the start of the unit, as expressions name them.
+func (u *Unit) EntryAt(offset uint64) (*Entry, error) { return allocate(u.entryAt(offset)) }
+
+// Ranges returns the addresses of the unit's code.
+func (u *Unit) Ranges() ([][2]uint64, error) { return u.Root.Ranges() }
+
+// IsPartial reports whether the unit holds entries that other units share. See [Unit.Importers].
+func (u *Unit) IsPartial() bool { return u.Root.Tag == dwarf.TagPartialUnit }
+
+// IsSplit reports whether the unit comes from a .dwo or .dwp file.
+func (u *Unit) IsSplit() bool { return u.file.split }
+
+// Position returns how much of [Data.Size] lies before the end of this unit, or 0 if it is
+// in another file and has no skeleton.
+func (u *Unit) Position() uint64 {
+	switch main := u.file.data.main; {
+	case u.skeleton != nil:
+		return u.skeleton.end
+	case u.section == main.info:
+		return u.end
+	case u.section == main.types:
+		return main.info.size() + u.end
+	default:
+		return 0
+	}
+}
+
+// Release hints that the unit will not be read again soon.
+func (u *Unit) Release() { u.section.open().Release(u.section.base+u.offset, u.end-u.offset) }
+
+func (u *Unit) errorf(pos int, format string, args ...any) error {
+	return u.section.errorf(u.offset+uint64(pos), format, args...)
+}

@@ -1,0 +1,171 @@
+package dieindex
+
+import (
+	"bytes"
+	"debug/dwarf"
+	"hash/crc32"
+	"strings"
+
+	"github.com/tlv/tlv/internal/dwarf/die"
+)
+
+// identity is a hash of a qualified name. Entries with the same one describe the same thing.
+type identity uint64
+
+// unique is the identity of what may differ from unit to unit under one name.
+const unique identity = 0
+
+func (id identity) with(n uint64) identity {
+	if id == unique {
+		return unique
+	}
+	mixed := (uint64(id) ^ n) * 0x9e3779b97f4a7c15
+	return identity(mixed^mixed>>29) | 1
+}
+
+// candidate is an entry that is listed unless an earlier one has its identity.
+type candidate struct {
+	record
+	identity identity
+}
+
+// collector gathers one unit's candidates.
+type collector struct {
+	kind       Kind
+	unit       *die.Unit
+	candidates []candidate
+	// scopes remembers the identities of the last entry's ancestors.
+	scopes  []scope
+	scratch die.Entry
+}
+
+type scope struct {
+	offset   int
+	identity identity
+}
+
+func collect(kind Kind, unit *die.Unit) ([]candidate, error) {
+	c := collector{kind: kind, unit: unit}
+	err := unit.Scan(kind.choose, c.visit)
+	unit.Release()
+	return c.candidates, err
+}
+
+func (c *collector) visit(e *die.Entry, path []die.Ancestor) error {
+	if c.kind == Variables && !mayBeStatic(e, path) {
+		return nil
+	}
+	name, err := e.Name()
+	if len(name) == 0 {
+		return err
+	}
+	found := candidate{record: record{full: hash(name), ref: e.Ref}}
+	found.base = found.full
+	if base := baseName(name); len(base) < len(name) {
+		found.base = hash(base)
+	}
+	if c.isRepeated(e, path) {
+		parent, err := c.scopeIdentity(path)
+		if err != nil {
+			return err
+		}
+		if found.identity, err = identify(parent, e, name); err != nil {
+			return err
+		}
+	}
+	c.candidates = append(c.candidates, found)
+	if c.kind != Variables || !e.Has(dwarf.AttrLinkageName) && !e.Has(dwarf.AttrSpecification) {
+		return nil
+	}
+	label, err := labelOf(e)
+	if len(label) > 0 && !bytes.Equal(label, name) {
+		c.candidates = append(c.candidates, candidate{record: record{base: hash(label), full: hash(label), ref: e.Ref}})
+	}
+	return err
+}
+
+// labelOf returns the name that an asm label gives to a variable's symbol, if it has one.
+func labelOf(e *die.Entry) ([]byte, error) {
+	if !e.Has(dwarf.AttrLinkageName) {
+		var err error
+		if e, err = e.Merged(); err != nil {
+			return nil, err
+		}
+	}
+	linkage := e.LinkageName()
+	if strings.HasPrefix(linkage, "_Z") || strings.HasPrefix(linkage, "_R") {
+		return nil, nil
+	}
+	return []byte(linkage), e.Err()
+}
+
+// isRepeated reports whether the language makes this the same thing as its namesakes in other units.
+func (c *collector) isRepeated(e *die.Entry, path []die.Ancestor) bool {
+	oneDefinition := c.unit.Language.IsCPlusPlus() || c.unit.Language.IsRust()
+	switch c.kind {
+	case Types:
+		return oneDefinition || e.Tag == dwarf.TagBaseType
+	case Enumerators:
+		return oneDefinition
+	case Declarations:
+		return oneDefinition && len(path) > 0 && isClass(path[len(path)-1].Tag)
+	default:
+		return false
+	}
+}
+
+func (c *collector) scopeIdentity(path []die.Ancestor) (identity, error) {
+	id := identity(1) // of the root
+	for depth, ancestor := range path[min(1, len(path)):] {
+		if depth < len(c.scopes) && c.scopes[depth].offset == ancestor.Offset {
+			id = c.scopes[depth].identity
+			continue
+		}
+		if ancestor.Tag != dwarf.TagNamespace && ancestor.Tag != dwarf.TagEnumerationType && !isClass(ancestor.Tag) {
+			return unique, nil
+		}
+		if err := ancestor.Load(c.unit, &c.scratch); err != nil {
+			return unique, err
+		}
+		name, err := c.scratch.Name()
+		if err == nil {
+			id, err = identify(id, &c.scratch, name)
+		}
+		if err != nil {
+			return unique, err
+		}
+		c.scopes = append(c.scopes[:depth], scope{ancestor.Offset, id})
+	}
+	return id, nil
+}
+
+// identify also takes in the size and value, so that both sides of a clash of names are kept.
+func identify(parent identity, e *die.Entry, name []byte) (identity, error) {
+	anonymous := len(name) == 0 && e.Tag != dwarf.TagEnumerationType
+	scopeIsElsewhere := e.Has(dwarf.AttrSpecification) || e.Has(dwarf.AttrSignature)
+	if parent == unique || anonymous || scopeIsElsewhere || mentionsLocalType(name) {
+		return unique, nil
+	}
+	tag := e.Tag
+	if isClass(tag) {
+		tag = dwarf.TagStructType
+		// With -gsimple-template-names, all instances of a template have one name.
+		if !bytes.HasSuffix(name, []byte(">")) && !e.Unit.Language.IsRust() {
+			if isTemplate, err := e.IsTemplate(); isTemplate || err != nil {
+				return unique, err
+			}
+		}
+	}
+	size, _ := e.Int(dwarf.AttrByteSize)
+	value, _ := e.Int(dwarf.AttrConstValue)
+	nameHash := uint64(hash(name))<<32 | uint64(crc32.ChecksumIEEE(name))
+	return parent.with(nameHash).with(uint64(tag)).with(uint64(size)).with(uint64(value)), nil
+}
+
+// mentionsLocalType looks for a template argument from a function or an anonymous namespace.
+func mentionsLocalType(name []byte) bool {
+	if bytes.IndexByte(name, '(') < 0 {
+		return bytes.Contains(name, []byte("{anonymous}"))
+	}
+	return bytes.Contains(name, []byte(")::")) || bytes.Contains(name, []byte("lambda")) || bytes.Contains(name, []byte("{anonymous}"))
+}

@@ -1,0 +1,199 @@
+// Package dieindex finds debugging information entries by name.
+//
+// Each Kind has a table of its own, which is built only as far as lookups need it: a lookup
+// gets its matches as the scan reaches them, and may stop early. What has been scanned is
+// kept in the Store, where a later run searches it in place.
+package dieindex
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/base/monitor"
+	"github.com/tlv/tlv/internal/dwarf/die"
+	"github.com/tlv/tlv/internal/objfile/object"
+)
+
+// Kind is a sort of entry.
+type Kind uint8
+
+// The kinds. Where C++ or Rust units repeat a type, an enumerator or a class's static member,
+// only the first is listed.
+const (
+	// Variables are definitions with static storage, at any depth. They include the locals that
+	// have no location, because a thread-local on aarch64 looks just the same. One with an asm
+	// label is also found under that.
+	Variables Kind = iota
+	// Declarations are of variables and static members that have a linkage name or a constant value.
+	Declarations
+	// Types are typedefs, base types, and definitions of structs, classes, unions and enums.
+	Types
+	Enumerators
+	// Functions are definitions and inlined instances whose code is in the file.
+	Functions
+	kindCount
+)
+
+func (k Kind) String() string {
+	return [kindCount]string{"variables", "declarations", "types", "enumerators", "functions"}[k]
+}
+
+// Index is safe for concurrent use, and one lookup may start inside another.
+type Index struct {
+	data    *die.Data
+	monitor *monitor.Monitor
+	tables  [kindCount]*table
+}
+
+// Named is an entry and its DW_AT_name, with any template arguments.
+type Named struct {
+	Name string
+	Ref  die.Ref
+}
+
+// New returns an index of data. It reads nothing yet.
+func New(data *die.Data, store object.Store, mon *monitor.Monitor) *Index {
+	x := &Index{data: data, monitor: mon}
+	for kind := range kindCount {
+		x.tables[kind] = &table{kind: kind, data: data, store: store, monitor: mon}
+	}
+	return x
+}
+
+// Close saves the progress made.
+func (x *Index) Close() {
+	for _, t := range x.tables {
+		t.close()
+	}
+	x.data.Save()
+}
+
+// Lookup yields the entries whose unqualified name, without template arguments, is name: one
+// unit's at a time, in the order of [die.Data.Units]. An error ends the sequence. A unit that
+// cannot be read is an error if nothing was found, and otherwise a warning.
+func (x *Index) Lookup(kind Kind, name string) iter.Seq2[[]die.Ref, error] {
+	return x.refs(kind, query{base: name})
+}
+
+// LookupFull is like Lookup for a DW_AT_name with its template arguments, as the compiler spells it.
+func (x *Index) LookupFull(kind Kind, name string) iter.Seq2[[]die.Ref, error] {
+	return x.refs(kind, query{base: string(baseName([]byte(name))), full: name})
+}
+
+// All yields every entry of a kind, unit by unit.
+func (x *Index) All(kind Kind) iter.Seq2[Named, error] {
+	return func(yield func(Named, error) bool) {
+		err := x.search(kind, query{all: true}, func(matches []Named) bool {
+			for _, match := range matches {
+				if !yield(match, nil) {
+					return false
+				}
+			}
+			return true
+		})
+		if err != nil {
+			yield(Named{}, err)
+		}
+	}
+}
+
+func (x *Index) refs(kind Kind, q query) iter.Seq2[[]die.Ref, error] {
+	return func(yield func([]die.Ref, error) bool) {
+		err := x.search(kind, q, func(matches []Named) bool {
+			refs := make([]die.Ref, len(matches))
+			for i, match := range matches {
+				refs[i] = match.Ref
+			}
+			return yield(refs, nil)
+		})
+		if err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
+// search gives each unit's matches to yield, until that returns false.
+func (x *Index) search(kind Kind, q query, yield func([]Named) bool) error {
+	t := x.tables[kind]
+	t.enter()
+	defer t.leave()
+	found := false
+	for unit := uint32(0); ; {
+		records, next, err := t.next(q, unit)
+		if err != nil {
+			return err
+		}
+		if next == unit {
+			return x.reportFailures(t.failed(), found)
+		}
+		for group := range byUnit(records) {
+			matches, err := x.resolve(kind, q, group)
+			if err != nil && t.distrust(group[0].unit, err) {
+				next = unit
+				break
+			} else if err != nil {
+				return err
+			}
+			unit, found = group[0].unit+1, found || len(matches) > 0
+			if len(matches) > 0 && !yield(matches) {
+				return nil
+			}
+		}
+		unit = next
+	}
+}
+
+func (x *Index) reportFailures(failures []error, found bool) error {
+	switch {
+	case len(failures) == 0:
+	case !found:
+		return failures[0]
+	default:
+		x.monitor.Warnf("%d units of debug information were not searched; the first: %v", len(failures), failures[0])
+	}
+	return nil
+}
+
+// resolve reads the entries of one unit's records, and drops those that only share a hash.
+func (x *Index) resolve(kind Kind, q query, records []record) ([]Named, error) {
+	if err := x.monitor.Context().Err(); err != nil {
+		return nil, err
+	}
+	var matches []Named
+	for _, r := range records {
+		e, err := x.data.Entry(r.ref)
+		if err != nil {
+			return nil, err
+		}
+		name, err := e.Name()
+		if err != nil {
+			return nil, err
+		}
+		wanted := q.matches(name)
+		if hash(name) != r.full {
+			label, err := labelOf(e)
+			if err != nil || hash(label) != r.full {
+				return nil, cmp.Or(err, e.Errorf("this entry is not the one that was indexed"))
+			}
+			wanted = !q.all && q.matches(label)
+		}
+		if wanted && kind == Functions {
+			ranges, err := e.Ranges()
+			if err != nil {
+				return nil, err
+			}
+			wanted = len(ranges) > 0
+		}
+		if wanted {
+			matches = append(matches, Named{string(name), r.ref})
+		}
+	}
+	return matches, nil
+}
+
+func interrupted(err error) bool {
+	return err != nil && (fault.CodeOf(err) == fault.Interrupted || errors.Is(err, context.DeadlineExceeded))
+}

@@ -1,0 +1,166 @@
+package dieindex
+
+import (
+	"cmp"
+	"encoding/binary"
+	"iter"
+	"slices"
+	"sort"
+
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/dwarf/die"
+	"github.com/tlv/tlv/internal/objfile/object"
+)
+
+// record is one indexed entry.
+type record struct {
+	ref        die.Ref
+	base, full uint32 // hashes of the name without and with template arguments
+	unit       uint32
+}
+
+func compareByName(a, b record) int {
+	if a.base != b.base {
+		return cmp.Compare(a.base, b.base)
+	}
+	return cmp.Compare(a.ref, b.ref)
+}
+
+// inUnitOrder keeps the records from the first unit on whose full name may fit q, and sorts them.
+func inUnitOrder(records []record, q query, first uint32) []record {
+	full := hash([]byte(q.full))
+	records = slices.DeleteFunc(records, func(r record) bool { return r.unit < first || q.full != "" && r.full != full })
+	slices.SortFunc(records, func(a, b record) int { return cmp.Or(cmp.Compare(a.unit, b.unit), cmp.Compare(a.ref, b.ref)) })
+	return records
+}
+
+// byUnit yields the runs of records that share a unit.
+func byUnit(records []record) iter.Seq[[]record] {
+	return func(yield func([]record) bool) {
+		for start, i := 0, 1; i <= len(records); i++ {
+			if i == len(records) || records[i].unit != records[start].unit {
+				if !yield(records[start:i]) {
+					return
+				}
+				start = i
+			}
+		}
+	}
+}
+
+// progress says how much of the file an index covers.
+type progress struct {
+	units    uint32
+	complete bool
+}
+
+// stored is an index in the Store, which checks its integrity. It is a header, the records
+// sorted by base hash and, unless it is complete, the identities that have been seen.
+type stored struct {
+	progress
+	split, packaged bool
+	section         object.Section
+	records         uint64
+}
+
+const (
+	magic        = "tlvn"
+	headerSize   = 28 // magic, units, records, total size, three flags, padding
+	recordSize   = 20
+	identitySize = 8
+)
+
+func openStored(section object.Section) (stored, bool) {
+	if section == nil {
+		return stored{}, false
+	}
+	head, err := section.Slice(0, headerSize)
+	if err != nil || string(head[:4]) != magic || binary.LittleEndian.Uint64(head[16:]) != section.Size() {
+		return stored{}, false
+	}
+	s := stored{
+		progress: progress{units: binary.LittleEndian.Uint32(head[4:]), complete: head[24] != 0},
+		records:  binary.LittleEndian.Uint64(head[8:]),
+		split:    head[25] != 0, packaged: head[26] != 0, section: section,
+	}
+	return s, s.records <= (section.Size()-headerSize)/recordSize
+}
+
+func (s *stored) encode(records []record, seen map[identity]uint32) []byte {
+	slices.SortFunc(records, compareByName)
+	le := binary.LittleEndian
+	data := make([]byte, headerSize, headerSize+len(records)*recordSize)
+	for _, r := range records {
+		data = le.AppendUint64(le.AppendUint32(le.AppendUint32(le.AppendUint32(data, r.base), r.full), r.unit), uint64(r.ref))
+	}
+	for id, unit := range seen {
+		if !s.complete && unit < s.units {
+			data = le.AppendUint64(data, uint64(id))
+		}
+	}
+	copy(data, magic)
+	le.PutUint32(data[4:], s.units)
+	le.PutUint64(data[8:], uint64(len(records)))
+	le.PutUint64(data[16:], uint64(len(data)))
+	for i, flag := range []bool{s.complete, s.split, s.packaged} {
+		if flag {
+			data[24+i] = 1
+		}
+	}
+	return data
+}
+
+// find returns the records with q's base hash, reading only those that a binary search meets.
+func (s *stored) find(q query) (records []record, err error) {
+	if s.records == 0 {
+		return nil, nil
+	}
+	start, end := uint64(0), s.records
+	if !q.all {
+		base := uint64(hash([]byte(q.base)))
+		if start, err = s.lowerBound(base); err != nil {
+			return nil, err
+		}
+		if end, err = s.lowerBound(base + 1); err != nil {
+			return nil, err
+		}
+	}
+	data, err := s.section.Slice(headerSize+start*recordSize, (max(start, end)-start)*recordSize)
+	if err != nil {
+		return nil, err
+	}
+	le := binary.LittleEndian
+	records = make([]record, 0, len(data)/recordSize)
+	for r := range slices.Chunk(data, recordSize) {
+		records = append(records, record{base: le.Uint32(r), full: le.Uint32(r[4:]), unit: le.Uint32(r[8:]), ref: die.Ref(le.Uint64(r[12:]))})
+		if le.Uint32(r[8:]) >= s.units {
+			return nil, fault.Unreadable.Errorf("the stored index names a unit that it does not cover")
+		}
+	}
+	return records, nil
+}
+
+func (s *stored) lowerBound(base uint64) (index uint64, failure error) {
+	index = uint64(sort.Search(int(s.records), func(i int) bool {
+		data, err := s.section.Slice(headerSize+uint64(i)*recordSize, 4)
+		if err != nil {
+			failure = err
+			return true
+		}
+		return uint64(binary.LittleEndian.Uint32(data)) >= base
+	}))
+	return index, failure
+}
+
+func (s *stored) identities() (map[identity]uint32, error) {
+	seen := map[identity]uint32{}
+	if s.section == nil {
+		return seen, nil
+	}
+	start := headerSize + s.records*recordSize
+	data, err := s.section.Slice(start, s.section.Size()-start)
+	for ; len(data) >= identitySize; data = data[identitySize:] {
+		seen[identity(binary.LittleEndian.Uint64(data))] = 0
+	}
+	return seen, err
+}

@@ -1,0 +1,195 @@
+package dietype
+
+import (
+	"debug/dwarf"
+	"encoding/binary"
+	"sync/atomic"
+
+	"github.com/tlv/tlv/internal/base/ctype"
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/dwarf/die"
+)
+
+// composite builds a struct, union or enum, and leaves its body until it is asked for.
+func (r reader) composite(e *die.Entry) (*ctype.Type, error) {
+	name, err := r.qualifiedName(e)
+	if err != nil {
+		return nil, err
+	}
+	t := &ctype.Type{Kind: ctype.Struct, Name: name, Rust: r.rust, Declared: e.Flag(dwarf.AttrDeclaration)}
+	t.Size, _ = e.Uint(dwarf.AttrByteSize)
+	entry, top := *e, reader{Loader: r.Loader, rust: r.rust}
+	define := top.body
+	if t.Declared {
+		define = top.completed
+	}
+	switch e.Tag {
+	case dwarf.TagUnionType:
+		t.Kind = ctype.Union
+	case dwarf.TagEnumerationType:
+		t.Kind, err = ctype.Enum, r.representation(e, t)
+		if t.Declared && t.Size > 0 {
+			t.Declared, define = false, top.opaqueEnum
+		}
+	}
+	// Only success is remembered: a failure may be an interruption, or a library not yet loaded.
+	var known atomic.Pointer[ctype.Definition]
+	t.Define = func() (*ctype.Definition, error) {
+		if known.Load() == nil {
+			own := entry
+			def, err := define(&own, t)
+			if err != nil {
+				return nil, err
+			}
+			known.CompareAndSwap(nil, def)
+		}
+		return known.Load(), nil
+	}
+	return t, err
+}
+
+func (r reader) completed(e *die.Entry, t *ctype.Type) (*ctype.Definition, error) {
+	if r.complete != nil {
+		whole, err := r.complete(t.Name, e)
+		if err != nil && fault.CodeOf(err) != fault.Interrupted {
+			if def := frozenString(e, t.Name); def != nil {
+				return def, nil
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+		if whole != nil && !whole.Underlying().Declared && whole.Underlying() != t {
+			return whole.Definition()
+		}
+	}
+	return nil, fault.NoSymbol.Errorf("%s is declared, but no debug information defines it", t)
+}
+
+// opaqueEnum defines an enum that is declared with its size. Its values are numbers even
+// if nothing names them.
+func (r reader) opaqueEnum(e *die.Entry, t *ctype.Type) (*ctype.Definition, error) {
+	def, err := r.completed(e, t)
+	if err != nil && fault.CodeOf(err) != fault.Interrupted {
+		return &ctype.Definition{Size: t.Size}, nil
+	}
+	return def, err
+}
+
+// representation finds an enum's size and sign, which DWARF 2 leaves to its values.
+func (r reader) representation(e *die.Entry, t *ctype.Type) error {
+	if e.Has(dwarf.AttrType) {
+		base, err := r.follow(e, dwarf.AttrType)
+		if err != nil {
+			return err
+		}
+		if t.Signed = base.Underlying().Signed; t.Size == 0 {
+			t.Size = base.Underlying().Size
+		}
+		return nil
+	}
+	return eachChild(e, func(child *die.Entry) error {
+		value, _ := child.Int(dwarf.AttrConstValue)
+		t.Signed = t.Signed || value < 0
+		return nil
+	})
+}
+
+func (r reader) body(e *die.Entry, t *ctype.Type) (*ctype.Definition, error) {
+	def := &ctype.Definition{Size: t.Size}
+	nested := map[string]*die.Entry{}
+	err := eachChild(e, func(child *die.Entry) (err error) {
+		switch child.Tag {
+		case dwarf.TagInheritance:
+			err = r.addBase(def, child)
+		case dwarf.TagMember, dwarf.TagVariable:
+			err = r.addMember(def, child)
+		case dwarf.TagEnumerator:
+			addEnumerator(def, child, t)
+		case dwarf.TagVariantPart:
+			def.Variants, err = r.variants(child)
+		case dwarf.TagSubprogram:
+			def.Polymorphic = def.Polymorphic || child.Flag(dwarf.AttrVirtuality)
+		case dwarf.TagTypedef, dwarf.TagStructType, dwarf.TagClassType, dwarf.TagUnionType, dwarf.TagEnumerationType:
+			var name []byte
+			name, err = child.Name()
+			nested[string(name)] = child
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	def.Nested = func(name string) (*ctype.Type, bool) {
+		if nested[name] == nil {
+			return nil, false
+		}
+		member, err := r.load(nested[name])
+		return member.Type, err == nil
+	}
+	if def.Arguments, err = r.arguments(e); err != nil {
+		return nil, err
+	}
+	return def, nil
+}
+
+func addEnumerator(def *ctype.Definition, e *die.Entry, enum *ctype.Type) {
+	low, high, ok := wideConstant(e, dwarf.AttrConstValue)
+	if !ok || high != 0 && (high != ^uint64(0) || int64(low) >= 0) {
+		return // it needs more than 64 bits, so such a value shows as a number
+	}
+	def.Enumerators = append(def.Enumerators, ctype.Enumerator{Name: e.String(dwarf.AttrName), Value: extend(low, enum)})
+}
+
+// extend widens the bits of a value of type t as its sign says.
+func extend(bits uint64, t *ctype.Type) int64 {
+	if t.Size == 0 || t.Size >= 8 {
+		return int64(bits)
+	}
+	unused := 64 - 8*t.Size
+	if t.Signed {
+		return int64(bits<<unused) >> unused
+	}
+	return int64(bits << unused >> unused)
+}
+
+// wideConstant reads a constant of up to 128 bits.
+func wideConstant(e *die.Entry, attr dwarf.Attr) (low, high uint64, ok bool) {
+	block, ok := e.Block(attr)
+	if !ok {
+		n, ok := e.Int(attr)
+		return uint64(n), 0, ok
+	}
+	var bytes [maxIntegerSize]byte
+	copy(bytes[:], block)
+	return binary.LittleEndian.Uint64(bytes[:]), binary.LittleEndian.Uint64(bytes[8:]), len(block) <= len(bytes)
+}
+
+func (r reader) arguments(e *die.Entry) ([]ctype.Argument, error) {
+	var arguments []ctype.Argument
+	add := func(name string, parameter *die.Entry) error {
+		argument := ctype.Argument{Name: name, IsValue: parameter.Tag == dwarf.TagTemplateValueParameter}
+		t, err := r.follow(parameter, dwarf.AttrType)
+		if err != nil {
+			return err
+		}
+		if argument.Type = t.Type; parameter.Tag == die.TagGNUTemplateTemplateParameter {
+			argument.Type = &ctype.Type{Kind: ctype.Void, Name: parameter.String(die.AttrGNUTemplateName)}
+		}
+		bits, _, _ := wideConstant(parameter, dwarf.AttrConstValue)
+		argument.Value = extend(bits, t.Underlying())
+		arguments = append(arguments, argument)
+		return nil
+	}
+	err := eachChild(e, func(child *die.Entry) error {
+		switch child.Tag {
+		case dwarf.TagTemplateTypeParameter, dwarf.TagTemplateValueParameter, die.TagGNUTemplateTemplateParameter:
+			return add(child.String(dwarf.AttrName), child)
+		case die.TagGNUTemplateParameterPack:
+			return eachChild(child, func(member *die.Entry) error { return add(child.String(dwarf.AttrName), member) })
+		default:
+			return nil
+		}
+	})
+	return arguments, err
+}

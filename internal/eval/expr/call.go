@@ -1,0 +1,152 @@
+package expr
+
+import (
+	"github.com/tlv/tlv/internal/base/ctype"
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/eval/value"
+)
+
+// call is len(x), or a method that tlv answers from a value's view.
+type call struct {
+	callee    node
+	arguments []node
+}
+
+func noCalls(what string) error {
+	return fault.Unsupported.Errorf("cannot call %s: tlv runs no code in the target; it answers size(), empty(), "+
+		"front(), back(), at(), get(), value(), has_value() and load() for the types that it knows", what)
+}
+
+func (n call) eval(e *evaluator) (value.Value, error) {
+	switch callee := n.callee.(type) {
+	case member:
+		v, err := e.eval(callee.operand)
+		if err != nil {
+			return v, err
+		}
+		return e.method(v, callee, n.arguments)
+	case name:
+		if callee == "len" && len(n.arguments) == 1 {
+			return call{callee: member{operand: n.arguments[0], name: "len"}}.eval(e)
+		}
+		return value.Value{}, noCalls(string(callee))
+	default:
+		return value.Value{}, noCalls("a function")
+	}
+}
+
+func (e *evaluator) method(v value.Value, callee member, arguments []node) (value.Value, error) {
+	switch callee.name {
+	case "get", "value", "load", "has_value":
+		if len(arguments) == 0 || callee.name == "load" { // a memory order changes nothing here
+			return e.holderMethod(v, callee)
+		}
+	case "size", "length", "len", "empty", "is_empty", "front", "back":
+		if len(arguments) == 0 {
+			v, view, err := e.pointee(v)
+			if err == nil && view == nil && !e.typesOnly {
+				v, view, err = inherited(v)
+			}
+			if err != nil {
+				return v, err
+			}
+			result, err := e.containerMethod(v, view, callee.name)
+			return noted(result, v), err
+		}
+	case "at":
+		v, view, err := e.pointee(v)
+		if err != nil {
+			return v, err
+		}
+		if view != nil && len(arguments) == 1 {
+			return e.subscript(v, view, arguments[0])
+		}
+	}
+	return v, noCalls(callee.name + "()")
+}
+
+// holderMethod answers for a wrapper or smart pointer, or a pointer to one.
+func (e *evaluator) holderMethod(v value.Value, callee member) (value.Value, error) {
+	v, err := v.Referent()
+	if err == nil && (callee.arrow || v.Kind() == ctype.Pointer) {
+		v, err = e.deref(v)
+	}
+	if err != nil {
+		return v, err
+	}
+	if e.typesOnly {
+		return v, errNeedsTarget
+	}
+	switch view := v.View().(type) {
+	case value.Damaged:
+		return v, view.Err
+	case value.SmartPointer:
+		if callee.name == "get" {
+			return noted(view.Pointer, v), nil
+		}
+	case value.Wrapper:
+		if callee.name == "has_value" && view.Err == nil {
+			return noted(value.FromBool(e.env, view.Empty == ""), v), nil
+		}
+		if view.Empty != "" {
+			return v, emptyError(v, view)
+		}
+		return noted(view.Held, v), nil
+	}
+	return v, noCalls(callee.name + "() on " + v.Type.String())
+}
+
+func (e *evaluator) containerMethod(v value.Value, view value.View, method string) (value.Value, error) {
+	if method == "front" && (view != nil || v.Kind() == ctype.Array) {
+		return e.element(v, view, 0)
+	}
+	if sequence, ok := view.(value.Sequence); ok && sequence.Len == ctype.UnknownLen && (method == "empty" || method == "is_empty") {
+		count, err := walk(e.env, sequence.All, func(i int64, _ value.Value) bool { return i == 0 })
+		return value.FromBool(e.env, count == 0), err
+	}
+	length, err := e.length(v, view)
+	switch {
+	case err != nil:
+		return v, err
+	case method == "front":
+		return e.element(v, view, 0)
+	case method == "back":
+		return e.element(v, view, max(length-1, 0))
+	case method == "empty" || method == "is_empty":
+		return value.FromBool(e.env, length == 0), nil
+	default:
+		return value.FromInt(e.env, e.env.SizeType(), length), nil
+	}
+}
+
+// length counts the elements of a container or array, or the characters at a char pointer.
+func (e *evaluator) length(v value.Value, view value.View) (int64, error) {
+	switch view := view.(type) {
+	case value.Text:
+		return view.Len, nil
+	case value.Sequence:
+		if view.Len != ctype.UnknownLen {
+			return view.Len, nil
+		}
+		return walk(e.env, view.All, func(int64, value.Value) bool { return true })
+	case value.Map:
+		if view.Len != ctype.UnknownLen {
+			return view.Len, nil
+		}
+		return walk(e.env, view.All, func(int64, value.Entry) bool { return true })
+	}
+	switch u := v.Type.Underlying(); {
+	case isLiteral(v):
+		return max(u.Len-1, 0), nil
+	case u.Kind == ctype.Array && u.Len != ctype.UnknownLen:
+		return u.Len, nil
+	case value.IsText(u):
+		data, more, err := v.CString(maxCompared)
+		if more {
+			err = fault.Unsupported.Errorf("the string has no end within %d characters", maxCompared)
+		}
+		return int64(len(data)) / int64(max(u.Elem.Underlying().Size, 1)), err
+	default:
+		return 0, fault.Unsupported.Errorf("the length of %s is not known, and tlv runs no code in the target; look at its members", v.Type)
+	}
+}

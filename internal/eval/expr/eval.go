@@ -1,0 +1,203 @@
+package expr
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/tlv/tlv/internal/base/ctype"
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/eval/value"
+)
+
+// maxSteps bounds one evaluation. Finding types visits some parts several times.
+const maxSteps = 200_000
+
+// node is one operation of a parsed expression.
+type node interface {
+	eval(e *evaluator) (value.Value, error)
+}
+
+type (
+	name   string
+	dollar string
+	// sizeof has a type or an operand.
+	sizeof struct {
+		spec    *typeSpec
+		operand node
+	}
+	assignment struct {
+		op             string // of a compound assignment: "+" for +=
+		target, source node
+	}
+)
+
+type evaluator struct {
+	scope Scope
+	env   *value.Env
+	steps *int
+	// dry means that assignments do nothing.
+	dry bool
+	// typesOnly means that env's memory is all zeros, so only the types of results count.
+	typesOnly bool
+}
+
+func newEvaluator(scope Scope) *evaluator {
+	return &evaluator{scope: scope, env: scope.Env(), steps: new(int)}
+}
+
+func (e *evaluator) eval(n node) (value.Value, error) {
+	if *e.steps++; *e.steps > maxSteps {
+		return value.Value{}, fault.Unsupported.Errorf("the expression is too complex")
+	}
+	v, err := n.eval(e)
+	if err == nil && e.typesOnly && v.Env() != e.env {
+		v = value.At(e.env, v.Type, 0)
+	}
+	return v, err
+}
+
+type zeros struct{}
+
+func (zeros) ReadMemory(_ uint64, buf []byte) error {
+	clear(buf)
+	return nil
+}
+
+// errNeedsTarget ends an evaluation for types only, at a value whose contents decide.
+var errNeedsTarget = errors.New("the type depends on the target's memory")
+
+// reading returns an evaluator that reads the target, but changes nothing.
+func (e *evaluator) reading() *evaluator {
+	return &evaluator{scope: e.scope, env: e.scope.Env(), steps: e.steps, dry: true}
+}
+
+// unevaluated returns a value of the type that n has, as for the operand of sizeof. It reads
+// the target only if the types alone do not tell.
+func (e *evaluator) unevaluated(n node) (value.Value, error) {
+	if e.typesOnly {
+		return e.eval(n)
+	}
+	env := *e.env
+	env.Memory, env.Writer, env.DynamicType = zeros{}, nil, nil
+	blind := &evaluator{scope: e.scope, env: &env, steps: e.steps, dry: true, typesOnly: true}
+	v, err := blind.eval(n)
+	if err != nil {
+		return e.reading().eval(n)
+	}
+	return v, nil
+}
+
+// unwrap follows references and wrappers. It fails at an empty wrapper.
+func (e *evaluator) unwrap(v value.Value) (value.Value, value.View, error) {
+	if e.typesOnly {
+		v, err := v.Referent()
+		if err == nil && v.View() != nil {
+			err = errNeedsTarget
+		}
+		return v, nil, err
+	}
+	v, view, err := v.Unwrap()
+	if wrapper, ok := view.(value.Wrapper); ok {
+		err = emptyError(v, wrapper)
+	}
+	return v, view, err
+}
+
+func emptyError(v value.Value, wrapper value.Wrapper) error {
+	if wrapper.Err != nil {
+		return wrapper.Err
+	}
+	return fault.Failed.Errorf("this %s holds no value: %s", v.Type, wrapper.Empty)
+}
+
+// plain returns the value that operators see in v: what a reference or wrapper holds, or a
+// smart pointer's raw pointer.
+func (e *evaluator) plain(v value.Value) (value.Value, error) {
+	v, view, err := e.unwrap(v)
+	if smart, ok := view.(value.SmartPointer); ok {
+		return noted(smart.Pointer, v), nil
+	}
+	return v, err
+}
+
+func (e *evaluator) operand(n node) (value.Value, error) {
+	v, err := e.eval(n)
+	if err != nil {
+		return v, err
+	}
+	return e.plain(v)
+}
+
+// noted gives a result the note of the first of its sources that has one.
+func noted(result value.Value, sources ...value.Value) value.Value {
+	for _, source := range sources {
+		result.Note = cmp.Or(result.Note, source.Note)
+	}
+	return result
+}
+
+func (n name) eval(e *evaluator) (value.Value, error)   { return e.scope.Name(string(n)) }
+func (n dollar) eval(e *evaluator) (value.Value, error) { return e.scope.Dollar(string(n)) }
+
+func (n sizeof) eval(e *evaluator) (value.Value, error) {
+	var v value.Value
+	var err error
+	if n.spec != nil {
+		v.Type, err = n.spec.resolve(e.scope)
+	} else {
+		v, err = e.unevaluated(n.operand)
+	}
+	if err != nil {
+		return v, err
+	}
+	t := v.Type.Underlying()
+	if t.Kind == ctype.Reference {
+		t = t.Elem.Underlying()
+	}
+	if t.Kind == ctype.Array && t.Len == ctype.UnknownLen || t.Kind == ctype.Void || t.Kind == ctype.Function {
+		return v, fault.Syntax.Errorf("%s has no size", t)
+	}
+	size, err := t.Stride()
+	return value.FromUint(e.env, e.env.SizeType(), size), err
+}
+
+func (n assignment) eval(e *evaluator) (value.Value, error) {
+	source, err := e.eval(n.source)
+	if err != nil {
+		return source, err
+	}
+	variable, isDollar := n.target.(dollar)
+	var target value.Value
+	if !isDollar || n.op != "" {
+		if target, err = e.eval(n.target); err != nil {
+			return target, err
+		}
+	}
+	if n.op != "" {
+		if source, err = e.apply(n.op, target, source); err != nil {
+			return source, err
+		}
+	}
+	if isDollar {
+		return e.remember(variable, source)
+	}
+	// A smart pointer stays whole here, since overwriting its pointer would corrupt its owner.
+	if target, _, err = e.unwrap(target); err != nil || e.dry {
+		return target, err
+	}
+	if source, err = e.plain(source); err != nil {
+		return source, err
+	}
+	return target, target.Assign(source)
+}
+
+func (e *evaluator) remember(variable dollar, v value.Value) (value.Value, error) {
+	v, err := v.Referent()
+	if err != nil || e.dry {
+		return v, err
+	}
+	if v, err = v.Copy(); err != nil {
+		return v, err
+	}
+	return v, e.scope.SetDollar(string(variable), v)
+}

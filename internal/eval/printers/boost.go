@@ -1,0 +1,69 @@
+package printers
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/tlv/tlv/internal/base/ctype"
+	"github.com/tlv/tlv/internal/eval/value"
+)
+
+// intrusiveList presents boost::intrusive::list and slist.
+func intrusiveList(o object) value.View {
+	impl := o.base(0)
+	root := impl.path("data_", "root_plus_size_")
+	n := int64(ctype.UnknownLen)
+	if size, ok := root.find("size_"); ok {
+		n = size.length()
+	}
+	element := hooked(impl.at(impl.argument(0).Type, 0))
+	head := root.field("m_header", "header_holder_")
+	if head.has("prev_") {
+		return ring(head, "next_").linkedBack(head.offsetOf("prev_")).sequence(element, n)
+	}
+	const linear = 1 // among slist_impl's flags: the last node points to nothing
+	if impl.argument(2).Value&linear != 0 {
+		return line(head, "next_").sequence(element, n)
+	}
+	return ring(head, "next_").sequence(element, n)
+}
+
+// hooked finds the way from a hook to its element, as a list's value traits describe it.
+func hooked(traits object) payload {
+	element := traits.at(traits.argument(0).Type, 0)
+	switch templateOf(traits.Type) {
+	case "boost::intrusive::bhtraits":
+		return payload{element.Type, -baseHook(element, traits.argument(1).Type, traits.argument(3).Type)}
+	case "boost::intrusive::mhtraits":
+		return payload{element.Type, -memberHook(element, traits)}
+	default:
+		return payload{typ: traits.decline().Type}
+	}
+}
+
+// baseHook returns the offset of the base that has a list's kind of node, and its tag.
+func baseHook(element object, nodeTraits, tag *ctype.Type) uint64 {
+	hooks := slices.DeleteFunc(element.ancestors(), func(base object) bool {
+		return templateOf(base.Type) != "boost::intrusive::generic_hook" ||
+			!value.SameType(base.argument(1).Type, nodeTraits) || !value.SameType(base.argument(2).Type, tag)
+	})
+	if len(hooks) != 1 {
+		return element.decline().size()
+	}
+	return hooks[0].address()
+}
+
+// memberPointer matches the last argument of mhtraits<Task, Hook, &Task::hook>.
+var memberPointer = regexp.MustCompile(`&.*::(\w+)\)? ?>$`)
+
+// memberHook returns the offset of a member hook. It goes by the name in the traits' own
+// name, since gcc gives no value for an argument that points to a member.
+func memberHook(element, traits object) uint64 {
+	if match := memberPointer.FindStringSubmatch(traits.Type.Underlying().Name); match != nil {
+		return element.offsetOf(match[1])
+	}
+	if argument := traits.argument(2); argument.Value > 0 {
+		return uint64(argument.Value)
+	}
+	return element.decline().size()
+}

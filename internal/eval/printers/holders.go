@@ -1,0 +1,139 @@
+package printers
+
+import (
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/tlv/tlv/internal/eval/value"
+)
+
+func tuple(o object) value.View {
+	var record value.Record
+	for i, item := range tupleItems(o) {
+		record.Fields = append(record.Fields, value.Member{Name: strconv.Itoa(i), Value: item.Value})
+	}
+	if len(record.Fields) == 0 {
+		return nil
+	}
+	return record
+}
+
+// tupleItems collects the elements, each of which lies in a base class that bears its index.
+func tupleItems(o object) []object {
+	if impl, ok := o.find("__base_"); ok {
+		o = impl
+	}
+	var leaves []object
+	holders := []object{o}
+	for next := 0; next < min(len(holders), maxParts); next++ {
+		for i := range holders[next].definition().Bases {
+			switch base := holders[next].base(i); templateOf(base.Type) {
+			case "std::_Tuple_impl":
+				holders = append(holders, base)
+			case "std::_Head_base", "std::__tuple_leaf":
+				leaves = append(leaves, base)
+			}
+		}
+	}
+	slices.SortFunc(leaves, func(a, b object) int { return int(a.argument(0).Value - b.argument(0).Value) })
+	items := make([]object, len(leaves))
+	for i, leaf := range leaves {
+		if fields := leaf.definition().Fields; len(fields) == 1 {
+			items[i] = object{leaf.FieldOf(fields[0]), o.probe}
+		} else {
+			items[i] = leaf.base(0) // an empty class is a base, so that it takes no room
+		}
+	}
+	return items
+}
+
+func optional(o object) value.View {
+	var held object
+	if outer, ok := o.find("_M_payload"); ok {
+		o, held = outer, outer.path("_M_payload", "_M_value")
+	} else {
+		held = o.field("__val_")
+	}
+	engaged := o.field("_M_engaged", "__engaged_").number()
+	o.require(engaged <= 1, "its flag is %d", engaged)
+	if engaged == 0 {
+		return value.Wrapper{Empty: "nullopt"}
+	}
+	return value.Wrapper{Held: held.Value, PointerLike: true}
+}
+
+func variant(o object) value.View {
+	if impl, ok := o.find("__impl_", "__impl"); ok {
+		o = impl
+	}
+	stored := o.field("_M_index", "__index")
+	index := stored.number()
+	if valueless := uint64(math.MaxUint64) >> (64 - 8*min(stored.size(), 8)); index&valueless == valueless {
+		return value.Wrapper{Empty: "valueless"}
+	}
+	// The alternatives are a union of the first and a union of the rest.
+	rest := o.field("_M_u", "__data")
+	for range min(index, maxParts) {
+		rest = rest.field("_M_rest", "__tail")
+		o.require(rest.has("_M_first") || rest.has("__head"), "it has no alternative %d", index)
+	}
+	if first, ok := rest.find("_M_first"); ok {
+		return value.Wrapper{Held: first.field("_M_storage").as(first.argument(0).Type, 0).Value}
+	}
+	return value.Wrapper{Held: rest.path("__head", "__value").Value}
+}
+
+func atomic(o object) value.View {
+	if inner, ok := o.find("_M_base", "_M_b", "__a_"); ok {
+		o = inner
+	}
+	return value.Wrapper{Held: o.field("_M_i", "_M_p", "_M_fp", "__a_value").Value}
+}
+
+func referenceWrapper(o object) value.View {
+	target := o.field("_M_data", "__f_").target()
+	if target.address() == 0 && o.unconstructed() {
+		return value.Wrapper{Empty: "unbound"}
+	}
+	return value.Wrapper{Held: target.Value}
+}
+
+// smartPointer declines the class-like pointers that a deleter or allocator can choose.
+func smartPointer(pointer object) value.View {
+	pointer.pointee()
+	return value.SmartPointer{Pointer: pointer.Value}
+}
+
+func uniquePointer(o object) value.View {
+	impl, ok := o.find("_M_t")
+	if !ok {
+		return smartPointer(o.field("__ptr_"))
+	}
+	if items := tupleItems(impl.field("_M_t")); len(items) > 0 {
+		return smartPointer(items[0])
+	}
+	return nil
+}
+
+func sharedPointer(o object) value.View { return smartPointer(o.field("_M_ptr", "__ptr_")) }
+
+// weakPointer hides a pointer whose object is gone. The count of owners follows the control
+// block's vtable pointer; that is ABI, and clang leaves the class to the library to describe.
+func weakPointer(o object) value.View {
+	env := o.Env()
+	word := uint64(env.Arch.PointerSize)
+	var block, owners uint64
+	if count, ok := o.find("_M_refcount"); ok {
+		if block = count.field("_M_pi").number(); block != 0 {
+			owners = o.at(env.IntType(4, true), block+word).number()
+		}
+	} else if block = o.field("__cntrl_").number(); block != 0 {
+		owners = o.at(env.IntType(word, true), block+word).number() + 1 // libc++ counts from -1
+	}
+	o.require(int64(owners) >= 0, "its object has %d owners", int64(owners))
+	if block != 0 && owners == 0 {
+		return value.Wrapper{Empty: "expired"}
+	}
+	return sharedPointer(o)
+}

@@ -1,0 +1,77 @@
+package printers
+
+import "github.com/tlv/tlv/internal/eval/value"
+
+// text presents the n characters that start with first.
+func text(first object, n int64) value.View {
+	if !value.IsInteger(first.Type) {
+		first.decline()
+	}
+	first.requireExtent(n)
+	return value.TextFrom(first.Value, n)
+}
+
+// boundedText is text for a string that has room for at most capacity characters, and a NUL.
+func boundedText(first object, n int64, capacity uint64) value.View {
+	first.require(uint64(n) <= capacity, "its length %d exceeds its capacity %d", n, capacity)
+	first.requireExtent(n + 1)
+	first.require(first.as(first.Type, uint64(n)*first.size()).number() == 0, "no NUL follows its %d characters", n)
+	return value.TextFrom(first.Value, n)
+}
+
+// inlineText presents a short string, which lies in the object itself.
+func inlineText(buffer object, n int64) value.View {
+	characters, err := buffer.Deref()
+	if err != nil {
+		buffer.decline()
+		return nil
+	}
+	first := object{characters, buffer.probe}
+	return boundedText(first, n, buffer.size()/first.stride()-1)
+}
+
+func stringView(o object) value.View {
+	return text(o.field("_M_str", "__data_", "__data").target(), o.field("_M_len", "__size_", "__size").length())
+}
+
+func basicString(o object) value.View {
+	holder, ok := o.find("_M_dataplus")
+	if !ok {
+		return libcxxString(o.field("__rep_", "__r_"))
+	}
+	first := holder.field("_M_p").target()
+	if first.address() == 0 {
+		o.require(o.unconstructed(), "its pointer is null, as it is before construction")
+		return text(first, 0)
+	}
+	buffer, ok := o.find("_M_local_buf")
+	if !ok {
+		return sharedString(first)
+	}
+	n := o.field("_M_string_length").length()
+	if address, _ := buffer.Address(); address == first.address() {
+		return inlineText(buffer, n)
+	}
+	return boundedText(first, n, o.field("_M_allocated_capacity").number())
+}
+
+// sharedString presents a string of libstdc++'s old ABI. Three words come before its
+// characters: length, capacity and reference count. Compilers seldom describe them.
+func sharedString(first object) value.View {
+	word := first.Env().SizeType()
+	header := first.at(word, first.address()-3*word.Size)
+	return boundedText(first, header.length(), header.as(word, word.Size).number())
+}
+
+func libcxxString(rep object) value.View {
+	short, long := rep.field("__s"), rep.field("__l")
+	if short.field("__is_long_").number() == 0 {
+		return inlineText(short.field("__data_"), short.field("__size_").length())
+	}
+	// The capacity is stored halved, unless the flag takes its top bit.
+	capacity := long.field("__cap_").number()
+	if long.at(long.Type, 0).offsetOf("__data_") != 0 {
+		capacity *= 2
+	}
+	return boundedText(long.field("__data_").target(), long.field("__size_").length(), capacity)
+}

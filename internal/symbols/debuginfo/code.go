@@ -1,0 +1,107 @@
+package debuginfo
+
+import (
+	"cmp"
+	"debug/dwarf"
+	"slices"
+
+	"github.com/tlv/tlv/internal/dwarf/die"
+)
+
+// A functionTable lists the functions of one unit by address.
+type functionTable struct {
+	ranges []functionRange
+	// deep means that the table has the functions defined inside classes and functions too.
+	deep bool
+}
+
+type functionRange struct {
+	start, end uint64
+	function   *die.Entry
+}
+
+// ScopesAt returns the function whose code covers pc, followed by the inlined calls and
+// lexical blocks that do, outermost first. It returns none for code without DWARF.
+func (m *Module) ScopesAt(pc uint64) ([]*die.Entry, error) {
+	function, err := m.functionAt(pc)
+	var scopes []*die.Entry
+	for err == nil && function != nil && len(scopes) < maxScopeDepth {
+		scopes = append(scopes, function)
+		function, err = innerScopeAt(function, pc)
+	}
+	return scopes, err
+}
+
+func innerScopeAt(outer *die.Entry, pc uint64) (*die.Entry, error) {
+	for child, err := range outer.Children() {
+		if err != nil {
+			return nil, err
+		}
+		if child.Tag != dwarf.TagLexDwarfBlock && child.Tag != dwarf.TagInlinedSubroutine {
+			continue
+		}
+		if ranges, err := child.Ranges(); err != nil || covers(ranges, pc) {
+			return child, err
+		}
+	}
+	return nil, nil
+}
+
+// UnitAt returns the unit whose code covers pc, or nil.
+func (m *Module) UnitAt(pc uint64) (*die.Unit, error) {
+	parts, err := m.open()
+	if err != nil {
+		return nil, m.unlessAbsent(err)
+	}
+	return parts.data.UnitAt(pc)
+}
+
+func (m *Module) functionAt(pc uint64) (*die.Entry, error) {
+	unit, err := m.UnitAt(pc)
+	if unit == nil {
+		return nil, err
+	}
+	// Most of a C++ unit is classes, and few functions are defined inside them.
+	for _, deep := range []bool{false, true} {
+		if table := m.functions[unit]; table == nil || deep && !table.deep {
+			if m.functions[unit], err = listFunctions(unit, deep); err != nil {
+				return nil, err
+			}
+		}
+		ranges := m.functions[unit].ranges
+		after, _ := slices.BinarySearchFunc(ranges, pc+1, func(r functionRange, at uint64) int { return cmp.Compare(r.start, at) })
+		if after > 0 && pc < ranges[after-1].end {
+			return ranges[after-1].function, nil
+		}
+	}
+	return nil, nil
+}
+
+func listFunctions(unit *die.Unit, deep bool) (*functionTable, error) {
+	choose := func(shape *die.Shape) (action die.Action) {
+		if shape.Tag == dwarf.TagSubprogram && (shape.Has(dwarf.AttrLowpc) || shape.Has(dwarf.AttrRanges)) {
+			action = die.Visit
+		}
+		if deep || shape.Tag == dwarf.TagNamespace || shape.Tag == unit.Root.Tag || shape.Tag == dwarf.TagCompileUnit {
+			action |= die.Descend
+		}
+		return action
+	}
+	table := &functionTable{deep: deep}
+	err := unit.Scan(choose, func(visited *die.Entry, _ []die.Ancestor) error {
+		ranges, err := visited.Ranges()
+		if len(ranges) == 0 {
+			return err
+		}
+		function := *visited
+		for _, r := range ranges {
+			table.ranges = append(table.ranges, functionRange{r[0], r[1], &function})
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	slices.SortStableFunc(table.ranges, func(a, b functionRange) int { return cmp.Compare(a.start, b.start) })
+	return table, nil
+}

@@ -1,0 +1,184 @@
+package debuginfo
+
+import (
+	"debug/dwarf"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tlv/tlv/internal/base/ctype"
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/dwarf/die"
+	"github.com/tlv/tlv/internal/dwarf/dietype"
+	"github.com/tlv/tlv/internal/symbols/cxxname"
+)
+
+const maxScopeDepth = 256
+
+// A scope is what surrounds a declaration.
+type scope struct {
+	path cxxname.Path // ends with the declaration's own name
+	// function is the innermost function around it, merged with its declaration, or nil.
+	function *die.Entry
+	// unit holds the declaration. After LTO it is not the unit that holds the code.
+	unit *die.Unit
+	// private means that an anonymous namespace hides it from other units.
+	private bool
+}
+
+// name returns the Name of the entry whose scope this is.
+func (s scope) name(entry *die.Entry) Name {
+	name := Name{Path: s.path, Unit: s.unit}
+	if s.function != nil {
+		name.Function = DeclarationRef(s.function)
+	}
+	if unit := s.unit.Name; unit != "" {
+		if !path.IsAbs(unit) {
+			unit = path.Join(s.unit.CompDir, unit)
+		}
+		name.Files = append(name.Files, unit)
+	}
+	if file := entry.DeclFile(); file != "" && !slices.Contains(name.Files, file) {
+		name.Files = append(name.Files, file)
+	}
+	return name
+}
+
+// DeclarationRef identifies a function, whichever of its concrete or inlined copies entry is.
+func DeclarationRef(entry *die.Entry) die.Ref {
+	if declaration, err := entry.Declaration(); err == nil {
+		return declaration.Ref
+	}
+	return entry.Ref
+}
+
+// scopeOf climbs from an entry to the root of its unit. A definition can stand anywhere,
+// so each step starts from the declaration.
+func scopeOf(entry *die.Entry) (scope, error) {
+	var found scope
+	var raw cxxname.Path
+	home := entry.Unit
+	for depth := 0; entry != nil; depth++ {
+		if depth > maxScopeDepth {
+			return scope{}, fault.Unreadable.Errorf("debug information nests scopes more than %d deep", maxScopeDepth)
+		}
+		merged, err := entry.Merged()
+		if err != nil {
+			return scope{}, err
+		}
+		declaration, err := entry.Declaration()
+		if err != nil {
+			return scope{}, err
+		}
+		if depth == 0 {
+			found.unit = declaration.Unit
+		}
+		hidden, err := isTransparent(merged, home)
+		if err != nil {
+			return scope{}, err
+		}
+		found.private = found.private || hidden && !merged.Has(dwarf.AttrName)
+		if depth == 0 || namesScope(merged) && !hidden {
+			part := cxxname.NewPart(merged.String(dwarf.AttrName))
+			part.Function = isFunction(entry)
+			if part.Function && depth > 0 && found.function == nil {
+				found.function = merged
+			}
+			raw = append(raw, part)
+		}
+		if err := merged.Err(); err != nil {
+			return scope{}, err
+		}
+		if entry, err = declaration.Parent(); err != nil {
+			return scope{}, err
+		}
+	}
+	slices.Reverse(raw)
+	if found.path = cxxname.Tidy(raw); len(found.path) == 0 {
+		found.path = raw[len(raw)-1:]
+	}
+	return found, nil
+}
+
+// isTransparent also knows that dwz keeps only the name of a namespace that it copies to a
+// partial unit. The unit that uses the copy has the original, unless that was left empty.
+func isTransparent(entry *die.Entry, home *die.Unit) (bool, error) {
+	hidden, err := dietype.IsTransparent(entry)
+	if hidden || err != nil || entry.Tag != dwarf.TagNamespace || !entry.Unit.IsPartial() {
+		return hidden, err
+	}
+	if home.IsPartial() {
+		for home, err = range home.Importers() {
+			break
+		}
+	}
+	if err != nil {
+		return false, err
+	}
+	original, err := counterpart(entry, home, 0)
+	return original != nil && original.Flag(dwarf.AttrExportSymbols), err
+}
+
+// counterpart returns a unit's entry for a namespace of another unit, or nil.
+func counterpart(namespace *die.Entry, unit *die.Unit, depth int) (*die.Entry, error) {
+	parent, err := namespace.Parent()
+	if parent == nil || depth > maxScopeDepth {
+		return unit.Root, err
+	}
+	if parent, err = counterpart(parent, unit, depth+1); parent == nil || err != nil {
+		return nil, err
+	}
+	for child, err := range parent.Children() {
+		if err != nil || child.Tag == dwarf.TagNamespace && child.String(dwarf.AttrName) == namespace.String(dwarf.AttrName) {
+			return child, err
+		}
+	}
+	return nil, nil
+}
+
+func namesScope(entry *die.Entry) bool {
+	switch entry.Tag {
+	case dwarf.TagEnumerationType:
+		return entry.Flag(dwarf.AttrEnumClass)
+	case dwarf.TagNamespace, dwarf.TagStructType, dwarf.TagClassType, dwarf.TagUnionType, dwarf.TagSubprogram:
+		return true
+	default:
+		return false
+	}
+}
+
+func isFunction(entry *die.Entry) bool {
+	return entry.Tag == dwarf.TagSubprogram || entry.Tag == dwarf.TagInlinedSubroutine
+}
+
+// parameters spells a function's parameter list as a demangler would, for the functions
+// that gcc gives no linkage name.
+func (m *Module) parameters(function *die.Entry) (string, error) {
+	var spelled []string
+	for child, err := range function.Children() {
+		if err == nil {
+			child, err = child.Merged()
+		}
+		if err != nil {
+			return "", err
+		}
+		if child.Tag != dwarf.TagFormalParameter || child.Flag(dwarf.AttrArtificial) {
+			continue
+		}
+		t, err := m.TypeOf(child)
+		if err != nil {
+			return "", err
+		}
+		spelled = append(spelled, t.Underlying().WithoutAliases().String())
+	}
+	return cxxname.Canonical("(" + strings.Join(spelled, ", ") + ")"), nil
+}
+
+func isConst(t *ctype.Type) bool {
+	for ; t.Kind == ctype.Typedef || t.Kind == ctype.Qualified || t.Kind == ctype.Array; t = t.Elem {
+		if t.Kind == ctype.Qualified && t.Name == "const" {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,186 @@
+package debuginfo
+
+import (
+	"cmp"
+	"debug/dwarf"
+	"slices"
+	"strings"
+
+	"github.com/tlv/tlv/internal/dwarf/die"
+	"github.com/tlv/tlv/internal/dwarf/dieindex"
+	"github.com/tlv/tlv/internal/objfile/object"
+	"github.com/tlv/tlv/internal/symbols/cxxname"
+)
+
+// Site is an address at which to stop for a function or a line.
+type Site struct {
+	Address uint64
+	// Unentered counts the inlined calls that begin at Address but lie inside what was asked for.
+	Unentered int
+	// File and Line are set if a line was asked for, since several can share an address.
+	File string
+	Line int
+	// Indirect means that the code here is an ifunc's resolver, and not the function itself.
+	Indirect bool
+}
+
+// functionsAt returns the function whose code covers pc and the inlined calls that do, outermost first.
+func (m *Module) functionsAt(pc uint64) ([]*die.Entry, error) {
+	scopes, err := m.ScopesAt(pc)
+	return slices.DeleteFunc(scopes, func(e *die.Entry) bool { return !isFunction(e) }), err
+}
+
+// FunctionSites returns where the body starts in each overload, instance and inlined copy of a
+// function. If files is not empty, the function must come from them.
+func (m *Module) FunctionSites(query cxxname.Query, files []string) ([]Site, error) {
+	fits := func(name Name) bool {
+		return name.Match(query) != cxxname.NoMatch &&
+			!slices.ContainsFunc(files, func(file string) bool { return !name.DeclaredIn(file) })
+	}
+	var sites []Site
+	for batch, err := range m.entries(dieindex.Functions, query.Path.Last()) {
+		for i := 0; i < len(batch) && err == nil; i++ {
+			var name Name
+			if name, err = m.nameOfFunction(batch[i]); err == nil && fits(name) {
+				sites, err = m.appendSite(sites, batch[i])
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	// Symbols add aliases, and the code that has no DWARF.
+	symbols := m.symbolsCalled(query.Path.Last(), true)
+	symbols = slices.DeleteFunc(symbols, func(s *namedSymbol) bool { return !fits(s.name()) || isFragment(s.Name) })
+	if len(query.Path) == 1 && len(files) == 0 {
+		for _, symbol := range m.File.Symbols().Named(query.Path.Last()) {
+			symbols = append(symbols, &namedSymbol{Symbol: symbol})
+		}
+	}
+	for _, symbol := range symbols {
+		if symbol.Kind != object.Function {
+			continue
+		}
+		site, err := m.BodySite(symbol.Value)
+		if err != nil {
+			return nil, err
+		}
+		site.Indirect = symbol.Indirect
+		sites = append(sites, site)
+	}
+	return distinct(sites), nil
+}
+
+func distinct(sites []Site) []Site {
+	slices.SortStableFunc(sites, func(a, b Site) int { return cmp.Compare(a.Address, b.Address) })
+	return slices.CompactFunc(sites, func(a, b Site) bool { return a.Address == b.Address && a.Indirect == b.Indirect })
+}
+
+// isFragment reports whether a symbol is a piece that gcc split off a function, where no call begins.
+func isFragment(symbol string) bool {
+	return strings.Contains(symbol, ".cold") || strings.Contains(symbol, ".part.")
+}
+
+func (m *Module) nameOfFunction(entry *die.Entry) (Name, error) {
+	found, err := scopeOf(entry)
+	if err != nil {
+		return Name{}, err
+	}
+	merged, err := entry.Merged()
+	if err != nil {
+		return Name{}, err
+	}
+	name := found.name(merged)
+	if linkage := merged.LinkageName(); cxxname.IsMangled(linkage) {
+		name.Linked = cxxname.ParseSymbol(linkage).Path
+		name.Path = name.Path.WithDetailsOf(name.Linked)
+	} else if name.Path[len(name.Path)-1].Params, err = m.parameters(entry); err != nil {
+		return Name{}, err
+	}
+	return name, merged.Err()
+}
+
+func (m *Module) appendSite(sites []Site, function *die.Entry) ([]Site, error) {
+	ranges, err := function.Ranges()
+	if len(ranges) == 0 {
+		return sites, err
+	}
+	start := ranges[0][0]
+	if function.Tag == dwarf.TagSubprogram {
+		if symbol, ok := m.File.Symbols().At(start); ok && isFragment(symbol.Name) {
+			return sites, nil
+		}
+		site, err := m.BodySite(start)
+		return append(sites, site), err
+	}
+	if entry, ok := function.Uint(dwarf.AttrEntrypc); ok && covers(ranges, entry) {
+		start = entry
+	}
+	calls, err := m.functionsAt(start)
+	site := Site{Address: start}
+	if i := slices.IndexFunc(calls, func(e *die.Entry) bool { return e.Ref == function.Ref }); i >= 0 {
+		site.Unentered = len(calls) - 1 - i
+	}
+	return append(sites, site), err
+}
+
+// BodySite returns the place after the prologue of the function that starts at entry, where its
+// arguments are as the debug information says. Without a line table, that is entry itself.
+func (m *Module) BodySite(entry uint64) (Site, error) {
+	calls, err := m.functionsAt(entry)
+	if len(calls) == 0 {
+		return Site{Address: entry}, err
+	}
+	ranges, err := calls[0].Ranges()
+	if err != nil {
+		return Site{}, err
+	}
+	table, err := calls[0].Unit.Lines()
+	if err != nil {
+		return Site{}, err
+	}
+	body := entry
+	// The rows of an assembly file are instructions, and the second may be any.
+	const assembly die.Language = 0x8001
+	if len(ranges) > 0 && ranges[0][0] == entry && calls[0].Unit.Language != assembly {
+		body = prologueEnd(rowsIn(table, entry, ranges[0][1]), entry)
+	}
+	calls, err = m.functionsAt(body)
+	return Site{Address: body, Unentered: max(len(calls)-1, 0)}, err
+}
+
+// prologueEnd takes clang's mark. gcc makes none, but starts a second statement after the
+// prologue, and in optimised code at the entry itself.
+func prologueEnd(rows []die.Row, entry uint64) uint64 {
+	if i := slices.IndexFunc(rows, func(row die.Row) bool { return row.PrologueEnd }); i >= 0 {
+		return rows[i].Address
+	}
+	rows = slices.DeleteFunc(slices.Clone(rows), func(row die.Row) bool { return !row.IsStmt || row.EndSequence })
+	if len(rows) < 2 {
+		return entry
+	}
+	return rows[1].Address
+}
+
+func rowsIn(table *die.LineTable, start, end uint64) []die.Row {
+	position := func(addr uint64) int {
+		i, _ := slices.BinarySearchFunc(table.Rows, addr, func(row die.Row, at uint64) int { return cmp.Compare(row.Address, at) })
+		return i
+	}
+	return table.Rows[position(start):position(end)]
+}
+
+func startsStatement(row die.Row) bool { return row.IsStmt && !row.EndSequence && row.Line > 0 }
+
+// FunctionNames returns the names of some functions whose symbols contain text.
+func (m *Module) FunctionNames(text string) []cxxname.Path {
+	var paths []cxxname.Path
+	for _, symbol := range m.File.Symbols().Mentioning(text) {
+		if symbol.Kind == object.Function && len(paths) < maxHints {
+			if path := cxxname.ParseSymbol(symbol.Name).Path; path != nil {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
+}

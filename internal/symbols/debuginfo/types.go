@@ -1,0 +1,166 @@
+package debuginfo
+
+import (
+	"debug/dwarf"
+	"errors"
+	"iter"
+	"slices"
+
+	"github.com/tlv/tlv/internal/base/ctype"
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/dwarf/die"
+	"github.com/tlv/tlv/internal/dwarf/dieindex"
+	"github.com/tlv/tlv/internal/symbols/cxxname"
+)
+
+// NamedType is a type with the place of its declaration.
+type NamedType struct {
+	Name Name
+	Type *ctype.Type
+	// Unique means that the language allows no other type of that name in the program.
+	Unique bool
+}
+
+// Types yields the types that a query may stand for, as the scan finds them.
+func (m *Module) Types(query cxxname.Query) iter.Seq2[NamedType, error] {
+	return func(yield func(NamedType, error) bool) {
+		wanted := query.Path[len(query.Path)-1]
+		for entry, err := range m.each(dieindex.Types, wanted.Name) {
+			// A template has thousands of instances, and its scope costs more than its name.
+			if err == nil && !acceptsInstance(wanted, entry) {
+				continue
+			}
+			var found NamedType
+			if err == nil {
+				found, err = m.namedType(entry)
+			}
+			if (err != nil || found.Name.Match(query) != cxxname.NoMatch) && !yield(found, err) {
+				return
+			}
+		}
+	}
+}
+
+func acceptsInstance(wanted cxxname.Part, entry *die.Entry) bool {
+	part := cxxname.NewPart(entry.String(dwarf.AttrName))
+	return part.Args == "" || wanted.Args != "" && cxxname.Query{Path: cxxname.Path{wanted}}.Match(cxxname.Path{part}) == cxxname.Exact
+}
+
+func (m *Module) namedType(entry *die.Entry) (NamedType, error) {
+	where, err := scopeOf(entry)
+	if err != nil {
+		return NamedType{}, err
+	}
+	t, err := m.dwarf.types.Type(entry)
+	if err != nil {
+		return NamedType{}, err
+	}
+	name := where.name(entry)
+	name.Linked = cxxname.Split(t.Name)
+	return NamedType{Name: name, Type: t, Unique: !where.private && !entry.Unit.Language.IsC() && where.function == nil}, nil
+}
+
+// each yields entries one at a time. Split units that are missing are passed over.
+func (m *Module) each(kind dieindex.Kind, name string) iter.Seq2[*die.Entry, error] {
+	return func(yield func(*die.Entry, error) bool) {
+		for entries, err := range m.entries(kind, name) {
+			if errors.Is(err, fault.MissingFile) {
+				m.monitor.Warnf("%v", err)
+				continue
+			}
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for _, entry := range entries {
+				if !yield(entry, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// complete finds the definition of a type that a unit only declares.
+func (m *Module) complete(name string, _ *die.Entry) (*ctype.Type, error) {
+	t, err := m.Definition(name)
+	if errors.Is(err, fault.NoSymbol) && m.Elsewhere != nil {
+		return m.Elsewhere(name)
+	}
+	return t, err
+}
+
+// Definition returns the struct, union or enum that has a full name. It fails as
+// fault.Ambiguous if units define it differently, as C allows.
+func (m *Module) Definition(name string) (*ctype.Type, error) {
+	if _, err := m.open(); errors.Is(err, fault.MissingFile) {
+		return nil, onlyDeclared(name) // most libraries, and a long name is slow to split
+	}
+	query := cxxname.Query{Rooted: true, Path: cxxname.Split(name)}
+	if len(query.Path) == 0 {
+		return nil, fault.NoSymbol.Errorf("the debug information does not define %s", name)
+	}
+	var first *ctype.Type
+	for found, err := range m.Types(query) {
+		switch {
+		case err != nil:
+			return nil, err
+		case found.Type.Define == nil || found.Type.Declared || !query.Equals(found.Name.Path) && !query.Equals(found.Name.Linked):
+		case found.Unique:
+			return found.Type, nil
+		case first == nil:
+			first = found.Type
+		case !first.SameLayout(found.Type):
+			return nil, fault.Ambiguous.Errorf("source files define %s differently: cast to one of them, as in ('file.c'::%s *)", name, name)
+		}
+	}
+	if first == nil {
+		return nil, onlyDeclared(name)
+	}
+	return first, nil
+}
+
+func onlyDeclared(name string) error {
+	return fault.NoSymbol.Errorf("%s is only declared: no debug information defines it", name)
+}
+
+// Enumerators returns, as constants, the enumerators that have an unqualified name.
+func (m *Module) Enumerators(name string) ([]*Variable, error) {
+	var found []*Variable
+	for entry, err := range m.each(dieindex.Enumerators, name) {
+		var v *Variable
+		if err == nil {
+			v, err = m.enumerator(entry)
+		}
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, v)
+	}
+	return found, nil
+}
+
+func (m *Module) enumerator(entry *die.Entry) (*Variable, error) {
+	where, err := scopeOf(entry)
+	if err != nil {
+		return nil, err
+	}
+	enum, err := entry.Parent()
+	if err != nil || enum == nil {
+		return nil, errors.Join(err, entry.Errorf("an enumerator outside any enum"))
+	}
+	v := &Variable{Names: []Name{where.name(entry)}, Storage: Constant, Entry: entry}
+	if v.Type, err = m.dwarf.types.Type(enum); err != nil {
+		return nil, err
+	}
+	if v.Size, err = v.Type.Sizeof(); err != nil {
+		return nil, err
+	}
+	// C++ also lets an unscoped enumerator be qualified with its enum.
+	v.Names[0].Linked = slices.Concat(cxxname.Split(v.Type.Name), where.path[max(len(where.path)-1, 0):])
+	var known bool
+	if v.Const, known = entry.Constant(v.Size); !known {
+		return nil, entry.Errorf("an enumerator without a value")
+	}
+	return v, nil
+}

@@ -1,0 +1,123 @@
+package debuginfo
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tlv/tlv/dwarfeval"
+	"github.com/tlv/tlv/internal/base/ctype"
+	"github.com/tlv/tlv/internal/dwarf/die"
+	"github.com/tlv/tlv/internal/objfile/object"
+	"github.com/tlv/tlv/internal/symbols/cxxname"
+)
+
+// Storage says where a variable's bytes are.
+type Storage uint8
+
+// The kinds of storage. The first three are places in memory.
+const (
+	ThreadLocal Storage = iota // Offset bytes into the module's TLS block
+	Emulated                   // found through the control object at the address Offset
+	Static                     // at the address Offset
+	Computed                   // as Location says: in pieces, or only a value
+	Constant                   // nowhere, with the value Const
+	Lost                       // nowhere, for the reason Refusal
+)
+
+// Variable is a variable with static or thread storage, or an enumerator.
+type Variable struct {
+	// Names has one element, unless the file leaves open which of several variables in
+	// the source this one is.
+	Names []Name
+	// Type is nil if the debug information does not tell. Size is known regardless.
+	Type *ctype.Type
+	Size uint64
+
+	Storage Storage
+	Offset  uint64
+	// Location is a DWARF expression, for ThreadLocal, Static and Computed storage.
+	Location []byte
+	// Located means that Location is the compiler's own, and not made from the symbol.
+	Located bool
+	// Overruled is the offset that DWARF claims, if the symbol contradicts it.
+	Overruled *uint64
+	Const     []byte
+	Refusal   error
+
+	// Alias is set if the variable was asked for by its symbol.
+	Alias string
+	// Symbol and Entry may be nil, but not both.
+	Symbol *object.Symbol
+	Entry  *die.Entry
+}
+
+// Name is a variable's name and the place of its declaration.
+type Name struct {
+	Path cxxname.Path
+	// Linked is the path in the symbol, which has inline namespaces and no typedefs.
+	Linked cxxname.Path
+	// Files are the unit's source file and the declaring file, as far as they are known.
+	Files []string
+	// Unit and Function identify the scope, to compare with a frame's. They may be unset.
+	Unit     *die.Unit
+	Function die.Ref
+}
+
+// Path returns the name to show.
+func (v *Variable) Path() cxxname.Path { return v.Names[0].Path }
+
+// PerThread reports whether each thread has its own copy.
+func (v *Variable) PerThread() bool { return v.Storage == ThreadLocal || v.Storage == Emulated }
+
+// InMemory reports whether the variable is one run of bytes in memory.
+func (v *Variable) InMemory() bool { return v.Storage <= Static }
+
+// Match says how well a query's path fits the name.
+func (n Name) Match(query cxxname.Query) cxxname.Match {
+	return max(query.Match(n.Path), query.Match(n.Linked))
+}
+
+func (n Name) equals(other Name) bool {
+	return n.Unit == other.Unit && n.Function == other.Function && slices.Equal(n.Path, other.Path)
+}
+
+// DeclaredIn reports whether place is the end of the path of one of the name's files.
+func (n Name) DeclaredIn(place string) bool {
+	for _, file := range n.Files {
+		if EndsWithPath(file, place) {
+			return true
+		}
+	}
+	return false
+}
+
+// EndsWithPath reports whether tail is the last components of a file's path.
+func EndsWithPath(file, tail string) bool {
+	file, tail = path.Clean(file), path.Clean(tail)
+	return file == tail || strings.HasSuffix(file, "/"+tail)
+}
+
+// storedAs returns the variable that a symbol stands for, with a location made from it, so
+// that there is one way to an address whether or not the compiler gave a location.
+func (m *Module) storedAs(symbol *namedSymbol) *Variable {
+	v := &Variable{Symbol: &symbol.Symbol, Offset: symbol.Value, Size: symbol.Size}
+	switch symbol.Kind {
+	case object.ThreadLocal:
+		v.Storage = ThreadLocal
+		v.Location = append(operation(dwarfeval.OpConst8u, symbol.Value, 8), byte(dwarfeval.OpFormTLSAddress))
+	case object.Emulated:
+		v.Storage = Emulated
+	default:
+		v.Storage = Static
+		v.Location = operation(dwarfeval.OpAddr, symbol.Value, m.File.Arch().PointerSize)
+	}
+	return v
+}
+
+// Relocated returns a variable of another module as it is stored in this one, under symbol.
+func (m *Module) Relocated(other *Variable, symbol object.Symbol) *Variable {
+	v := m.storedAs(&namedSymbol{Symbol: symbol})
+	v.Names, v.Type = other.Names, other.Type
+	return v
+}

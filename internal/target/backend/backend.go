@@ -1,0 +1,93 @@
+// Package backend says what the debugger needs from a target. The packages below it
+// supply that for live processes, cores and WebAssembly.
+package backend
+
+import (
+	"context"
+	"io"
+
+	"github.com/tlv/tlv/internal/machine"
+)
+
+// Target is an open back end. The fields after Loader are abilities that only some
+// targets have, and are nil in the others.
+type Target struct {
+	Process
+	Loader
+
+	CLibrary  CLibrary
+	Registers RegisterReader
+	Writer    MemoryWriter
+	Pauser    Pauser
+	Runner    Runner
+	Dumper    Dumper
+	// HostPath returns where a file of the target's is on this machine.
+	HostPath func(path string) string
+}
+
+// Memory reads a target's address space.
+type Memory interface {
+	// ReadMemory fills all of buf, or fails with fault.Unreadable.
+	ReadMemory(addr uint64, buf []byte) error
+}
+
+// Process is a target's memory and threads.
+type Process interface {
+	Memory
+	Arch() *machine.Arch
+	// Threads lists the main thread first, and the others by id.
+	Threads() ([]Thread, error)
+	// Close lets go of the target. A process that was attached to keeps running.
+	Close() error
+}
+
+// Thread identifies one thread.
+type Thread struct {
+	ID     int
+	Name   string // empty if the target records none
+	Signal int    // the signal that this thread crashed with, or 0
+	Note   string // a remark for the user, such as "inferred"
+}
+
+// RegisterReader reads the registers of threads.
+type RegisterReader interface {
+	Registers(tid int) (*machine.Registers, error)
+}
+
+// MemoryWriter changes a live target's memory.
+type MemoryWriter interface {
+	WriteMemory(addr uint64, data []byte) error
+}
+
+// Pauser is a live target. It starts out running, and can be read in either state,
+// though reads of a running target can be torn.
+type Pauser interface {
+	// Pause stops every thread. It does nothing if they are stopped already.
+	Pause(ctx context.Context) error
+	// Resume lets the threads go as if no debugger had been there.
+	Resume() error
+	Paused() bool
+}
+
+// Previewer is a Pauser that makes rehearsals cheap.
+type Previewer interface {
+	// Preview says that the registers or pointers of these running threads may be asked for,
+	// and that stale answers will do until EndPreview.
+	Preview(tids []int)
+	// Asleep returns just the program counter and stack pointer of a thread that sleeps, without a stop.
+	Asleep(tid int) (*machine.Registers, bool)
+	// EndPreview reports whether what was read is little enough for Freeze.
+	EndPreview() (freezable bool)
+	// Freeze is like Pause, but copies what the latest preview read, and lets the threads go at
+	// once. Until Resume the copy stands in for the paused target, which cannot be changed.
+	Freeze(ctx context.Context) error
+	// Missed reports whether anything was asked since Freeze that the copy could not give.
+	// If so, none of the answers can be trusted.
+	Missed() bool
+}
+
+// Dumper writes a snapshot that tlv can open as a core.
+type Dumper interface {
+	// Dump writes everything, or with tlsOnly just what stacks and thread-locals need.
+	Dump(w io.WriteSeeker, tlsOnly bool) error
+}

@@ -1,0 +1,218 @@
+// Package live is the back end for running Linux processes.
+//
+// tlv traces a process only while it is paused, or run by Continue and StepInstruction. If tlv
+// is killed, the kernel lets the process go with its signals intact. It does not clear debug
+// registers or trap instructions: a breakpoint or watchpoint that is set at that moment ends
+// the process with SIGTRAP when it is next hit.
+package live
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strings"
+	"sync"
+
+	"github.com/tlv/tlv/internal/base/monitor"
+	"github.com/tlv/tlv/internal/machine"
+	"github.com/tlv/tlv/internal/target/backend"
+	"github.com/tlv/tlv/internal/target/linux/live/procfs"
+	"github.com/tlv/tlv/internal/target/linux/live/tracee"
+)
+
+// Process is a live process. It is safe for concurrent use, but calls take turns: to do
+// anything during Continue, end its context first.
+//
+// An exec that Continue does not report makes every later call fail, because all that was
+// learnt about the old program would be wrong for the new one.
+type Process struct {
+	pid     int
+	monitor *monitor.Monitor
+
+	mu     sync.Mutex
+	memory *tracee.Memory
+	group  *tracee.Group // nil unless paused
+	child  *child        // nil unless launched
+	epoch  uint64
+	still  snapshot
+	known  map[int]knownThread
+
+	preview       *preview // nil outside a rehearsal
+	footprint     footprint
+	headToPointer uint64  // see guessPointer; 0 until known
+	frozen        *frozen // nil unless it stands in for the process
+	missed        bool
+
+	reportNewThreads bool
+	reportExit       int
+}
+
+// snapshot is what has been read since the threads last ran.
+type snapshot struct {
+	names     map[int]string
+	pointers  map[int]uint64
+	registers map[int]*machine.Registers
+	pages     map[uint64][]byte
+}
+
+var _ interface {
+	backend.Linux
+	backend.Pauser
+	backend.Previewer
+	backend.MemoryWriter
+	backend.Runner
+} = (*Process)(nil)
+
+// PID returns the process id.
+func (p *Process) PID() int { return p.pid }
+
+// Arch returns the architecture, which is this machine's.
+func (p *Process) Arch() *machine.Arch { return tracee.Host }
+
+// Root returns a path to the process's root directory.
+func (p *Process) Root() string { return p.path("root") }
+
+// Executable returns a path that opens the running program's file, even if that was deleted.
+// It is a symbolic link to the name that the file has for the process.
+func (p *Process) Executable() string { return p.path("exe") }
+
+func (p *Process) path(name string) string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return procfs.Path(p.memory.LivingThread(), name)
+}
+
+// Auxv returns the auxiliary vector.
+func (p *Process) Auxv() (map[uint64]uint64, error) { return throughThread(p, procfs.Auxv) }
+
+// Mappings lists the address space.
+func (p *Process) Mappings() ([]backend.Mapping, error) {
+	mappings, err := throughThread(p, func(tid int) ([]backend.Mapping, error) {
+		p.missed = p.missed || p.frozen != nil
+		return procfs.Mappings(tid)
+	})
+	// The kernel spells paths from tlv's root, and a process in a chroot has another.
+	if root, _ := os.Readlink(p.Root()); len(root) > 1 {
+		for i, mapping := range mappings {
+			if strings.HasPrefix(mapping.Path, root+"/") {
+				mappings[i].Path = mapping.Path[len(root):]
+			}
+		}
+	}
+	return mappings, err
+}
+
+// throughThread reads a fact about the whole process by way of one thread, and again if that
+// thread has exited meanwhile.
+func throughThread[T any](p *Process, read func(tid int) (T, error)) (T, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for {
+		tid := p.memory.LivingThread()
+		result, err := read(tid)
+		if err := p.memory.Check(); err != nil {
+			return *new(T), err
+		}
+		if p.memory.LivingThread() == tid {
+			return result, err
+		}
+	}
+}
+
+// Epoch changes whenever memory may have changed.
+func (p *Process) Epoch() uint64 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.group == nil && (p.frozen == nil || p.missed) {
+		p.epoch++
+	}
+	return p.epoch
+}
+
+func (p *Process) newEpoch() {
+	p.epoch++
+	p.still = snapshot{}
+}
+
+// Paused reports whether the threads are stopped, or a frozen copy makes them seem so.
+func (p *Process) Paused() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.group != nil || p.frozen != nil
+}
+
+// Pause stops every thread. One that will not stop gets a warning, and is left out.
+func (p *Process) Pause(ctx context.Context) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.pause(ctx)
+}
+
+func (p *Process) pause(ctx context.Context) error {
+	if p.group != nil {
+		return nil
+	}
+	if p.frozen != nil {
+		return p.miss()
+	}
+	threads, err := p.runningThreads()
+	if err != nil {
+		return err
+	}
+	tids, names := idsAndNames(threads)
+	group, err := tracee.New(p.monitor)
+	if err != nil {
+		return err
+	}
+	group.PreferHardware = p.child == nil
+	if err := group.Do(func() error { return group.Stop(ctx, p.memory, tids) }); err != nil {
+		return errors.Join(err, group.Release())
+	}
+	p.newEpoch()
+	p.group, p.still.names = group, names
+	return nil
+}
+
+// Resume removes all breakpoints and watchpoints, and stops tracing the process.
+func (p *Process) Resume() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.resume()
+}
+
+func (p *Process) resume() error {
+	group := p.group
+	p.group, p.frozen = nil, nil
+	p.newEpoch()
+	if group == nil {
+		return nil
+	}
+	return group.Release()
+}
+
+// Close kills a process that was launched, and lets any other go on.
+func (p *Process) Close() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.child != nil {
+		p.child.kill()
+	}
+	return p.letGo()
+}
+
+// Detach is like Close, but lets a launched process go on too, even after tlv has ended.
+func (p *Process) Detach() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.letGo()
+}
+
+func (p *Process) letGo() error {
+	err := p.resume()
+	if p.child != nil {
+		p.child.disown()
+		p.child = nil
+	}
+	_ = p.memory.Close() // it fails only the second time
+	return err
+}

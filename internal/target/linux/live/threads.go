@@ -1,0 +1,242 @@
+package live
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/tlv/tlv/internal/machine"
+	"github.com/tlv/tlv/internal/target/backend"
+	"github.com/tlv/tlv/internal/target/linux/live/procfs"
+	"github.com/tlv/tlv/internal/target/linux/live/tracee"
+)
+
+// knownThread is a thread pointer that was read by stopping just that thread.
+type knownThread struct {
+	started uint64 // tells the thread from a later one with its id
+	pointer uint64
+}
+
+// Threads lists the threads that have not exited.
+func (p *Process) Threads() ([]backend.Thread, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.frozen != nil {
+		return slices.Clone(p.frozen.threads), nil
+	}
+	if p.group == nil {
+		return p.runningThreads()
+	}
+	if err := p.memory.Check(); err != nil {
+		return nil, err
+	}
+	if p.still.names == nil {
+		p.still.names = map[int]string{}
+	}
+	return p.named(p.group.Threads(), p.still.names), nil
+}
+
+// named looks up the threads that names lacks, and adds them to it.
+func (p *Process) named(tids []int, names map[int]string) []backend.Thread {
+	threads := make([]backend.Thread, len(tids))
+	for i, tid := range tids {
+		if _, ok := names[tid]; !ok {
+			task, _ := procfs.ReadTask(p.pid, tid)
+			names[tid] = task.Name
+		}
+		threads[i] = backend.Thread{ID: tid, Name: names[tid]}
+	}
+	return threads
+}
+
+func idsAndNames(threads []backend.Thread) ([]int, map[int]string) {
+	tids, names := make([]int, len(threads)), make(map[int]string, len(threads))
+	for i, thread := range threads {
+		tids[i], names[thread.ID] = thread.ID, thread.Name
+	}
+	return tids, names
+}
+
+func (p *Process) runningThreads() ([]backend.Thread, error) {
+	tids, err := procfs.Threads(p.pid)
+	threads, listed := make([]backend.Thread, 0, len(tids)), make(map[int]bool, len(tids))
+	for _, tid := range tids {
+		if task, err := procfs.ReadTask(p.pid, tid); err == nil && !task.Ended() {
+			threads = append(threads, backend.Thread{ID: tid, Name: task.Name})
+			listed[tid] = true
+		}
+	}
+	if err := p.memory.Check(); err != nil {
+		return nil, err
+	}
+	// A listing can skip threads while others exit, so absence alone proves nothing.
+	maps.DeleteFunc(p.known, func(tid int, _ knownThread) bool { return !listed[tid] && !procfs.Alive(p.pid, tid) })
+	return threads, err
+}
+
+// InnerID returns a thread's id in its own PID namespace.
+func (p *Process) InnerID(tid int) int {
+	status, _ := procfs.ReadStatus(tid)
+	return status.InnerID
+}
+
+// Registers returns a thread's registers. In a running process it stops that thread briefly.
+func (p *Process) Registers(tid int) (regs *machine.Registers, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.group != nil {
+		return p.pausedRegisters(tid)
+	}
+	if p.frozen != nil {
+		state := p.frozenState(tid)
+		if state.registers == nil && state.err == nil {
+			return nil, p.miss()
+		}
+		return state.registers, state.err
+	}
+	p.footprint.registers = true
+	if state, ok := p.previewed(tid); ok {
+		return state.registers, nil
+	}
+	if !procfs.Alive(p.pid, tid) {
+		return nil, p.missing(tid)
+	}
+	visitErr := p.visit([]int{tid}, func(group *tracee.Group, tid int) { regs, err = group.Registers(tid) })
+	if err := errors.Join(visitErr, err); err != nil {
+		return nil, err
+	}
+	if regs == nil {
+		return nil, p.missing(tid)
+	}
+	return regs, nil
+}
+
+// pausedRegisters reads every thread's registers once a second thread's are asked for.
+func (p *Process) pausedRegisters(tid int) (regs *machine.Registers, err error) {
+	if regs, ok := p.still.registers[tid]; ok {
+		return regs, nil
+	}
+	err = p.group.Do(func() (err error) {
+		switch len(p.still.registers) {
+		case 0:
+			p.still.registers = map[int]*machine.Registers{}
+		case 1:
+			for _, other := range p.group.Threads() {
+				if regs, err := p.group.Registers(other); err == nil {
+					p.still.registers[other] = regs
+				}
+			}
+		}
+		if regs, err = p.group.Registers(tid); err == nil {
+			p.still.registers[tid] = regs
+		}
+		return err
+	})
+	return regs, err
+}
+
+// PointerRegister returns a thread's pointer. In a running process it stops that thread
+// briefly, but only the first time.
+func (p *Process) PointerRegister(tid int) (uint64, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.group != nil {
+		return p.pausedPointer(tid)
+	}
+	if p.frozen != nil {
+		state := p.frozenState(tid)
+		return state.pointer, state.err
+	}
+	if _, known := p.known[tid]; !known && p.preview != nil {
+		if pointer, ok := p.guessPointer(tid); ok {
+			return pointer, nil
+		}
+		if state, ok := p.previewed(tid); ok {
+			return state.pointer, nil
+		}
+	}
+	if err := p.learnPointers([]int{tid}); err != nil {
+		return 0, err
+	}
+	if known, ok := p.known[tid]; ok {
+		return known.pointer, nil
+	}
+	return 0, p.missing(tid)
+}
+
+// pausedPointer reads every thread's pointer at the first request: one hop to the tracing
+// thread costs as much as dozens of them.
+func (p *Process) pausedPointer(tid int) (pointer uint64, err error) {
+	if pointer, ok := p.still.pointers[tid]; ok {
+		return pointer, nil
+	}
+	err = p.group.Do(func() (err error) {
+		if p.still.pointers == nil {
+			p.still.pointers = map[int]uint64{}
+			for _, other := range p.group.Threads() {
+				if pointer, err := p.group.Pointer(other); err == nil {
+					p.still.pointers[other] = pointer
+				}
+			}
+		}
+		pointer, err = p.group.Pointer(tid)
+		return err
+	})
+	return pointer, err
+}
+
+// LearnPointers prepares for PointerRegister on many threads of a running process, at less cost
+// than asking for each in turn. Threads that have exited or will not stop are passed over.
+func (p *Process) LearnPointers(tids []int) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.group != nil || p.frozen != nil {
+		return nil
+	}
+	return p.learnPointers(tids)
+}
+
+func (p *Process) learnPointers(tids []int) error {
+	started := map[int]uint64{}
+	for _, tid := range tids {
+		task, err := procfs.ReadTask(p.pid, tid)
+		alive := err == nil && !task.Ended()
+		// A pointer of 0 is one that the thread has yet to set.
+		if known := p.known[tid]; !alive || known.started != task.Started || known.pointer == 0 {
+			delete(p.known, tid)
+			if alive {
+				started[tid] = task.Started
+			}
+		}
+	}
+	if len(started) == 0 {
+		return p.memory.Check()
+	}
+	return p.visit(slices.Sorted(maps.Keys(started)), func(group *tracee.Group, tid int) {
+		if pointer, err := group.Pointer(tid); err == nil {
+			p.known[tid] = knownThread{started[tid], pointer}
+		}
+	})
+}
+
+func (p *Process) visit(tids []int, visit func(*tracee.Group, int)) error {
+	group, err := tracee.New(p.monitor)
+	if err != nil {
+		return err
+	}
+	err = group.Do(func() error {
+		return group.Visit(p.monitor.Context(), p.memory, tids, func(tid int) { visit(group, tid) })
+	})
+	return errors.Join(err, group.Release())
+}
+
+// missing says why a thread of a running process could not be visited.
+func (p *Process) missing(tid int) error {
+	if err := p.memory.Check(); err != nil {
+		return err
+	}
+	if procfs.Alive(p.pid, tid) {
+		return tracee.WillNotStop(tid)
+	}
+	return tracee.NoThread(p.pid, tid)
+}

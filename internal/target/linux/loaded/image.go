@@ -1,0 +1,198 @@
+// Package loaded reads an ELF file as it lies in a process: its headers, build ID, dynamic
+// symbols and relocations, and the dynamic loader's list of such files.
+package loaded
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/binary"
+	"encoding/hex"
+	"math"
+	"slices"
+
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/target/backend"
+)
+
+const (
+	// PageSize is the smallest that Linux uses.
+	PageSize = 4096
+
+	maxProgramHeaders = 1024
+	maxNoteBytes      = 4096
+	maxStringLength   = 4096 // PATH_MAX
+	noteBuildID       = 3
+)
+
+// Image is one executable or library in memory.
+type Image struct {
+	// Memory is read for everything but the fields below.
+	Memory  backend.Memory
+	Bias    uint64
+	Entry   uint64 // in the process
+	Headers []elf.ProgHeader
+	// BuildID is in hexadecimal, and empty if there is none or it is unreadable.
+	BuildID string
+
+	buildIDAddr uint64
+	tags        map[elf.DynTag]uint64
+	references  map[uint32][]Relocation
+}
+
+// At reads the image whose ELF header is at addr.
+func At(memory backend.Memory, addr uint64) (*Image, error) {
+	var header elf.Header64
+	if err := read(memory, addr, &header); err != nil {
+		return nil, err
+	}
+	if !bytes.HasPrefix(header.Ident[:], []byte(elf.ELFMAG)) || elf.Class(header.Ident[elf.EI_CLASS]) != elf.ELFCLASS64 ||
+		header.Phnum > maxProgramHeaders {
+		return nil, fault.Unreadable.Errorf("no ELF header at %#x", addr)
+	}
+	headers, err := ProgramHeaders(memory, addr+header.Phoff, uint64(header.Phnum))
+	if err != nil {
+		return nil, err
+	}
+	first, ok := (&Image{Headers: headers}).Segment(elf.PT_LOAD)
+	if !ok {
+		return nil, fault.Unreadable.Errorf("the ELF file at %#x has nothing to load", addr)
+	}
+	return New(memory, headers, addr-(first.Vaddr-first.Off), header.Entry), nil
+}
+
+// ProgramHeaders reads a table of count headers.
+func ProgramHeaders(memory backend.Memory, addr, count uint64) ([]elf.ProgHeader, error) {
+	raw := make([]elf.Prog64, min(count, maxProgramHeaders))
+	if err := read(memory, addr, raw); err != nil {
+		return nil, err
+	}
+	headers := make([]elf.ProgHeader, len(raw))
+	for i, p := range raw {
+		headers[i] = elf.ProgHeader{
+			Type: elf.ProgType(p.Type), Flags: elf.ProgFlag(p.Flags), Off: p.Off,
+			Vaddr: p.Vaddr, Paddr: p.Paddr, Filesz: p.Filesz, Memsz: p.Memsz, Align: p.Align,
+		}
+	}
+	return headers, nil
+}
+
+// New returns the image of a file with the given headers and entry point, loaded at bias.
+func New(memory backend.Memory, headers []elf.ProgHeader, bias, entry uint64) *Image {
+	image := &Image{Memory: memory, Bias: bias, Entry: bias + entry, Headers: headers}
+	for _, h := range headers {
+		if h.Type == elf.PT_NOTE && image.BuildID == "" {
+			image.readBuildID(h)
+		}
+	}
+	return image
+}
+
+func (m *Image) readBuildID(segment elf.ProgHeader) {
+	const headerSize = 12
+	notes := make([]byte, min(segment.Filesz, maxNoteBytes))
+	if m.Memory.ReadMemory(m.Bias+segment.Vaddr, notes) != nil {
+		return
+	}
+	align := uint64(4)
+	if segment.Align == 8 {
+		align = 8
+	}
+	pad := func(n uint64) uint64 { return (n + align - 1) &^ (align - 1) }
+	field := func(at uint64) uint64 { return uint64(binary.LittleEndian.Uint32(notes[at:])) }
+	for at := uint64(0); at+headerSize <= uint64(len(notes)); {
+		nameEnd := at + headerSize + field(at)
+		start := pad(nameEnd)
+		end := start + field(at+4)
+		if end > uint64(len(notes)) {
+			return
+		}
+		if field(at+8) == noteBuildID && string(notes[at+headerSize:nameEnd]) == "GNU\x00" {
+			m.BuildID, m.buildIDAddr = hex.EncodeToString(notes[start:end]), m.Bias+segment.Vaddr+start
+			return
+		}
+		at = pad(end)
+	}
+}
+
+// HasSameBuildID reads the build ID again, to tell whether another file has taken this one's place.
+func (m *Image) HasSameBuildID(memory backend.Memory) bool {
+	id := make([]byte, hex.DecodedLen(len(m.BuildID)))
+	return len(id) == 0 || memory.ReadMemory(m.buildIDAddr, id) == nil && hex.EncodeToString(id) == m.BuildID
+}
+
+// Segment returns the first program header of a type.
+func (m *Image) Segment(kind elf.ProgType) (elf.ProgHeader, bool) {
+	for _, h := range m.Headers {
+		if h.Type == kind {
+			return h, true
+		}
+	}
+	return elf.ProgHeader{}, false
+}
+
+// Has reports whether the image has a segment of a type.
+func (m *Image) Has(kind elf.ProgType) bool {
+	_, ok := m.Segment(kind)
+	return ok
+}
+
+// Dynamic returns the address of the dynamic section, or 0.
+func (m *Image) Dynamic() uint64 {
+	if segment, ok := m.Segment(elf.PT_DYNAMIC); ok {
+		return m.Bias + segment.Vaddr
+	}
+	return 0
+}
+
+// Extent returns the addresses that the image occupies, or zeros if its headers are not known.
+func (m *Image) Extent() (start, end uint64) {
+	start = math.MaxUint64
+	for _, h := range m.Headers {
+		if h.Type == elf.PT_LOAD {
+			start, end = min(start, (m.Bias+h.Vaddr)&^(PageSize-1)), max(end, m.Bias+h.Vaddr+h.Memsz)
+		}
+	}
+	return min(start, end), end
+}
+
+// Holds reports whether addr is in a segment. The gaps between segments can hold other mappings.
+func (m *Image) Holds(addr uint64) bool {
+	return slices.ContainsFunc(m.Headers, func(h elf.ProgHeader) bool {
+		return h.Type == elf.PT_LOAD && addr-m.Bias-h.Vaddr < h.Memsz
+	})
+}
+
+// read decodes a fixed-size value.
+func read(memory backend.Memory, addr uint64, value any) error {
+	buf := make([]byte, binary.Size(value))
+	if err := memory.ReadMemory(addr, buf); err != nil {
+		return err
+	}
+	_, err := binary.Decode(buf, binary.LittleEndian, value)
+	return err
+}
+
+// Word reads a pointer.
+func Word(memory backend.Memory, addr uint64) (uint64, error) {
+	var buf [8]byte
+	err := memory.ReadMemory(addr, buf[:])
+	return binary.LittleEndian.Uint64(buf[:]), err
+}
+
+// String reads a C string no longer than a path.
+func String(memory backend.Memory, addr uint64) (string, error) {
+	const chunk = 256
+	var text []byte
+	for len(text) < maxStringLength {
+		at := addr + uint64(len(text))
+		buf := make([]byte, min(chunk, PageSize-at%PageSize))
+		if err := memory.ReadMemory(at, buf); err != nil {
+			return "", err
+		}
+		part, _, ended := bytes.Cut(buf, []byte{0})
+		if text = append(text, part...); ended {
+			return string(text), nil
+		}
+	}
+	return "", fault.Unreadable.Errorf("the string at %#x is longer than %d bytes", addr, maxStringLength)
+}

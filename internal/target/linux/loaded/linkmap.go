@@ -1,0 +1,137 @@
+package loaded
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/target/backend"
+)
+
+const (
+	maxModules    = 1 << 16
+	maxNamespaces = 256 // glibc has 16
+)
+
+// Debug is the loader's r_debug: the head of one namespace's list.
+type Debug struct {
+	First      uint64 // the first link map, or 0
+	Breakpoint uint64 // the function that the loader calls around each change
+	next       uint64
+}
+
+// LinkMap is the public part of one entry in the loader's list.
+type LinkMap struct {
+	Addr      uint64 // of the entry itself
+	Bias      uint64
+	Name      uint64 // the address of the path
+	Dynamic   uint64
+	Namespace int
+}
+
+// ReadDebug reads the r_debug at addr.
+func ReadDebug(memory backend.Memory, addr uint64) (Debug, error) {
+	const nextOffset = 40 // present from version 2
+	var fields [3]uint64
+	if err := readWords(memory, addr, fields[:]); err != nil {
+		return Debug{}, fmt.Errorf("reading r_debug: %w", err)
+	}
+	debug := Debug{First: fields[1], Breakpoint: fields[2]}
+	if version := uint32(fields[0]); version < 2 {
+		return debug, nil
+	}
+	var err error
+	debug.next, err = Word(memory, addr+nextOffset)
+	return debug, err
+}
+
+// ReadLinkMap reads one entry, and returns the address of the next.
+func ReadLinkMap(memory backend.Memory, addr uint64, namespace int) (entry LinkMap, next uint64, err error) {
+	var fields [4]uint64
+	if err := readWords(memory, addr, fields[:]); err != nil {
+		return LinkMap{}, 0, fmt.Errorf("reading the link map: %w", err)
+	}
+	return LinkMap{Addr: addr, Bias: fields[0], Name: fields[1], Dynamic: fields[2], Namespace: namespace}, fields[3], nil
+}
+
+// Walk lists the entries of all namespaces, given the address of r_debug and that of glibc's
+// _rtld_global, or 0. With an error it returns the entries before the fault.
+func Walk(memory backend.Memory, debugAddr, global uint64) ([]LinkMap, error) {
+	const namespaceOffset = 48 // l_ns
+	heads, headsErr := namespaces(memory, debugAddr, global)
+	var entries []LinkMap
+	seen := map[uint64]bool{}
+	for i, addr := range heads {
+		var namespace uint64
+		if i > 0 && addr != 0 {
+			var err error
+			if namespace, err = Word(memory, addr+namespaceOffset); err != nil {
+				return entries, fmt.Errorf("reading the link map: %w", err)
+			}
+		}
+		for addr != 0 {
+			if seen[addr] {
+				return entries, fault.Unreadable.Errorf("the link map is damaged: it has a cycle at %#x", addr)
+			}
+			if len(entries) == maxModules {
+				return entries, fault.Unreadable.Errorf("the link map is damaged: it lists more than %d modules", maxModules)
+			}
+			seen[addr] = true
+			entry, next, err := ReadLinkMap(memory, addr, int(namespace))
+			if err != nil {
+				return entries, err
+			}
+			entries, addr = append(entries, entry), next
+		}
+	}
+	return entries, headsErr
+}
+
+// namespaces returns the first link map of each namespace.
+func namespaces(memory backend.Memory, addr, global uint64) (heads []uint64, err error) {
+	var debug Debug
+	for ; addr != 0; addr = debug.next {
+		if len(heads) == maxNamespaces {
+			return heads[:1], fault.Unreadable.Errorf("the link map is damaged: it has more than %d namespaces", maxNamespaces)
+		}
+		if debug, err = ReadDebug(memory, addr); err != nil {
+			return heads, err
+		}
+		heads = append(heads, debug.First)
+	}
+	if len(heads) == 1 && global != 0 && debug.Breakpoint != 0 {
+		heads = append(heads, unchainedNamespaces(memory, global, debug.Breakpoint)...)
+	}
+	return heads, nil
+}
+
+// unchainedNamespaces serves glibc before 2.35, which does not link its r_debug records together.
+// _rtld_global starts with an array of namespaces, each of which starts with its first link map
+// and ends with an r_debug.
+func unchainedNamespaces(memory backend.Memory, global, breakpoint uint64) (heads []uint64) {
+	const count, maxWords = 16, 20
+	var words [count * maxWords]uint64
+	if readWords(memory, global, words[:]) != nil {
+		return nil
+	}
+	for i := maxWords; i < len(words); i++ {
+		// An r_debug keeps pointing to its first map after the namespace is emptied.
+		version, first := uint32(words[i-2]), words[i-1]
+		if words[i] == breakpoint && version == 1 && first != 0 && slices.Contains(words[i-maxWords:i-2], first) {
+			heads = append(heads, first)
+		}
+	}
+	return heads
+}
+
+func readWords(memory backend.Memory, addr uint64, words []uint64) error {
+	buf := make([]byte, 8*len(words))
+	if err := memory.ReadMemory(addr, buf); err != nil {
+		return err
+	}
+	for i := range words {
+		words[i] = binary.LittleEndian.Uint64(buf[8*i:])
+	}
+	return nil
+}

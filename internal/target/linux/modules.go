@@ -1,0 +1,217 @@
+package linux
+
+import (
+	"slices"
+
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/target/backend"
+	"github.com/tlv/tlv/internal/target/linux/loaded"
+)
+
+// list brings the modules up to date. While they stay the same, it costs a walk of the link map.
+func (p *program) list() error {
+	listed := p.links != nil
+	if listed && (p.static || p.listedAt == p.epoch) {
+		return nil
+	}
+	if listed && len(p.links) > 0 && slices.Equal(p.walk(), p.links) && !slices.ContainsFunc(p.modules, p.isGone) {
+		p.listedAt = p.epoch
+		return nil
+	}
+	return p.relist()
+}
+
+// walk reads as much of the link map as it can, and notes in linkErr what stopped it.
+func (p *program) walk() []loaded.LinkMap {
+	links := []loaded.LinkMap{}
+	if p.debug == 0 {
+		return links
+	}
+	var global uint64
+	if p.loader != nil {
+		global = p.loader.export("_rtld_global")
+	}
+	found, err := loaded.Walk(p.process, p.debug, global)
+	p.linkErr = err
+	return append(links, found...)
+}
+
+func (p *program) relist() error {
+	mappings, err := p.process.Mappings()
+	if err != nil {
+		return err
+	}
+	if !p.static && p.debug == 0 {
+		p.debug = p.findDebug(mappings)
+	}
+	links := p.walk()
+	// A running process changes its list under the reader, which is no damage.
+	if p.linkErr != nil && p.process.Epoch() == p.epoch {
+		p.options.Monitor.Warnf("%v; libraries are listed from the mappings, and their thread-locals may be out of reach", p.linkErr)
+	}
+
+	known := map[uint64]*module{} // by dynamic section, which no two modules share
+	for _, m := range append(slices.Clone(p.modules), p.started, p.loader) {
+		if m != nil && !p.isGone(m) {
+			known[m.dynamic()] = m
+		}
+	}
+	modules := p.linkedModules(links, mappings, known)
+	if len(modules) == 0 {
+		modules = []*module{p.started}
+	}
+	if len(links) == 0 || p.linkErr != nil {
+		modules = p.addMapped(modules, mappings, known)
+	}
+	p.links, p.listedAt = links, p.epoch
+	p.publish(modules)
+	return nil
+}
+
+// linkedModules joins the entries of the link map with what memory shows of their files.
+func (p *program) linkedModules(links []loaded.LinkMap, mappings addressSpace, known map[uint64]*module) (modules []*module) {
+	seen := map[uint64]bool{0: true}
+	for i, link := range links {
+		if seen[link.Dynamic] { // each namespace lists the one loader
+			continue
+		}
+		seen[link.Dynamic] = true
+		name, _ := loaded.String(p, link.Name) // the mapping names it too
+		if name == "" && i > 0 && link.Bias == p.auxv[atLoaderBase] {
+			name = p.interpreter() // it lies in the executable's first page, which a core may lack
+		}
+		m := known[link.Dynamic]
+		if i == 0 && p.loader != p.started {
+			m = p.started
+		}
+		if m == nil {
+			if m = p.linkedModule(link, name, i == 0, mappings); m == nil {
+				continue
+			}
+		}
+		if m.link != link || m.linkName != name { // callers may be reading a module that is listed already
+			m.link, m.linkName, m.Namespace, m.executable = link, name, link.Namespace, i == 0
+		}
+		modules = append(modules, m)
+		if p.loader == nil && link.Bias == p.auxv[atLoaderBase] && i > 0 {
+			p.loader = m
+		}
+	}
+	// dlopen appends to the list, so all that precedes the loader came with the program.
+	for _, m := range modules[:slices.Index(modules, p.loader)+1] {
+		m.permanent = true
+	}
+	return modules
+}
+
+// linkedModule returns nil if the library has just been unloaded.
+func (p *program) linkedModule(link loaded.LinkMap, name string, executable bool, mappings addressSpace) *module {
+	fits := func(image *loaded.Image) bool { return image.Bias == link.Bias && image.Dynamic() == link.Dynamic }
+	image, err := loaded.At(p.process, link.Bias)
+	if err != nil || !fits(image) {
+		image = mappings.imageAround(p.process, link.Dynamic, fits)
+	}
+	if image == nil && p.live {
+		return nil
+	}
+	m := p.newModule(image, mappings, link.Dynamic, name)
+	m.link, m.Namespace, m.executable, m.Bias = link, link.Namespace, executable, link.Bias
+	if image == nil {
+		m.takeHeadersFromFile()
+	}
+	return m
+}
+
+// addMapped appends the files that the mappings show and the link map did not.
+func (p *program) addMapped(modules []*module, mappings addressSpace, known map[uint64]*module) []*module {
+	images := mappings.images(p.process)
+	if vdso, err := loaded.At(p.process, p.auxv[atVDSO]); err == nil {
+		images = append(images, vdso)
+	}
+	listed := map[uint64]bool{}
+	for _, m := range modules {
+		listed[m.Start] = true
+	}
+	for _, image := range images {
+		start, _ := image.Extent()
+		if listed[start] {
+			continue
+		}
+		listed[start] = true
+		m := known[image.Dynamic()]
+		if m == nil || m.Start != start || m.BuildID != image.BuildID {
+			m = p.newModule(image, mappings, start, "")
+		}
+		modules = append(modules, m)
+	}
+	if !p.live {
+		modules = p.addUnidentified(modules, mappings)
+	}
+	return modules
+}
+
+// addUnidentified appends the libraries of which a core has only the names, so that a
+// variable of theirs is not said not to exist.
+func (p *program) addUnidentified(modules []*module, mappings addressSpace) []*module {
+	for _, code := range mappings {
+		listed := func(m *module) bool { return m.mapping.Path == code.Path }
+		if !code.Exec || code.Path == "" || code.Shared || slices.ContainsFunc(modules, listed) {
+			continue
+		}
+		m := p.newModule(nil, mappings, code.Start, "")
+		m.fileErr = fault.MissingFile.Errorf("the core has lost the headers of %s and the loader's list, so no file can be matched with it", m.Path)
+		modules = append(modules, m)
+	}
+	return modules
+}
+
+func (p *program) publish(modules []*module) {
+	p.modules, p.symbols = modules, map[string]uint64{}
+	p.byPublic = make(map[*backend.Module]*module, len(modules))
+	for _, m := range modules {
+		p.byPublic[&m.Module] = m
+	}
+}
+
+// isGone reports whether a library has been unloaded. The next one often gets the very same
+// addresses, even for its link map, so the name and the build ID are compared too.
+func (p *program) isGone(m *module) bool {
+	if m.permanent || !p.live || m.link.Addr == 0 || m.checkedAt == p.epoch {
+		return false
+	}
+	link, _, err := loaded.ReadLinkMap(p.process, m.link.Addr, m.Namespace)
+	if err != nil || link != m.link || !m.image.HasSameBuildID(p.process) {
+		return true
+	}
+	if name, _ := loaded.String(p.process, link.Name); name != m.linkName {
+		return true
+	}
+	m.checkedAt = p.epoch
+	return false
+}
+
+// loadedModule checks one module, in a time that does not depend on how many there are.
+func (p *program) loadedModule(public *backend.Module) (*module, error) {
+	m := p.byPublic[public]
+	if m != nil && !p.static && (p.debug == 0 || m.link.Addr == 0 || p.isGone(m)) {
+		// The loader may have got further, or have loaded the same file again.
+		if err := p.list(); err != nil {
+			return nil, err
+		}
+		m = p.byPublic[public]
+	}
+	if m == nil {
+		return nil, fault.NoSymbol.Errorf("%s is no longer loaded", public.Path)
+	}
+	return m, nil
+}
+
+// moduleAt returns the module that occupies addr, or nil.
+func (p *program) moduleAt(addr uint64) *module {
+	for _, m := range p.modules {
+		if m.image.Holds(addr) || m.image.Headers == nil && m.Start <= addr && addr < m.End {
+			return m
+		}
+	}
+	return nil
+}

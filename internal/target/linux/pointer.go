@@ -1,0 +1,89 @@
+package linux
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/target/backend"
+	"github.com/tlv/tlv/tls"
+)
+
+// maxRememberedThreads bounds what is kept of a process whose threads come and go.
+const maxRememberedThreads = 1 << 17
+
+// census is every thread's pointer at one moment.
+type census struct {
+	pointers map[int]uint64
+	users    map[uint64][]int // in the order of Threads
+}
+
+// threadPointer gives a Value of 0 for a live thread that has not set its pointer yet.
+func (p *program) threadPointer(tid int) (backend.ThreadPointer, error) {
+	value, err := p.process.PointerRegister(tid)
+	switch {
+	case err != nil || value == 0 && p.live:
+		return backend.ThreadPointer{}, err
+	case value == 0:
+		value, err := p.recoverPointer(tid)
+		return backend.ThreadPointer{Value: value, Recovered: err == nil}, err
+	case p.pointers[tid].Value == value:
+		return p.pointers[tid], nil
+	}
+	pointer := backend.ThreadPointer{Value: value}
+	if pointer.Owner, err = p.owner(tid, value); errors.Is(err, fault.NotReady) {
+		return pointer, nil // the process has a single thread
+	} else if err != nil {
+		return backend.ThreadPointer{}, err
+	}
+	if len(p.pointers) == maxRememberedThreads {
+		clear(p.pointers)
+	}
+	p.pointers[tid] = pointer
+	return pointer, nil
+}
+
+// owner returns the other thread that the C library made the pointer for, or 0.
+func (p *program) owner(tid int, tp uint64) (int, error) {
+	if err := p.prepare(); err != nil {
+		return 0, err
+	}
+	record, err := p.runtime.Thread(tp)
+	if errors.Is(err, tls.ErrNotReady) {
+		return 0, coded(err)
+	}
+	if err == nil && (record.ID == tid || record.ID == p.process.InnerID(tid)) {
+		return 0, nil
+	}
+	// Another id proves nothing yet: a core may hold ids from outside the PID namespace.
+	// Only a living thread with the same pointer does.
+	if p.census.pointers[tid] != tp {
+		if err := p.takeCensus(); err != nil {
+			return 0, err
+		}
+	}
+	users := p.census.users[tp]
+	if len(users) < 2 {
+		return 0, nil
+	}
+	recorded := slices.IndexFunc(users, func(user int) bool { return p.process.InnerID(user) == record.ID })
+	if owner := users[max(recorded, 0)]; owner != tid {
+		return owner, nil
+	}
+	return 0, nil
+}
+
+func (p *program) takeCensus() error {
+	threads, err := p.process.Threads()
+	if err != nil {
+		return err
+	}
+	p.census = census{pointers: map[int]uint64{}, users: map[uint64][]int{}}
+	for _, thread := range threads {
+		if tp, err := p.process.PointerRegister(thread.ID); err == nil { // else it has ended
+			p.census.pointers[thread.ID] = tp
+			p.census.users[tp] = append(p.census.users[tp], thread.ID)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,114 @@
+package wasmdump
+
+import (
+	"slices"
+
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/objfile/wasmfile"
+	"github.com/tlv/tlv/internal/objfile/wasmfile/wasmbin"
+	"github.com/tlv/tlv/internal/target/backend"
+	"github.com/tlv/tlv/internal/target/wasm"
+)
+
+var errNoMemory = fault.Unreadable.Errorf("it holds no memory, and so no variables. Wasmtime leaves shared memory out of " +
+	"its dumps, and WasmEdge all memory; use tlv's `dump` command, or a raw image of the memory")
+
+func errOtherModule(file *wasmfile.File, evidence string) error {
+	return fault.MissingFile.Errorf("it was not made from %s: %s", file.Path(), evidence)
+}
+
+// snapshot returns the threads that were in a module, and their memory.
+func (d *coredump) snapshot(file *wasmfile.File) (wasm.Snapshot, error) {
+	// Other runtimes write only the thread that trapped.
+	s := wasm.Snapshot{Partial: d.fingerprint == "" && len(d.stacks) <= 1}
+	switch {
+	case len(d.memories) == 0 || len(d.segments) == 0:
+		return s, errNoMemory
+	case d.fingerprint != "" && d.fingerprint != file.Fingerprint():
+		return s, errOtherModule(file, "the code or data differ")
+	}
+	ours := make([]bool, len(d.instances))
+	for i, candidate := range d.instances {
+		ours[i] = d.fits(candidate, file)
+	}
+	if len(ours) > 0 && !slices.Contains(ours, true) {
+		return s, errOtherModule(file, "no instance has that module's globals")
+	}
+
+	memoryIndex := d.memoryOf(ours)
+	if int64(memoryIndex) >= int64(len(d.memories)) {
+		return s, errNoMemory
+	}
+	for i, stack := range d.stacks {
+		t := wasm.Instance{Thread: backend.Thread{ID: i + 1}}
+		if len(d.notes) == len(d.stacks) {
+			t = d.notes[i]
+		}
+		t.Name = stack.name
+		frame := slices.IndexFunc(stack.instances, func(i uint32) bool { return int64(i) < int64(len(ours)) && ours[i] })
+		switch {
+		case t.Absent != "":
+		case frame < 0:
+			t.Absent, t.Note = fault.NotReady, "it was not in the module"
+		case d.instances[stack.instances[frame]].memory() != memoryIndex:
+			t.Absent, t.Note = fault.Unsupported, "it had a memory of its own"
+		default:
+			t.Globals = d.addresses(d.instances[stack.instances[frame]], file.Landmarks())
+		}
+		s.Instances = append(s.Instances, t)
+	}
+	var err error
+	s.Memory, err = newMemory(uint64(d.memories[memoryIndex].Min)*wasmbin.PageSize, memoryIndex, d.segments)
+	return s, err
+}
+
+// memoryOf returns the memory of the first instance that is both the module's and on a stack.
+func (d *coredump) memoryOf(ours []bool) uint32 {
+	for _, stack := range d.stacks {
+		for _, i := range stack.instances {
+			if int64(i) < int64(len(ours)) && ours[i] {
+				return d.instances[i].memory()
+			}
+		}
+	}
+	if i := slices.Index(ours, true); i >= 0 {
+		return d.instances[i].memory()
+	}
+	return 0
+}
+
+func (i instance) memory() uint32 {
+	if len(i.memories) == 0 {
+		return notCaptured
+	}
+	return i.memories[0]
+}
+
+// fits reports whether an instance can be one of a module. One that lists no globals can.
+func (d *coredump) fits(candidate instance, file *wasmfile.File) bool {
+	if len(candidate.globals) != len(file.Globals()) {
+		return len(candidate.globals) == 0
+	}
+	for i, want := range file.Globals() {
+		if place := candidate.globals[i]; int64(place) < int64(len(d.globals)) && want.Type == wasmbin.I32 {
+			fixed := !want.Mutable && want.Init.Known && !want.Init.Relative
+			if got := d.globals[place]; got.Type != want.Type || fixed && got.Init != want.Init {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// addresses returns those of the wanted globals that the dump has.
+func (d *coredump) addresses(of instance, wanted []uint32) map[uint32]uint64 {
+	values := map[uint32]uint64{}
+	for _, index := range wanted {
+		if int(index) < len(of.globals) && int64(of.globals[index]) < int64(len(d.globals)) {
+			if value := d.globals[of.globals[index]].Init; value.Known && !value.Relative {
+				values[index] = uint64(value.Value)
+			}
+		}
+	}
+	return values
+}

@@ -1,0 +1,43 @@
+package usage
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/tlv/tlv/internal/test/lab"
+	"github.com/tlv/tlv/internal/test/lab/tlvtest"
+)
+
+// The program has its own root and process ids, is stripped, and is replaced on disk while it runs.
+func TestProcessInAContainer(t *testing.T) {
+	t.Parallel()
+	program := lab.Build(t, lab.Spec{Sources: []string{"shards.cc"}, Flags: []string{"-static"}, After: [][]string{
+		{"objcopy", "--only-keep-debug", "$OUT", "shards.debug"},
+		{"objcopy", "--strip-all", "--add-gnu-debuglink=shards.debug", "$OUT"},
+	}}).Copy(t)
+	cmd := exec.Command("/shards")
+	cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Chroot: program.Dir, Cloneflags: syscall.CLONE_NEWPID}
+	if os.Getuid() != 0 {
+		cmd.SysProcAttr.Cloneflags |= syscall.CLONE_NEWUSER
+		cmd.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}}
+	}
+	process := lab.StartCommand(t, cmd)
+	if err := os.Remove(program.Path); err != nil {
+		t.Fatal(err)
+	}
+	writeFile(t, program.Path, "a newer build")
+
+	// The program reports the thread ids of its own namespace.
+	records := tlvtest.JSON(t, tlvtest.Attach(process), "thread all print a::v1.x")
+	reports := process.Reports.Named("a::v1.x")
+	for i := range min(len(reports), len(records)) {
+		reports[i].TID = records[i].Thread
+	}
+	records.Match(t, reports)
+	if text := tlvtest.Text(t, tlvtest.Attach(process), "print buffer", "libraries"); !strings.Contains(text, "shards.debug") {
+		t.Errorf("got:\n%s", text)
+	}
+}

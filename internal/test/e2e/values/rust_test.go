@@ -1,0 +1,25 @@
+package values_test
+
+import (
+	"testing"
+
+	"github.com/tlv/tlv/internal/test/lab"
+	"github.com/tlv/tlv/internal/test/lab/tlvtest"
+)
+
+func TestRust(t *testing.T) {
+	builds := map[string]lab.Spec{
+		"debug":        {},
+		"optimised-v0": {Flags: []string{"-O", "-Csymbol-mangling-version=v0"}},
+	}
+	eachBuild(t, builds, "optimised-v0", func(t *testing.T, spec lab.Spec) {
+		spec.Sources = []string{"locals.rs"}
+		process := lab.Start(t, lab.Build(t, spec))
+		checkExpectations(t, tlvtest.Attach(process), process.Reports)
+		checkNoise(t, process, "*(locals::Values *)((u64 *)&VALUES + %d)")
+		requireAll(t, tlvtest.Text(t, tlvtest.Attach(process), "thread all print LABEL", "thread all print LAST",
+			"print VALUES.messages", "whatis SEED", "tls ^locals::", "set SEED = 12345", "print SEED + 1"),
+			`"lazy!"`, "not initialised (not-constructed)", "dropped (destroyed)",
+			`[Quit, Write("hi"), Move(3, -4), Resize {width: 8}]`, "core::cell::Cell<i64>\n", "locals::inner::LEVEL", "12346")
+	})
+}

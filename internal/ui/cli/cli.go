@@ -1,0 +1,159 @@
+// Package cli is tlv's command line: flags, subcommands and exit statuses.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"strconv"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tlv/tlv/internal/base/monitor"
+	"github.com/tlv/tlv/internal/debugger/open"
+	"github.com/tlv/tlv/internal/ui/view"
+)
+
+// The exit statuses are a contract with users' scripts.
+const (
+	statusAnswered = 0
+	statusFailed   = 1 // a command failed
+	statusUnusable = 2 // bad usage, or the target could not be opened
+)
+
+// The collector lets garbage grow to gcPercent of what is live. A ballast counts as live though
+// its pages are never touched, so that a short run collects little.
+const (
+	gcPercent   = 40
+	ballastSize = 20 << 20
+)
+
+// errFailed is returned by a subcommand that has already shown what went wrong.
+var errFailed = errors.New("a command failed")
+
+// An app is one run of tlv.
+type app struct {
+	open.Options
+	json   bool
+	noStop bool
+	noInit bool
+	steps  []step
+
+	stdout *stickyWriter
+}
+
+// Main runs tlv and returns its exit status.
+func Main(version string, args []string) int {
+	debug.SetGCPercent(gcPercent)
+	defer runtime.KeepAlive(make([]byte, ballastSize))
+	a := &app{stdout: &stickyWriter{to: os.Stdout}}
+	a.Monitor = monitor.New(newDisplay(os.Stderr))
+	root := a.rootCommand(version)
+	root.SetArgs(args)
+	err := root.Execute()
+	if a.stdout.err != nil && !errors.Is(a.stdout.err, syscall.EPIPE) {
+		complain(a.stdout.err)
+	}
+	switch {
+	case err == nil && a.stdout.err == nil:
+		return statusAnswered
+	case err == nil || errors.Is(err, errFailed):
+		return statusFailed
+	default:
+		complain(err)
+		return statusUnusable
+	}
+}
+
+func complain(err error) {
+	view.NewPage(os.Stdout, os.Stderr).Errorf("tlv: %s", view.ErrorOf(err).Message)
+}
+
+func (a *app) rootCommand(version string) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "tlv",
+		Short: "A debugger for thread-local variables",
+		Long: "tlv prints thread-local variables in every thread of a process or core, also where the\n" +
+			"compiler gave them no location. Without -c or -x it starts a prompt; type help there.",
+		Example:       "  tlv attach 4101 -c 'thread all print a::v1'\n  tlv core server core.4101",
+		Version:       describeVersion(version),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		Args:          cobra.ArbitraryArgs,
+		RunE:          noSubcommand,
+	}
+	root.SuggestionsMinimumDistance = 2
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if number, ok := errors.AsType[*strconv.NumError](err); ok {
+			err = fmt.Errorf("%q is not a number that the flag accepts", number.Num)
+		}
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	flags := root.PersistentFlags()
+	flags.VarP(stepFlag{&a.steps, false}, "command", "c", "run `CMD`, then detach and exit; repeatable")
+	flags.VarP(stepFlag{&a.steps, true}, "file", "x", "run a `FILE` of commands, or a Starlark script if it ends in .star")
+	flags.BoolVar(&a.json, "json", false, "write JSON Lines, and nothing else, to standard output")
+	flags.StringVar(&a.Sysroot, "sysroot", "", "the `DIR` that holds the target's /")
+	flags.StringArrayVar(&a.DebugDirs, "debug-dir", nil, "another `DIR` to search for executables, libraries and debug files; repeatable")
+	flags.BoolVar(&a.noInit, "no-init", false, "do not run the init file")
+	root.AddCommand(
+		a.attachCommand(),
+		a.coreCommand(),
+		a.execCommand(),
+		a.inspectCommand(),
+		a.topCommand(),
+		a.dapCommand(),
+		a.cacheCommand(),
+		a.versionCommand(root.Version),
+	)
+	return root
+}
+
+func noSubcommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		cmd.SetOut(os.Stderr)
+		return errors.Join(cmd.Help(), errors.New("name a subcommand"))
+	}
+	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+		return fmt.Errorf("unknown subcommand %q; did you mean %s?", args[0], near[0])
+	}
+	return fmt.Errorf("unknown subcommand %q; see `tlv help`", args[0])
+}
+
+// arguments checks the number of a subcommand's arguments. A most of -1 is no limit.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || most >= 0 && len(args) > most {
+			return fmt.Errorf("usage: tlv %s", cmd.Use)
+		}
+		return nil
+	}
+}
+
+func describeVersion(stamped string) string {
+	if info, ok := debug.ReadBuildInfo(); stamped == "" && ok {
+		return info.Main.Version
+	}
+	return stamped
+}
+
+func (a *app) versionCommand(version string) *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Show tlv's version", Args: arguments(0, 0),
+		Run: func(*cobra.Command, []string) {
+			a.output().Show(versionInfo{version, runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH})
+		},
+	}
+}
+
+type versionInfo struct {
+	Version  string `json:"version"`
+	Go       string `json:"go"`
+	Platform string `json:"platform"`
+}
+
+func (v versionInfo) JSON(r *view.Records) { r.Add(v) }
+func (v versionInfo) Text(p *view.Page)    { p.Linef("tlv %s (%s, %s)", v.Version, v.Go, v.Platform) }

@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"io"
+	"os"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"github.com/tlv/tlv/internal/eval/render"
+	"github.com/tlv/tlv/internal/ui/view"
+)
+
+// progressDelay is how long work may take before it gets a progress bar.
+const progressDelay = 500 * time.Millisecond
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// output returns where results go.
+func (a *app) output() view.Output {
+	if a.json {
+		return view.NewRecords(a.stdout)
+	}
+	return a.page()
+}
+
+func (a *app) page() *view.Page {
+	page := view.NewPage(a.stdout, os.Stderr)
+	if isTerminal(os.Stdout) {
+		page.Colour = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+		page.Width = func() int {
+			width, _, _ := term.GetSize(int(os.Stdout.Fd())) // 0, for no limit, if it fails
+			return width
+		}
+	}
+	return page
+}
+
+// A stickyWriter remembers its first error, so that a full disk is not taken for success.
+type stickyWriter struct {
+	to  io.Writer
+	err error
+}
+
+func (w *stickyWriter) Write(data []byte) (n int, err error) {
+	if w.err == nil {
+		n, w.err = w.to.Write(data)
+	}
+	return n, w.err
+}
+
+// A display writes warnings, and on a terminal a progress bar.
+type display struct {
+	to       *os.File
+	terminal bool
+
+	bar           *progressbar.ProgressBar
+	working       bool
+	started, last time.Time
+}
+
+func newDisplay(to *os.File) *display { return &display{to: to, terminal: isTerminal(to)} }
+
+func (d *display) Progress(label string, done, total uint64) {
+	// Work that goes on in short stretches counts as one.
+	if time.Since(d.last) > progressDelay && d.bar == nil && !d.working {
+		d.started = time.Now()
+	}
+	d.last, d.working = time.Now(), true
+	if !d.terminal || time.Since(d.started) < progressDelay {
+		return
+	}
+	if d.bar == nil {
+		d.bar = progressbar.NewOptions(1000, progressbar.OptionSetWriter(d.to), progressbar.OptionSetWidth(20),
+			progressbar.OptionSetPredictTime(false), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionUseANSICodes(true))
+		d.bar.Describe(render.Escape(label))
+	}
+	// The bar must not finish by itself: only EndProgress knows when the work has.
+	_ = d.bar.Set(int(999 * min(float64(done)/float64(max(total, 1)), 1)))
+}
+
+func (d *display) EndProgress() {
+	if d.working = false; d.bar != nil {
+		_ = d.bar.Clear()
+		d.bar = nil
+	}
+}
+
+func (d *display) Warn(message string) {
+	d.EndProgress()
+	view.NewPage(d.to, d.to).Errorf("warning: %s", message)
+}

@@ -1,0 +1,197 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/debugger/control"
+	"github.com/tlv/tlv/internal/debugger/session"
+	"github.com/tlv/tlv/internal/eval/expr"
+	"github.com/tlv/tlv/internal/eval/value"
+	"github.com/tlv/tlv/internal/target/backend"
+	"github.com/tlv/tlv/internal/ui/view"
+)
+
+// maxNesting bounds commands that run commands: files, aliases and scripts.
+const maxNesting = 32
+
+var (
+	// ErrExit ends the session. It is no failure.
+	ErrExit = errors.New("exit")
+	// ErrShown is the failure of a command whose result has already told of it.
+	ErrShown = errors.New("the command failed")
+)
+
+// Interpreter runs lines of commands against a session.
+type Interpreter struct {
+	Session *session.Session
+	Control *control.Controller
+	Output  view.Output
+	// NoStop leaves an attached process running between commands.
+	NoStop bool
+	// RunScript runs a Starlark script.
+	RunScript func(call *Call, path string, args []string) error
+
+	commands []*Command
+	nesting  int
+	pacing
+}
+
+// New returns an interpreter with the built-in commands.
+func New(s *session.Session, output view.Output) *Interpreter {
+	return &Interpreter{Session: s, Control: control.New(s), Output: output, commands: Builtins()}
+}
+
+// Commands returns the table.
+func (in *Interpreter) Commands() []*Command { return in.commands }
+
+// Find returns the command that has a name or alias, or nil.
+func (in *Interpreter) Find(name string) *Command {
+	for _, c := range in.commands {
+		if c.Name == name || slices.Contains(c.Aliases, name) {
+			return c
+		}
+	}
+	return nil
+}
+
+// Define adds a user's command, or replaces one that a user added before.
+func (in *Interpreter) Define(c *Command) error {
+	old := in.Find(c.Name)
+	switch {
+	case !identifier.MatchString(strings.ReplaceAll(c.Name, "-", "_")):
+		return fault.Syntax.Errorf("%q cannot be a command's name: use letters, digits, - and _", c.Name)
+	case old != nil && old.Group != FromUsers:
+		return fault.Syntax.Errorf("%s is a built-in command; choose another name", c.Name)
+	}
+	c.Group = FromUsers
+	in.commands = append(slices.DeleteFunc(slices.Clone(in.commands), func(other *Command) bool { return other == old }), c)
+	return nil
+}
+
+// Execute runs one line. It shows results, and returns errors without showing them.
+func (in *Interpreter) Execute(ctx context.Context, line string) error {
+	return (&Call{Interpreter: in, Context: ctx}).Execute(line)
+}
+
+// Execute runs another line in this call's threads and frame.
+func (c *Call) Execute(line string) error {
+	word, args := cutWord(line)
+	if word == "" || word[0] == '#' {
+		return nil
+	}
+	if c.nesting >= maxNesting {
+		return fault.Unsupported.Errorf("commands are nested more than %d deep; does a file or alias run itself?", maxNesting)
+	}
+	c.nesting++
+	defer func() { c.nesting-- }()
+	defer c.Session.Monitor.Watch(c.Context)()
+
+	call := *c
+	name, suffix, hasSuffix := strings.Cut(word, "/")
+	call.Args, call.Suffix = args, suffix
+	switch call.Command = c.Find(name); {
+	case call.Command == nil:
+		return c.unknown(name)
+	case hasSuffix && !call.Command.Formats:
+		return fault.Syntax.Errorf("%s takes no /%s", name, suffix)
+	case c.Chosen && !call.Command.PerThread:
+		return fault.Syntax.Errorf("%s does not act on threads; run it without `thread`", name)
+	}
+	return call.run()
+}
+
+func (c *Call) run() error {
+	run := c.Command.Run
+	if c.freezer != nil && c.Command.Effect >= Changes {
+		c.refused = true
+		return ErrRehearsal
+	}
+	if c.rehearsing && c.Command.Effect >= Changes {
+		c.refused = true
+		run = func(c *Call) error {
+			if c.Command.Rehearse != nil {
+				return cmp.Or(c.Command.Rehearse(c), ErrRehearsal)
+			}
+			return ErrRehearsal
+		}
+	}
+	if err := cmp.Or(c.Context.Err(), c.Prepare(c.Context, c.Command.Effect)); err != nil {
+		return err
+	}
+	if !c.Chosen {
+		c.Threads = []backend.Thread{c.Session.Selected()}
+	}
+	c.preview()
+	return run(c)
+}
+
+func (in *Interpreter) unknown(name string) error {
+	for _, c := range in.commands {
+		if value.Similar(c.Name, name) {
+			return fault.Syntax.Errorf("unknown command %q; did you mean %s? `help` lists them all", name, c.Name)
+		}
+	}
+	return fault.Syntax.Errorf("unknown command %q; `help` lists the commands", name)
+}
+
+// Outcome is what came of some lines.
+type Outcome struct {
+	Failed bool
+	Exit   bool // the session is over
+}
+
+// executeAll runs lines and shows their errors. One that fails does not stop the others.
+func (c *Call) executeAll(lines []string) Outcome {
+	var outcome Outcome
+	for _, line := range lines {
+		err := c.Execute(line)
+		c.refused = c.refused || errors.Is(err, ErrRehearsal)
+		if errors.Is(err, ErrExit) {
+			outcome.Exit, outcome.Failed = true, outcome.Failed || errors.Is(err, ErrShown)
+			break
+		}
+		if err != nil && !errors.Is(err, ErrShown) {
+			c.Show(failure{strings.TrimSpace(line), err})
+		}
+		outcome.Failed = outcome.Failed || err != nil
+		if c.Context.Err() != nil && err != nil {
+			break
+		}
+	}
+	return outcome
+}
+
+// A failure is the result of a command that gave no other.
+type failure struct {
+	line string
+	err  error
+}
+
+func (f failure) Text(p *view.Page) { showError(p, "", f.err) }
+
+func (f failure) JSON(r *view.Records) {
+	r.Add(struct {
+		Command string      `json:"command"`
+		Error   *view.Error `json:"error"`
+	}{f.line, view.ErrorOf(f.err)})
+}
+
+func showError(p *view.Page, where string, err error) {
+	shown := view.ErrorOf(err)
+	lines := strings.Split(shown.Message, "\n")
+	if shown.Code != fault.Failed && shown.Code != fault.Interrupted {
+		lines[0] += " [" + string(shown.Code) + "]"
+	}
+	p.Errorf("error: %s%s", where, lines[0])
+	if syntax, ok := errors.AsType[*expr.SyntaxError](err); ok {
+		lines = append(lines, strings.Split(syntax.Caret(), "\n")...)
+	}
+	for _, line := range lines[1:] {
+		p.Errorf("  %s", line)
+	}
+}

@@ -1,0 +1,101 @@
+package command
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/tlv/tlv/internal/debugger/control"
+	"github.com/tlv/tlv/internal/ui/view"
+)
+
+func runningCommands() []*Command {
+	stepping := func(command *Command, step runMethod) *Command {
+		command.Group, command.Effect, command.Repeats = Control, Runs, true
+		command.Usage, command.Run = command.Name+" [COUNT]", func(c *Call) error { return c.step(step) }
+		return command
+	}
+	return []*Command{{
+		Name: "continue", Aliases: []string{"c"}, Group: Control, Usage: "continue",
+		Summary: "Run until a breakpoint, a watchpoint, a fatal signal, the exit or Ctrl-C",
+		Effect:  Runs, Repeats: true, Run: func(c *Call) error { return c.runOnce((*control.Controller).Continue) },
+	}, {
+		Name: "start", Group: Control, Usage: "start", Summary: "Run a launched program from its beginning to main",
+		Effect: Runs, Run: func(c *Call) error { return c.runOnce((*control.Controller).Start) },
+	}, {
+		Name: "run", Group: Control, Usage: "run", Summary: "Run a launched program from its beginning",
+		Effect: Runs, Run: func(c *Call) error { return c.runOnce(runAnew) },
+	}, {
+		Name: "restart", Aliases: []string{"r"}, Group: Control, Usage: "restart",
+		Summary: "Launch the program again, and stop at its entry point",
+		Details: "Breakpoints and watchpoints carry over.", Effect: Runs, Run: runRestart,
+	}, stepping(&Command{
+		Name: "next", Aliases: []string{"n"}, Summary: "Run the selected frame to its next line, over calls",
+	}, (*control.Controller).Next), stepping(&Command{
+		Name: "step", Aliases: []string{"s"}, Summary: "Run to the next line, into calls of functions that have lines",
+	}, (*control.Controller).Step), stepping(&Command{
+		Name: "stepout", Aliases: []string{"so", "finish"}, Summary: "Run until the selected frame returns",
+	}, (*control.Controller).StepOut), stepping(&Command{
+		Name: "step-instruction", Aliases: []string{"si", "stepi"}, Summary: "Run one instruction of the selected thread",
+	}, (*control.Controller).StepInstruction)}
+}
+
+type runMethod func(*control.Controller, context.Context) (*control.Stop, error)
+
+func runAnew(controller *control.Controller, ctx context.Context) (*control.Stop, error) { //nolint:revive // the shape of a method expression
+	if err := controller.Rewind(); err != nil {
+		return nil, err
+	}
+	return controller.Continue(ctx)
+}
+
+func runRestart(c *Call) error {
+	if c.Args != "" {
+		return c.Misuse()
+	}
+	if err := c.Control.Restart(); err != nil {
+		return err
+	}
+	c.Show(view.Message(fmt.Sprintf("Restarted as process %d", c.Session.Thread)))
+	return nil
+}
+
+func (c *Call) runOnce(run runMethod) error {
+	if c.Args != "" {
+		return c.Misuse()
+	}
+	return c.step(run)
+}
+
+// step runs the process as many times as the arguments say, or until something else stops it.
+func (c *Call) step(run runMethod) error {
+	count := 1
+	if c.Args != "" {
+		var err error
+		if count, err = strconv.Atoi(c.Args); err != nil || count < 1 {
+			return c.Misuse()
+		}
+	}
+	outer := c.Control.Notify
+	c.Control.Notify = func(event *control.Stop) { c.Show(resultOf(event)) }
+	defer func() { c.Control.Notify = outer }()
+	for ; count > 0; count-- {
+		stop, err := run(c.Control, c.Context)
+		if err != nil {
+			return err
+		}
+		if c.Show(resultOf(stop)); stop.Reason == control.Stepped && count > 1 {
+			continue
+		}
+		if c.Command.Name == "step-instruction" && stop.Reason == control.Stepped {
+			c.showInstruction(stop.Place.PC)
+		} else if stop.Place.Line != 0 {
+			c.showSource(stop.Place.File, stop.Place.Line)
+		}
+		if stop.ConditionErr != nil {
+			return ErrShown
+		}
+		break
+	}
+	return nil
+}

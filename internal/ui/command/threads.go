@@ -1,0 +1,196 @@
+package command
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/debugger/session"
+	"github.com/tlv/tlv/internal/eval/expr"
+	"github.com/tlv/tlv/internal/target/backend"
+	"github.com/tlv/tlv/internal/ui/view"
+)
+
+var (
+	identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	// The equals sign of "shard = engine->id" is optional. This matches any text.
+	labelDefinition = regexp.MustCompile(`(?s)^([^\s=]*)\s*=?\s*(.*)$`)
+	number          = regexp.MustCompile(`^\d+(-\d+)?$`)
+)
+
+// IsIdentifier reports whether a name can be a label's.
+func IsIdentifier(name string) bool { return identifier.MatchString(name) }
+
+func threadCommands() []*Command {
+	return []*Command{{
+		Name: "threads", Group: Threads, Usage: "threads", Summary: "List the threads",
+		PerThread: true, Run: runThreads,
+	}, {
+		Name: "thread", Aliases: []string{"tr", "t"}, Group: Threads,
+		Usage:   "thread SELECTOR\nthread SELECTOR [where CONDITION] COMMAND",
+		Summary: "Select a thread, or run a command in some threads",
+		Details: `SELECTOR is "all", or a list with commas of kernel thread ids, ranges of ids and patterns of
+names, or LABEL=VALUES. A condition is evaluated in each thread.
+
+  thread 4102
+  thread 4102,4110-4119 print counter
+  thread reactor-* print counter
+  thread shard=3
+  thread all where engine != 0 print engine->_id`,
+		Run: runThread, Complete: completeThread,
+	}, {
+		Name: "label", Group: Threads,
+		Usage:   "label NAME EXPR\nlabel -clear NAME\nlabel",
+		Summary: "Name threads by the value of an expression",
+		Details: `Tables get a column for each label, and "thread NAME=VALUE" selects by it.
+
+  label shard engine->_id`,
+		Run: runLabel,
+	}}
+}
+
+func runThread(c *Call) error {
+	selector, line := cutSelector(c.Args)
+	if selector == "" {
+		c.Show(selection{c.Session.Selected()})
+		return nil
+	}
+	threads, err := c.Session.Choose(selector)
+	if err != nil {
+		return err
+	}
+	c.Threads, c.Chosen = threads, true
+	c.Several = len(threads) > 1 || selector == "all" || strings.ContainsAny(selector, "*?[")
+	c.preview()
+	var undecided error
+	if word, rest := cutWord(line); word == "where" {
+		var condition *expr.Expr
+		if condition, line, err = c.cutCondition(rest); err != nil {
+			return err
+		}
+		if undecided = c.filter(condition); undecided != nil && len(c.Threads) == 0 {
+			return undecided
+		}
+	}
+	switch {
+	case line != "":
+		err = c.Execute(line)
+	case len(c.Threads) == 1:
+		c.Session.Select(c.Threads[0].ID)
+		c.Show(selection{c.Threads[0]})
+	default:
+		err = c.Execute("threads")
+	}
+	if undecided != nil && (err == nil || errors.Is(err, ErrShown)) {
+		return undecided
+	}
+	return err
+}
+
+// cutSelector also accepts gdb's "thread apply 1 2 3".
+func cutSelector(args string) (selector, rest string) {
+	if selector, rest = cutWord(args); selector == "apply" {
+		selector, rest = cutWord(rest)
+	}
+	if selector == "where" {
+		return "all", selector + " " + rest
+	}
+	for {
+		next, after := cutWord(rest)
+		if next == "" || !number.MatchString(next) && !strings.HasSuffix(selector, ",") {
+			return selector, rest
+		}
+		selector, rest = strings.TrimSuffix(selector, ",")+","+next, after
+	}
+}
+
+// cutCondition ends the condition at the first command name that follows a whole expression.
+func (c *Call) cutCondition(text string) (*expr.Expr, string, error) {
+	var malformed error
+	for rest := text; rest != ""; {
+		word, after := cutWord(rest)
+		name, _, _ := strings.Cut(word, "/")
+		if before := strings.TrimSuffix(text, rest); before != "" && c.Find(name) != nil {
+			condition, err := expr.Parse(before)
+			if err == nil {
+				return condition, rest, nil
+			}
+			malformed = err
+		}
+		rest = after
+	}
+	condition, err := expr.Parse(text)
+	if err != nil && malformed != nil {
+		err = malformed
+	}
+	return condition, "", err
+}
+
+// filter keeps the threads in which a condition holds. It returns an error if that cannot be
+// told for some, since they may be the very ones that the user is looking for.
+func (c *Call) filter(condition *expr.Expr) error {
+	var kept []backend.Thread
+	var undecided []int
+	var first error
+	err := c.EachScope(func(scope *session.Scope) error {
+		switch holds, err := scope.Holds(condition); {
+		case err == nil && holds:
+			kept = append(kept, scope.Thread)
+		case err != nil && !errors.Is(err, fault.NotAllocated):
+			if undecided = append(undecided, scope.Thread.ID); first == nil {
+				first = err
+			}
+		}
+		return nil
+	})
+	if c.Threads = kept; err != nil || first == nil {
+		return err
+	}
+	return fmt.Errorf("the condition failed in thread %s: %w", idRanges(undecided), first)
+}
+
+type selection struct{ thread backend.Thread }
+
+func (s selection) Text(p *view.Page) { p.Linef("Selected %s", describeThread(s.thread)) }
+
+func (s selection) JSON(r *view.Records) {
+	r.Add(threadRecord{Thread: s.thread.ID, Name: s.thread.Name, Selected: true})
+}
+
+func runLabel(c *Call) error {
+	_, clearing := c.Flags("-clear")["-clear"]
+	parts := labelDefinition.FindStringSubmatch(c.Args)
+	name, text := parts[1], parts[2]
+	s := c.Session
+	others := slices.DeleteFunc(slices.Clone(s.Labels), func(l session.Label) bool { return l.Name == name })
+	switch {
+	case c.Args == "" && !clearing:
+		for _, label := range s.Labels {
+			c.Show(setting{Kind: "label", Name: label.Name, Value: label.Expr.Text})
+		}
+		return nil
+	case clearing && len(others) == len(s.Labels):
+		return fault.NoSymbol.Errorf("there is no label %q", name)
+	case clearing:
+		s.Labels = others
+		return nil
+	case !identifier.MatchString(name) || text == "":
+		return c.Misuse()
+	}
+	e, err := expr.Parse(text)
+	if err != nil {
+		return err
+	}
+	if e.Mutates() {
+		return fault.Syntax.Errorf("a label cannot assign")
+	}
+	// A label that fails shows as a dash, so a slip must be caught now.
+	if _, err := e.EvalType(s.In(s.Selected())); errors.Is(err, fault.NoSymbol) || errors.Is(err, fault.Ambiguous) {
+		return err
+	}
+	s.Labels = slices.Concat(others, []session.Label{{Name: name, Expr: e}})
+	return nil
+}

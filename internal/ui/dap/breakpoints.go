@@ -1,0 +1,161 @@
+package dap
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	protocol "github.com/google/go-dap"
+
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/debugger/control"
+	"github.com/tlv/tlv/internal/eval/expr"
+)
+
+// A group is a list of breakpoints that the editor replaces as a whole.
+type group struct {
+	kind groupKind
+	file string
+}
+
+type groupKind int
+
+const (
+	inSource groupKind = iota
+	onFunctions
+	onData
+)
+
+// A wish is a breakpoint as the editor asks for it.
+type wish struct {
+	location, condition, hitCondition, logMessage string
+	access                                        protocol.DataBreakpointAccessType
+}
+
+// A breakpoint is a wish that has been granted.
+type breakpoint struct {
+	wish
+	granted *control.Breakpoint
+	shown   protocol.Breakpoint // what the editor was last told
+}
+
+func (s *Server) setSourceBreakpoints(args protocol.SetBreakpointsArguments) (protocol.SetBreakpointsResponseBody, error) {
+	if args.Source.Path == "" {
+		return protocol.SetBreakpointsResponseBody{}, fault.Syntax.Errorf("a breakpoint's source needs a path")
+	}
+	var wishes []wish
+	for _, b := range args.Breakpoints {
+		location := fmt.Sprintf("'%s':%d", s.recordedPath(args.Source.Path), max(b.Line+1-firstOf(s.client.LinesStartAt1), 0))
+		wishes = append(wishes, wish{location: location, condition: b.Condition, hitCondition: b.HitCondition, logMessage: b.LogMessage})
+	}
+	return s.replace(group{inSource, args.Source.Path}, wishes), nil
+}
+
+func (s *Server) setFunctionBreakpoints(args protocol.SetFunctionBreakpointsArguments) (protocol.SetBreakpointsResponseBody, error) {
+	var wishes []wish
+	for _, b := range args.Breakpoints {
+		wishes = append(wishes, wish{location: b.Name, condition: b.Condition, hitCondition: b.HitCondition})
+	}
+	return s.replace(group{kind: onFunctions}, wishes), nil
+}
+
+func (s *Server) setDataBreakpoints(args protocol.SetDataBreakpointsArguments) (protocol.SetBreakpointsResponseBody, error) {
+	var wishes []wish
+	for _, b := range args.Breakpoints {
+		wishes = append(wishes, wish{location: b.DataId, condition: b.Condition, hitCondition: b.HitCondition, access: b.AccessType})
+	}
+	return s.replace(group{kind: onData}, wishes), nil
+}
+
+// setExceptionBreakpoints is sent by some editors although tlv offers no filters.
+func (s *Server) setExceptionBreakpoints(args protocol.SetExceptionBreakpointsArguments) (none, error) {
+	if len(args.Filters) > 0 {
+		return none{}, fault.Unsupported.Errorf("tlv has no exception filters; break on __cxa_throw or rust_panic")
+	}
+	return none{}, nil
+}
+
+// replace keeps the breakpoints that are still wished for, with their counts of hits. It clears
+// the others first, since that frees their debug registers.
+func (s *Server) replace(g group, wishes []wish) protocol.SetBreakpointsResponseBody {
+	old, kept := s.breakpoints[g], make([]*breakpoint, len(wishes))
+	for i, w := range wishes {
+		if at := slices.IndexFunc(old, func(b *breakpoint) bool { return b.wish == w }); at >= 0 {
+			kept[i] = old[at]
+			old = slices.Delete(old, at, at+1)
+		}
+	}
+	for _, b := range old {
+		s.control.Clear(b.granted)
+	}
+	s.breakpoints[g] = nil
+	answers := make([]protocol.Breakpoint, len(wishes))
+	for i, b := range kept {
+		if b == nil {
+			granted, err := s.grant(g, wishes[i])
+			if err != nil {
+				answers[i].Message = err.Error()
+				continue
+			}
+			b = &breakpoint{wish: wishes[i], granted: granted}
+		}
+		b.shown = s.statusOf(g, b.granted)
+		answers[i], s.breakpoints[g] = b.shown, append(s.breakpoints[g], b)
+	}
+	return protocol.SetBreakpointsResponseBody{Breakpoints: answers}
+}
+
+func (s *Server) grant(g group, w wish) (*control.Breakpoint, error) {
+	request := control.Request{Kind: control.Break, Location: w.location}
+	var badCondition, badHits, badMessage error
+	if g.kind == onData {
+		if request.Kind = control.Watch; w.access != "" && w.access != "write" {
+			return nil, fault.Unsupported.Errorf("tlv stops only at writes")
+		}
+	}
+	if w.condition != "" {
+		request.Condition, badCondition = expr.Parse(w.condition)
+	}
+	if w.hitCondition != "" {
+		request.OnHit, badHits = parseHitCondition(w.hitCondition)
+	}
+	if w.logMessage != "" {
+		request.Kind = control.Trace
+		request.Values, badMessage = parseLogMessage(w.logMessage)
+	}
+	if err := errors.Join(badCondition, badHits, badMessage); err != nil {
+		return nil, err
+	}
+	return s.control.Add(request)
+}
+
+func (s *Server) statusOf(g group, b *control.Breakpoint) protocol.Breakpoint {
+	status := protocol.Breakpoint{Id: b.ID, Verified: !b.Pending()}
+	if b.Pending() {
+		status.Message = "no loaded module has code here; waiting for a library that does"
+	} else if g.kind == inSource {
+		status.Line = s.editorLine(b.Sites()[0].Line)
+	}
+	return status
+}
+
+// syncBreakpoints tells the editor of breakpoints that have been resolved, moved or cleared.
+func (s *Server) syncBreakpoints() {
+	for g, list := range s.breakpoints {
+		s.breakpoints[g] = slices.DeleteFunc(list, func(b *breakpoint) bool {
+			if _, err := s.control.Find(b.granted.ID); err != nil {
+				s.editor.event("breakpoint", protocol.BreakpointEventBody{Reason: "removed", Breakpoint: b.shown})
+				return true
+			}
+			if status := s.statusOf(g, b.granted); status != b.shown {
+				b.shown = status
+				s.editor.event("breakpoint", protocol.BreakpointEventBody{Reason: "changed", Breakpoint: status})
+			}
+			return false
+		})
+	}
+}
+
+func (s *Server) isFunctionBreakpoint(granted *control.Breakpoint) bool {
+	return slices.ContainsFunc(s.breakpoints[group{kind: onFunctions}], func(b *breakpoint) bool { return b.granted == granted })
+}

@@ -1,0 +1,174 @@
+package dap
+
+import (
+	"context"
+
+	protocol "github.com/google/go-dap"
+
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/debugger/control"
+)
+
+// A motion is a way to run the process.
+type motion func(*control.Controller, context.Context) (*control.Stop, error)
+
+type runState struct {
+	stopOnEntry, configured bool
+	// running is what the editor believes. It stays true while a request interrupts the run.
+	running bool
+	// motion is nil while the target is stopped, and for WebAssembly, which runs by itself.
+	motion   motion
+	stepping bool
+	// stop is why the process is stopped, if a run led there. The innermost frames of its
+	// thread may be hidden, being inlined calls that have not begun.
+	stop   *control.Stop
+	hidden int
+}
+
+// begin leaves a target that has just been configured stopped or running.
+func (s *Server) begin() {
+	s.setRunning(nil, false)
+	switch {
+	case s.session.Target.Pauser == nil:
+		s.reportCore()
+	case s.stopOnEntry:
+		s.halt("entry")
+	default:
+		if _, err := s.resume(none{}); err != nil {
+			s.reportFailure(err)
+		}
+	}
+}
+
+// setRunning forgets all that holds only for the current stop.
+func (s *Server) setRunning(m motion, stepping bool) {
+	s.running, s.motion, s.stepping, s.stop, s.hidden = true, m, stepping, nil, 0
+	s.frames.clear()
+	s.listings.clear()
+}
+
+func (s *Server) resume(none) (body protocol.ContinueResponseBody, err error) {
+	switch target := s.session.Target; {
+	case target.Pauser == nil:
+		err = fault.Unsupported.Errorf("a core cannot run")
+	case target.Runner == nil:
+		if err = target.Pauser.Resume(); err == nil {
+			s.setRunning(nil, false)
+		}
+	default:
+		if err = s.control.Ended(); err == nil {
+			s.setRunning((*control.Controller).Continue, false)
+			s.afterwards = nil // a step that this request cut short need not be reported
+		}
+	}
+	return protocol.ContinueResponseBody{AllThreadsContinued: true}, err
+}
+
+// stepper returns the handler that steps by lines in one way, or else by an instruction.
+func stepper(byLine motion) func(*Server, protocol.NextArguments) (none, error) {
+	return func(s *Server, args protocol.NextArguments) (none, error) {
+		if args.Granularity == "instruction" {
+			return none{}, s.step(args.ThreadId, (*control.Controller).StepInstruction)
+		}
+		return none{}, s.step(args.ThreadId, byLine)
+	}
+}
+
+func (s *Server) stepOut(args protocol.StepOutArguments) (none, error) {
+	return none{}, s.step(args.ThreadId, (*control.Controller).StepOut)
+}
+
+func (s *Server) step(tid int, m motion) error {
+	if s.session.Target.Runner == nil {
+		return fault.Unsupported.Errorf("only a live native process can be stepped")
+	}
+	if _, err := s.session.FindThread(tid); err != nil {
+		return err
+	}
+	s.session.Thread, s.session.Frame = tid, s.topFrame(tid)
+	s.setRunning(m, true)
+	return nil
+}
+
+// topFrame returns the number of the innermost frame that the editor sees in a thread.
+func (s *Server) topFrame(tid int) int {
+	if s.stop != nil && s.stop.Thread.ID == tid {
+		return s.hidden
+	}
+	return 0
+}
+
+func (s *Server) pause(args protocol.PauseArguments) (none, error) {
+	if _, err := s.session.FindThread(args.ThreadId); err == nil {
+		s.session.Select(args.ThreadId)
+	}
+	s.afterwards = func() { s.halt("pause") }
+	return none{}, nil
+}
+
+// halt stops a target that the editor believes to be running.
+func (s *Server) halt(reason string) {
+	if !s.running {
+		return
+	}
+	err := s.session.Target.Pauser.Pause(s.ctx)
+	if err == nil {
+		err = s.session.Refresh()
+	}
+	if err != nil {
+		s.reportFailure(err)
+		return
+	}
+	s.reportStopped(protocol.StoppedEventBody{Reason: reason})
+}
+
+// run carries out the motion until it ends, or a request needs the target. It returns that request.
+func (s *Server) run() *request {
+	if s.threadList == nil {
+		s.listThreads()
+	}
+	ctx, interrupt := context.WithCancel(s.ctx)
+	defer interrupt()
+	interrupter := make(chan *request, 1)
+	go func() {
+		interrupter <- s.standIn(ctx)
+		interrupt()
+	}()
+	stop, err := s.motion(s.control, ctx)
+	interrupted := ctx.Err() != nil && (fault.CodeOf(err) == fault.Interrupted || err == nil && stop.Reason == control.Interrupted)
+	interrupt()
+	r := <-interrupter
+
+	s.syncBreakpoints()
+	switch {
+	case interrupted && s.stepping:
+		// Begun anew, the step would start from wherever the thread has got to.
+		s.afterwards = func() { s.halt("pause") }
+	case interrupted:
+	case err != nil:
+		s.reportFailure(err)
+	default:
+		s.reportStop(stop)
+	}
+	return r
+}
+
+// standIn answers requests during a run, without touching the session, until one needs it.
+func (s *Server) standIn(ctx context.Context) *request {
+	for {
+		r := s.receive(ctx)
+		if r == nil {
+			return nil
+		}
+		switch h, err := handlerFor(r); {
+		case err != nil:
+			s.editor.respond(r, nil, err)
+		case r.Command == "threads":
+			s.editor.respond(r, protocol.ThreadsResponseBody{Threads: s.threadList}, nil)
+		case h.need == stopped:
+			s.editor.respond(r, nil, errRunning)
+		default:
+			return r
+		}
+	}
+}

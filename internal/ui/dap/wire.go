@@ -1,0 +1,118 @@
+package dap
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io"
+	"sync"
+
+	protocol "github.com/google/go-dap"
+
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/ui/view"
+)
+
+// maxMessage bounds a header, as go-dap does not. Its own limit on a body is 4 MiB.
+const maxMessage = 5 << 20
+
+// A request is a message from the editor, whose arguments its handler decodes.
+type request struct {
+	protocol.Request
+	Arguments json.RawMessage `json:"arguments"`
+
+	malformed error
+}
+
+// readRequests passes on each message, until deliver refuses one or the stream ends.
+func readRequests(from io.Reader, deliver func(*request) bool) error {
+	limited := &io.LimitedReader{R: from}
+	buffered := bufio.NewReader(limited)
+	for {
+		limited.N = maxMessage
+		content, err := protocol.ReadBaseMessage(buffered)
+		if _, broken := errors.AsType[*protocol.BaseProtocolError](err); broken {
+			return fault.Syntax.Errorf("the client does not speak the Debug Adapter Protocol: %w", err)
+		}
+		if err != nil && limited.N == 0 {
+			return fault.Syntax.Errorf("the client sent a header of more than %d MiB", maxMessage>>20)
+		}
+		if err != nil || !deliver(parseRequest(content)) {
+			return nil // an editor may go at any moment
+		}
+	}
+}
+
+func parseRequest(content []byte) *request {
+	r := &request{}
+	if err := json.Unmarshal(content, r); err != nil {
+		r.malformed = fault.Syntax.Errorf("malformed message: %w", err)
+	} else if r.Type != "request" {
+		r.malformed = fault.Syntax.Errorf("a message of type %q is not a request", r.Type)
+	}
+	return r
+}
+
+// A sender numbers and writes messages. It is safe for concurrent use.
+type sender struct {
+	to     io.Writer
+	broken func() // called when the editor can no longer be written to
+
+	mu  sync.Mutex
+	seq int
+}
+
+func (s *sender) send(header *protocol.ProtocolMessage, message protocol.Message) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.seq++
+	header.Seq = s.seq
+	if protocol.WriteProtocolMessage(s.to, message) != nil {
+		s.broken()
+	}
+}
+
+func (s *sender) event(name string, body any) {
+	message := &struct {
+		protocol.Event
+		Body any `json:"body,omitempty"`
+	}{Body: body}
+	message.Type, message.Event.Event = "event", name
+	s.send(&message.ProtocolMessage, message)
+}
+
+func (s *sender) respond(r *request, body any, err error) {
+	message := &struct {
+		protocol.Response
+		Body any `json:"body,omitempty"`
+	}{protocol.Response{RequestSeq: r.Seq, Command: r.Command, Success: err == nil}, body}
+	message.Type = "response"
+	if shown := view.ErrorOf(err); shown != nil {
+		// Editors take braces in a format for placeholders, so the text goes in as a variable.
+		message.Message = shown.Message
+		message.Body = protocol.ErrorResponseBody{Error: &protocol.ErrorMessage{
+			Id: 1, Format: "{_message}", Variables: map[string]string{"_message": shown.Message, "code": string(shown.Code)},
+			ShowUser: r.Command == "launch" || r.Command == "attach",
+		}}
+	}
+	s.send(&message.ProtocolMessage, message)
+}
+
+func (s *sender) output(category, text string) {
+	s.event("output", protocol.OutputEventBody{Category: category, Output: text})
+}
+
+// typed makes a handler of a function that takes decoded arguments.
+func typed[Arguments, Body any](handle func(*Server, Arguments) (Body, error)) func(*Server, json.RawMessage) (any, error) {
+	return func(s *Server, raw json.RawMessage) (any, error) {
+		var arguments Arguments
+		if err := json.Unmarshal([]byte(cmp.Or(string(raw), "null")), &arguments); err != nil {
+			return nil, fault.Syntax.Errorf("malformed arguments: %w", err)
+		}
+		return handle(s, arguments)
+	}
+}
+
+// none stands for the arguments of a request, or the body of a response, that has none.
+type none struct{}

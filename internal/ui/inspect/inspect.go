@@ -1,0 +1,180 @@
+// Package inspect describes the thread-locals of a file that is not running: what they cost
+// each thread, whether a debugger can find them, and how the code reaches them.
+package inspect
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/base/monitor"
+	"github.com/tlv/tlv/internal/debugger/program"
+	"github.com/tlv/tlv/internal/eval/render"
+	"github.com/tlv/tlv/internal/eval/value"
+	"github.com/tlv/tlv/internal/machine"
+	"github.com/tlv/tlv/internal/objfile/object"
+	"github.com/tlv/tlv/internal/symbols/access"
+	"github.com/tlv/tlv/internal/symbols/cxxname"
+	"github.com/tlv/tlv/internal/symbols/debuginfo"
+	"github.com/tlv/tlv/internal/target/backend"
+	"github.com/tlv/tlv/internal/ui/view"
+)
+
+// Report is the result of inspecting a file.
+type Report struct {
+	summary   summary
+	facts     []object.Fact
+	variables []variable
+	imports   []imported
+}
+
+type summary struct {
+	File        string            `json:"file"`
+	Arch        string            `json:"arch"`
+	BuildID     string            `json:"build_id,omitempty"`
+	DebugFile   string            `json:"debug_file,omitempty"`
+	Size        uint64            `json:"tls_size"`
+	Align       uint64            `json:"tls_align"`
+	Initialized int               `json:"tls_initialized"` // the bytes that are copied, not zeroed
+	Facts       map[string]string `json:"facts,omitempty"`
+	Problems    []string          `json:"problems,omitempty"`
+}
+
+type variable struct {
+	Name   string  `json:"name"`
+	Symbol string  `json:"symbol,omitempty"`
+	Type   string  `json:"type,omitempty"`
+	Offset *uint64 `json:"offset,omitempty"` // an emulated variable has none
+	Size   uint64  `json:"size"`
+
+	Initial      *render.Node `json:"initial,omitempty"`
+	InitialError *view.Error  `json:"initial_error,omitempty"`
+	Truncated    []render.Cut `json:"truncated,omitempty"`
+	// Constructed means that code replaces the initial value on a thread's first use.
+	Constructed bool `json:"dynamic_initializer,omitempty"`
+
+	Located        bool   `json:"dwarf_location"`
+	LocationAdvice string `json:"location_advice,omitempty"`
+	reach
+}
+
+// imported is another module's thread-local that this file's code uses.
+type imported struct {
+	Name string `json:"import"`
+	reach
+}
+
+// File inspects a file.
+func File(file object.File, mon *monitor.Monitor) (*Report, error) {
+	info := debuginfo.New(file, mon)
+	defer info.Close()
+	variables, err := info.ThreadLocals()
+	if err != nil {
+		return nil, err
+	}
+	r := &Report{summary: summary{File: file.Path(), Arch: file.Arch().Name, BuildID: file.BuildID(), DebugFile: file.DebugPath()}}
+	if block := file.TLS(); block != nil {
+		r.summary.Size, r.summary.Align, r.summary.Initialized = block.Size, block.Align, len(block.Image)
+	}
+	if knowing, ok := file.(interface{ Facts() []object.Fact }); ok {
+		r.addFacts(knowing.Facts())
+	}
+
+	// Names are spelled as in a program that has only this module.
+	module := &program.Module{Module: &backend.Module{Path: file.Path()}}
+	listed := make([]*program.Variable, len(variables))
+	for i, v := range variables {
+		listed[i] = &program.Variable{Variable: v, Module: module}
+	}
+	image := newImage(file)
+	for _, v := range program.Spell(listed) {
+		described, err := describe(v, info, image)
+		if err != nil {
+			return nil, err
+		}
+		r.variables = append(r.variables, described)
+	}
+	r.imports = importsOf(info.Accesses(), file)
+	return r, mon.Context().Err()
+}
+
+func (r *Report) addFacts(facts []object.Fact) {
+	r.facts, r.summary.Facts = facts, map[string]string{}
+	for _, fact := range facts {
+		if fact.Problem {
+			r.summary.Problems = append(r.summary.Problems, fact.Value)
+		} else {
+			r.summary.Facts[fact.Key] = fact.Value
+		}
+	}
+}
+
+func describe(v program.Listed, info *debuginfo.Module, image *image) (variable, error) {
+	described := variable{Name: v.Spelling, Size: v.Size, Located: v.Located, LocationAdvice: locationAdvice(v.Variable.Variable, info.File)}
+	if v.Type != nil {
+		described.Type = v.Type.String()
+	}
+	if v.Storage == debuginfo.ThreadLocal {
+		described.Offset = &v.Offset
+	}
+	var accesses []access.Access
+	if v.Symbol != nil {
+		described.Symbol = v.Symbol.Name
+		accesses = slices.DeleteFunc(slices.Clone(info.Accesses()), func(a access.Access) bool { return !a.Reaches(*v.Symbol) })
+	}
+	described.reach = reachOf(accesses, v.Storage == debuginfo.Emulated, info.File)
+
+	env := &value.Env{Memory: image, Arch: info.File.Arch(), Symbolize: image.symbolize}
+	data, err := image.initialBytes(v.Variable.Variable)
+	if err == nil {
+		t, _ := program.TypeOf(env, v.Variable)
+		described.Initial, err = render.Snapshot(value.FromBytes(env, t, data), render.Options{MaxDepth: 3, MaxElements: 16})
+	}
+	if described.InitialError = view.ErrorOf(err); err == nil {
+		described.Truncated = described.Initial.Cuts()
+	} else {
+		described.Initial = nil
+	}
+	guard, err := info.Guard(v.Variable.Variable)
+	if fault.CodeOf(err) == fault.Interrupted {
+		return described, err
+	}
+	described.Constructed = guard != nil
+	return described, nil
+}
+
+func locationAdvice(v *debuginfo.Variable, file object.File) string {
+	const clang23 = "-mllvm --aarch64-emit-debug-tls-location, linked by lld 23"
+	switch {
+	case v.Located:
+		return ""
+	case v.Entry == nil:
+		return "it has no debug information: compile with -g, or supply the debug file"
+	case v.Storage == debuginfo.Emulated:
+		return "DWARF cannot describe emulated TLS: compile with -fno-emulated-tls"
+	case v.Overruled != nil:
+		return "its DWARF location contradicts its symbol, as gcc's does with -gsplit-dwarf"
+	case file.Arch() != machine.ARM64:
+		return "unknown: the compiler gave it none, as it can under link-time optimisation"
+	case strings.Contains(v.Entry.Unit.Producer, "clang"):
+		return "clang 23 or later gives it one with " + clang23
+	default:
+		return "gcc has no flag for it on aarch64; clang 23 or later has " + clang23
+	}
+}
+
+func importsOf(accesses []access.Access, file object.File) []imported {
+	byName := map[string][]access.Access{}
+	for _, a := range accesses {
+		if a.Import != "" {
+			byName[a.Import] = append(byName[a.Import], a)
+		}
+	}
+	var imports []imported
+	for name, accesses := range byName {
+		imports = append(imports, imported{cxxname.Demangle(name), reachOf(accesses, false, file)})
+	}
+	slices.SortFunc(imports, func(a, b imported) int { return cmp.Compare(a.Name, b.Name) })
+	return imports
+}

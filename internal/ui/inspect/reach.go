@@ -1,0 +1,52 @@
+package inspect
+
+import (
+	"debug/elf"
+	"slices"
+
+	"github.com/tlv/tlv/internal/objfile/elffile"
+	"github.com/tlv/tlv/internal/objfile/object"
+	"github.com/tlv/tlv/internal/symbols/access"
+)
+
+// unknown stands for the model of a variable to which no access was found.
+const unknown access.Model = "unknown"
+
+// A reach is how code gets at a variable, and what would be cheaper.
+type reach struct {
+	Models []access.Model `json:"access"`
+	// Lookup means that some access calls a function to find the variable.
+	Lookup bool   `json:"lookup,omitempty"`
+	Advice string `json:"access_advice,omitempty"`
+}
+
+func reachOf(accesses []access.Access, emulated bool, file object.File) reach {
+	var r reach
+	if emulated {
+		r.Models = append(r.Models, access.Emulated)
+	}
+	for _, a := range accesses {
+		r.Models = append(r.Models, a.Model)
+	}
+	slices.Sort(r.Models)
+	if r.Models = slices.Compact(r.Models); len(r.Models) == 0 {
+		r.Models = []access.Model{unknown}
+	}
+
+	const static = "-ftls-model=initial-exec avoids the call, if the library is loaded at start-up or its TLS is small"
+	uses := func(model access.Model) bool { return slices.Contains(r.Models, model) }
+	switch {
+	case uses(access.Emulated):
+		r.Advice = "each access calls __emutls_get_address; -fno-emulated-tls avoids the call"
+	case uses(access.GeneralDynamic) || uses(access.LocalDynamic):
+		dialect := map[elf.Machine]string{elf.EM_X86_64: "gnu2", elf.EM_AARCH64: "desc"}[file.Arch().Machine]
+		r.Advice = "each access calls __tls_get_addr; " + static + "; -mtls-dialect=" + dialect + " makes it cheaper"
+	case uses(access.Descriptor):
+		r.Advice = "each access calls through a TLS descriptor; " + static
+	}
+	r.Lookup = r.Advice != ""
+	if native, ok := file.(*elffile.File); ok && r.Lookup && !uses(access.Emulated) && native.Type() == elf.ET_REL {
+		r.Advice += "; so does linking this object into an executable"
+	}
+	return r
+}

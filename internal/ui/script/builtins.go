@@ -1,0 +1,148 @@
+package script
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.starlark.net/lib/json"
+	"go.starlark.net/starlark"
+	"go.starlark.net/starlarkstruct"
+
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/debugger/session"
+	"github.com/tlv/tlv/internal/debugger/walk"
+	"github.com/tlv/tlv/internal/eval/expr"
+	"github.com/tlv/tlv/internal/eval/value"
+	"github.com/tlv/tlv/internal/ui/command"
+	"github.com/tlv/tlv/internal/ui/view"
+)
+
+// An invocation is the arguments of one call of a builtin.
+type invocation struct {
+	name   string
+	args   starlark.Tuple
+	kwargs []starlark.Tuple
+}
+
+// unpack takes pairs of a parameter's name and where its argument goes.
+func (c invocation) unpack(pairs ...any) error {
+	err := starlark.UnpackArgs(c.name, c.args, c.kwargs, pairs...)
+	if err != nil {
+		return fault.Syntax.Errorf("%w", err)
+	}
+	return nil
+}
+
+type function func(invocation) (starlark.Value, error)
+
+func builtin(name string, fn function) *starlark.Builtin {
+	return starlark.NewBuiltin(name, func(_ *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+		return fn(invocation{name, args, kwargs})
+	})
+}
+
+func (e *engine) builtins() starlark.StringDict {
+	all := starlark.StringDict{"json": json.Module, "struct": starlark.NewBuiltin("struct", starlarkstruct.Make)}
+	for name, fn := range map[string]function{
+		"threads": e.threads, "eval": e.inSelected((*thread).eval), "ref": e.inSelected((*thread).ref),
+		"read": e.read, "run": e.run, "show": e.show, "emit": e.emit, "catch": e.catch,
+		"label": e.label, "printer": e.printer, "sequence": e.sequence, "text": e.text,
+
+		"native": e.onObject(e.native), "typeof": e.onObject(e.typeOf), "address": e.onObject(address),
+		"note": e.onObject(note), "deref": e.onObject(e.deref), "items": e.onObject(e.items),
+		"fields": e.onObject(e.fields), "field": e.field, "cast": e.cast, "assign": e.assign,
+		"lookup_type": e.lookupType, "range": e.boundedRange,
+	} {
+		all[name] = builtin(name, fn)
+	}
+	return all
+}
+
+// boundedRange keeps the likes of max(range(1 << 60)) from running where Ctrl-C cannot reach.
+func (e *engine) boundedRange(c invocation) (starlark.Value, error) {
+	numbers, err := starlark.Call(e.current().thread, starlark.Universe["range"], c.args, c.kwargs)
+	if err == nil && starlark.Len(numbers) > walk.MaxItems {
+		return nil, fault.Unsupported.Errorf("a range has at most %d numbers; use a while loop", walk.MaxItems)
+	}
+	return numbers, err
+}
+
+func (e *engine) read(c invocation) (starlark.Value, error) {
+	var addr, size uint64
+	if err := c.unpack("address", &addr, "size", &size); err != nil {
+		return nil, err
+	}
+	if size > value.MaxBytes {
+		return nil, fault.Unsupported.Errorf("%d bytes is more than the %d that tlv reads at once", size, value.MaxBytes)
+	}
+	if err := e.prepare(); err != nil {
+		return nil, err
+	}
+	data := make([]byte, size)
+	err := e.env().Memory.ReadMemory(addr, data)
+	return starlark.Bytes(data), err
+}
+
+// execute runs a line: in the threads that were chosen for the script, if it acts on threads.
+func (e *engine) execute(c invocation) error {
+	var line string
+	if err := c.unpack("command", &line); err != nil {
+		return err
+	}
+	call, err := e.command(command.Offline)
+	if err != nil {
+		return err
+	}
+	e.epoch++
+	name, _, _ := strings.Cut(strings.TrimSpace(line), " ")
+	name, _, _ = strings.Cut(name, "/")
+	if found := call.Find(name); found != nil && found.PerThread {
+		return call.Execute(line)
+	}
+	return e.in.Execute(call.Context, line)
+}
+
+func (e *engine) show(c invocation) (starlark.Value, error) { return starlark.None, e.execute(c) }
+
+// run returns a command's records. Those of threads that failed are among them.
+func (e *engine) run(c invocation) (starlark.Value, error) {
+	var lines bytes.Buffer
+	err := e.in.Capture(view.NewRecords(&lines), func() error { return e.execute(c) })
+	if endsScript(err) || err != nil && !errors.Is(err, command.ErrShown) {
+		return nil, err
+	}
+	list := "[" + strings.ReplaceAll(strings.TrimSpace(lines.String()), "\n", ",") + "]"
+	return starlark.Call(e.current().thread, json.Module.Members["decode"], starlark.Tuple{starlark.String(list)}, nil)
+}
+
+// label is like the command, but checks no more than it can without pausing the process.
+func (e *engine) label(c invocation) (starlark.Value, error) {
+	var name, text string
+	if err := c.unpack("name", &name, "expr", &text); err != nil {
+		return nil, err
+	}
+	if _, err := e.command(command.Offline); err != nil {
+		return nil, err
+	}
+	parsed, err := expr.Parse(text)
+	switch {
+	case err != nil:
+		return nil, err
+	case parsed.Mutates():
+		return nil, fault.Syntax.Errorf("a label cannot assign")
+	case !command.IsIdentifier(name):
+		return nil, fault.Syntax.Errorf("%q cannot be a label's name: use letters, digits and _", name)
+	}
+	s := e.in.Session
+	if root, ok := parsed.Root(); ok {
+		if _, err := s.In(s.Selected()).Variable(root); err != nil {
+			return nil, fmt.Errorf("label %s: %w", name, err)
+		}
+	}
+	s.Labels = slices.DeleteFunc(slices.Clone(s.Labels), func(l session.Label) bool { return l.Name == name })
+	s.Labels = append(s.Labels, session.Label{Name: name, Expr: parsed})
+	return starlark.None, nil
+}

@@ -1,0 +1,172 @@
+package script
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"go.starlark.net/starlark"
+	"go.starlark.net/starlarkstruct"
+
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/debugger/walk"
+	"github.com/tlv/tlv/internal/eval/render"
+	"github.com/tlv/tlv/internal/eval/value"
+	"github.com/tlv/tlv/internal/ui/command"
+	"github.com/tlv/tlv/internal/ui/view"
+)
+
+// print shows a line, which is a record with --json. What a printer prints is a warning,
+// because it comes in the middle of another command's result.
+func (e *engine) print(_ *starlark.Thread, line string) {
+	switch en := e.current(); {
+	case en.failure != nil: // an argument could not be read
+	case en.call == nil:
+		e.warnf("%s", line)
+	case line == "":
+		e.in.Show(view.Message("\n"))
+	default:
+		e.in.Show(view.Message(line))
+	}
+}
+
+// emit shows one record, or a list of them as a table.
+func (e *engine) emit(c invocation) (starlark.Value, error) {
+	if _, err := e.command(command.Offline); err != nil {
+		return nil, err
+	}
+	var data *render.Node
+	var err error
+	switch {
+	case len(c.args) == 0 && len(c.kwargs) > 0:
+		data, err = e.recordNode(c.kwargs, 0)
+	case len(c.args) == 1 && len(c.kwargs) == 0:
+		data, err = e.node(c.args[0], 0)
+	default:
+		err = errNotRecord
+	}
+	if err != nil {
+		return nil, err
+	}
+	result := emitted{records: []*render.Node{data}}
+	if data.Kind == render.List && !data.Truncated {
+		result = emitted{records: data.Children, table: true}
+	}
+	if slices.ContainsFunc(result.records, func(n *render.Node) bool { return n.Kind != render.Struct || !n.IsObject() }) {
+		return nil, errNotRecord
+	}
+	e.in.Show(result)
+	return starlark.None, nil
+}
+
+var errNotRecord = fault.Syntax.Errorf("emit takes named arguments, a dict, or a list of dicts")
+
+// node takes a snapshot of a script's data. The session's limits apply only to the target's values in it.
+func (e *engine) node(x starlark.Value, depth int) (*render.Node, error) {
+	if depth > maxDataDepth {
+		return nil, errTooDeep
+	}
+	if err := e.context().Err(); err != nil {
+		return nil, err
+	}
+	var v value.Value
+	var err error
+	switch x := x.(type) {
+	case *object:
+		if v, err = x.live(); v.Note != "" {
+			e.warnf("this %s is %s", v.Type, v.Note)
+		}
+	case starlark.String, starlark.Bytes, targetType:
+		return &render.Node{Kind: render.String, Literal: keyText(x)}, nil
+	case starlark.NoneType:
+		v = walk.Made(e.env(), x.Type(), value.Wrapper{Empty: "None"})
+	case *starlark.Dict:
+		return e.recordNode(x.Items(), depth)
+	case *starlarkstruct.Struct:
+		return e.recordNode(structItems(x), depth)
+	case starlark.Iterable:
+		return e.listNode(x, depth)
+	default:
+		v, err = e.valueOf(e.env(), x, 0)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return render.Snapshot(v, e.in.Session.Limits)
+}
+
+func (e *engine) recordNode(items []starlark.Tuple, depth int) (*render.Node, error) {
+	record := &render.Node{Kind: render.Struct, Len: int64(len(items))}
+	for _, item := range items {
+		child, err := e.node(item[1], depth+1)
+		if err != nil {
+			return nil, err
+		}
+		child.Name = keyText(item[0])
+		record.Children = append(record.Children, child)
+	}
+	return record, nil
+}
+
+func (e *engine) listNode(elements starlark.Iterable, depth int) (*render.Node, error) {
+	list := &render.Node{Kind: render.List}
+	for element := range starlark.Elements(elements) {
+		child, err := e.node(element, depth+1)
+		if err != nil {
+			return nil, err
+		}
+		list.Children, list.Len = append(list.Children, child), list.Len+1
+	}
+	return list, nil
+}
+
+// emitted is the result of one emit.
+type emitted struct {
+	records []*render.Node
+	table   bool
+}
+
+func (result emitted) JSON(r *view.Records) {
+	for _, record := range result.records {
+		data, _ := record.MarshalJSON() // a node always has JSON
+		if cuts := record.Cuts(); len(cuts) > 0 {
+			marks, _ := json.Marshal(cuts) // so do cuts
+			data = slices.Concat(data[:len(data)-len("}")], []byte(`,"truncated":`), marks, []byte("}"))
+		}
+		r.Add(json.RawMessage(data))
+	}
+}
+
+func (result emitted) Text(p *view.Page) {
+	if !result.table {
+		text := result.records[0].Text()
+		p.Linef("%s", text[len("{"):len(text)-len("}")])
+		return
+	}
+	var names, header []string
+	for _, record := range result.records {
+		for _, child := range record.Children {
+			if !slices.Contains(names, child.Name) {
+				names, header = append(names, child.Name), append(header, strings.ToUpper(child.Name))
+			}
+		}
+	}
+	var rows [][]view.Cell
+	for _, record := range result.records {
+		row := view.Cells(slices.Repeat([]string{"-"}, len(names))...)
+		for _, child := range record.Children {
+			row[slices.Index(names, child.Name)].Text = cellText(child)
+		}
+		rows = append(rows, row)
+	}
+	if len(names) > 0 {
+		p.Table(header, rows)
+	}
+}
+
+func cellText(n *render.Node) string {
+	if n.Kind == render.String && !n.Truncated && n.Literal != "" {
+		return n.Literal
+	}
+	return n.Text()
+}

@@ -1,0 +1,249 @@
+// Package script runs Starlark scripts against a session.
+//
+// A batch is rehearsed on a running process before it is run in earnest. So a script
+// has no way to the outside but the interpreter, and its globals are frozen once it has run.
+package script
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"go.starlark.net/starlark"
+
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/eval/value"
+	"github.com/tlv/tlv/internal/ui/command"
+)
+
+// Limits that turn runaway recursion into an error.
+const (
+	maxCallDepth = 2000 // of Starlark functions
+	maxNesting   = 32   // of scripts, commands and printers that call each other
+	// checkEvery is how many steps a script takes between checks for Ctrl-C and depth.
+	checkEvery = 500
+)
+
+// An engine is what all scripts of one interpreter share.
+type engine struct {
+	in          *command.Interpreter
+	predeclared starlark.StringDict
+	// running holds the entries into Starlark that have not returned, the innermost last.
+	running []*entry
+	// epoch changes whenever the target may have.
+	epoch int
+}
+
+// An entry is one call from Go into Starlark.
+type entry struct {
+	thread *starlark.Thread
+	// call is the command being run. A printer has none, and has its value's env instead.
+	call *command.Call
+	env  *value.Env
+	// failure is an error from a place where Starlark provides for none.
+	failure error
+	// keep holds the printers that were defined, to freeze them when the entry ends.
+	keep []starlark.Value
+}
+
+// Install lets an interpreter's `source` run scripts.
+func Install(in *command.Interpreter) {
+	e := &engine{in: in}
+	e.predeclared = e.builtins()
+	in.RunScript = e.runScript
+}
+
+func (e *engine) runScript(call *command.Call, path string, args []string) error {
+	_, err := e.enter(&entry{call: call}, func(thread *starlark.Thread) (starlark.Value, error) {
+		l := &loader{engine: e, loaded: map[string]starlark.StringDict{}}
+		defer l.freeze()
+		thread.Load = l.load
+		globals, err := l.execute(thread, path)
+		if err != nil {
+			return nil, err
+		}
+		main, ok := globals["main"].(starlark.Callable)
+		switch {
+		case ok:
+			return starlark.Call(thread, main, stringTuple(args), nil)
+		case len(args) > 0:
+			return nil, fault.Syntax.Errorf("%s has no main function to take the arguments", path)
+		default:
+			return starlark.None, nil
+		}
+	})
+	return err
+}
+
+// defineCommands makes a command of each function named command_NAME.
+func (e *engine) defineCommands(globals starlark.StringDict) error {
+	for _, global := range slices.Sorted(maps.Keys(globals)) {
+		name, isCommand := strings.CutPrefix(global, "command_")
+		fn, isFunction := globals[global].(*starlark.Function)
+		if !isCommand || !isFunction {
+			continue
+		}
+		summary, details, _ := strings.Cut(strings.TrimSpace(fn.Doc()), "\n")
+		err := e.in.Define(&command.Command{
+			Name: name, Usage: usage(name, fn), Details: dedent(details),
+			Summary: cmp.Or(strings.TrimSuffix(summary, "."), "Defined in "+fn.Position().Filename()),
+			Effect:  command.Offline, PerThread: true, // the builtins pause the process when they need to
+			Run: func(call *command.Call) error { return e.runCommand(call, fn) },
+		})
+		if err != nil {
+			return &located{where: place(fn.Position()), cause: err}
+		}
+	}
+	return nil
+}
+
+func (e *engine) runCommand(call *command.Call, fn *starlark.Function) error {
+	words := command.Words(call.Args)
+	if takesLine(fn) {
+		words = []string{call.Args}
+	}
+	if required, all := positional(fn); len(words) < required || len(words) > all && !fn.HasVarargs() {
+		return call.Misuse()
+	}
+	_, err := e.enter(&entry{call: call}, func(thread *starlark.Thread) (starlark.Value, error) {
+		return starlark.Call(thread, fn, stringTuple(words), nil)
+	})
+	return err
+}
+
+// takesLine reports whether a command wants its arguments as one string, by Delve's rule.
+func takesLine(fn *starlark.Function) bool {
+	if _, all := positional(fn); all != 1 || fn.NumParams() != 1 {
+		return false
+	}
+	name, _ := fn.Param(0)
+	return name == "args"
+}
+
+func positional(fn *starlark.Function) (required, all int) {
+	all = fn.NumParams() - fn.NumKwonlyParams()
+	for _, has := range []bool{fn.HasVarargs(), fn.HasKwargs()} {
+		if has {
+			all--
+		}
+	}
+	for required < all && fn.ParamDefault(required) == nil {
+		required++
+	}
+	return required, all
+}
+
+func usage(name string, fn *starlark.Function) string {
+	required, all := positional(fn)
+	for i := range all {
+		parameter, _ := fn.Param(i)
+		if parameter = strings.ToUpper(parameter); i >= required {
+			parameter = "[" + parameter + "]"
+		}
+		name += " " + parameter
+	}
+	if fn.HasVarargs() {
+		name += " ..."
+	}
+	return name
+}
+
+// dedent removes the indentation that the lines of a doc string have in the source.
+func dedent(text string) string {
+	text = "\n" + strings.TrimLeft(text, "\n")
+	margin := text[:len(text)-len(strings.TrimLeft(text, "\n \t"))]
+	return strings.TrimSpace(strings.ReplaceAll(text, margin, "\n"))
+}
+
+func stringTuple(words []string) starlark.Tuple {
+	tuple := make(starlark.Tuple, len(words))
+	for i, word := range words {
+		tuple[i] = starlark.String(word)
+	}
+	return tuple
+}
+
+// enter runs Starlark code on a thread of its own, and says where it failed.
+func (e *engine) enter(en *entry, work func(*starlark.Thread) (starlark.Value, error)) (starlark.Value, error) {
+	if len(e.running) >= maxNesting {
+		return nil, fault.Unsupported.Errorf("scripts and printers are nested more than %d deep; does one call itself?", maxNesting)
+	}
+	en.thread = &starlark.Thread{Print: e.print, OnMaxSteps: e.check}
+	en.thread.SetMaxExecutionSteps(checkEvery)
+	if e.running = append(e.running, en); en.call != nil {
+		e.epoch++
+	}
+	defer func() {
+		e.running = e.running[:len(e.running)-1]
+		starlark.Tuple(en.keep).Freeze()
+	}()
+	result, err := work(en.thread)
+	return result, cmp.Or(en.failure, locate(err))
+}
+
+func (e *engine) current() *entry { return e.running[len(e.running)-1] }
+
+func (e *engine) context() context.Context {
+	if call := e.current().call; call != nil {
+		return call.Context
+	}
+	return e.in.Session.Monitor.Context()
+}
+
+func (e *engine) check(thread *starlark.Thread) {
+	thread.SetMaxExecutionSteps(thread.Steps + checkEvery)
+	if thread.CallStackDepth() > maxCallDepth {
+		e.fail(fault.Unsupported.Errorf("calls are nested more than %d deep; is the recursion endless?", maxCallDepth))
+	}
+	e.fail(e.context().Err())
+}
+
+// fail ends the running script before its next step, unless err is nil.
+func (e *engine) fail(err error) {
+	if en := e.current(); err != nil && en.failure == nil {
+		en.failure = inStack(en.thread.CallStack(), err)
+		en.thread.Cancel(err.Error())
+	}
+}
+
+// command returns the running command, once the target is ready for work with an effect.
+func (e *engine) command(effect command.Effect) (*command.Call, error) {
+	call := e.current().call
+	if call == nil {
+		return nil, fault.Unsupported.Errorf("a printer can only read its value and what that leads to")
+	}
+	return call, call.Prepare(call.Context, effect)
+}
+
+// env returns the target, for values that a script makes from nothing.
+func (e *engine) env() *value.Env {
+	if env := e.current().env; env != nil {
+		return env
+	}
+	s := e.in.Session
+	return s.In(s.Selected()).Env()
+}
+
+// prepare gets the target ready to be read. For a printer, its caller has done that.
+func (e *engine) prepare() error {
+	if e.current().call == nil {
+		return nil
+	}
+	_, err := e.command(command.Reads)
+	return err
+}
+
+// endsScript reports whether an error is one that no script may catch.
+func endsScript(err error) bool {
+	return errors.Is(err, command.ErrRehearsal) || errors.Is(err, command.ErrExit) || fault.CodeOf(err) == fault.Interrupted
+}
+
+// warnf warns the user about the line of the script that is running.
+func (e *engine) warnf(format string, args ...any) {
+	where := append(placesOf(e.current().thread.CallStack()), "script")[0]
+	e.in.Session.Monitor.Warnf("%s: %s", where, fmt.Sprintf(format, args...))
+}

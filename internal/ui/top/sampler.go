@@ -1,0 +1,153 @@
+// Package top samples expressions in every thread of a process that keeps running.
+package top
+
+import (
+	"context"
+	"errors"
+	"math"
+	"math/big"
+	"slices"
+	"time"
+
+	"github.com/tlv/tlv/internal/base/ctype"
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/debugger/session"
+	"github.com/tlv/tlv/internal/eval/expr"
+	"github.com/tlv/tlv/internal/eval/render"
+	"github.com/tlv/tlv/internal/target/backend"
+)
+
+// Sampler takes samples. A thread is stopped once, to read its pointer, and never again.
+type Sampler struct {
+	session     *session.Session
+	expressions []*expr.Expr
+	selector    string
+	previous    map[int]threadSample
+	taken       int
+}
+
+// NewSampler takes over a session, to sample the threads that a selector names.
+func NewSampler(s *session.Session, texts []string, selector string) (*Sampler, error) {
+	sampler := &Sampler{session: s, selector: selector}
+	for _, text := range texts {
+		expressions, err := expr.ParseList(text)
+		if err != nil {
+			return nil, err
+		}
+		sampler.expressions = append(sampler.expressions, expressions...)
+	}
+	// Registers, and so local variables, could be had only by stopping the thread.
+	s.Target.Registers = nil
+	s.ReadOnly = fault.Unsupported.Errorf("top only reads; use `tlv attach` to change a variable")
+	return sampler, nil
+}
+
+// Sample is the threads at one moment. Their values were read one after another.
+type Sample struct {
+	Order Order
+
+	number  int
+	time    time.Time
+	labels  []string
+	titles  []string
+	threads []threadSample
+}
+
+type threadSample struct {
+	thread   backend.Thread
+	time     time.Time
+	labels   []*render.Node
+	readings []session.Reading
+	rates    []*float64 // changes per second; nil where there is none
+}
+
+// Take returns the next sample. It fails once the process is gone.
+func (s *Sampler) Take(ctx context.Context) (*Sample, error) {
+	if err := s.session.Refresh(); err != nil {
+		return nil, err
+	}
+	// After the first sample, the chosen threads may all end, and others come.
+	threads, err := s.session.Choose(s.selector)
+	if err != nil && s.taken == 0 {
+		return nil, err
+	}
+	s.taken++
+	sample := &Sample{number: s.taken}
+	for _, label := range s.session.Labels {
+		sample.labels = append(sample.labels, label.Name)
+	}
+	for _, e := range s.expressions {
+		sample.titles = append(sample.titles, e.Text)
+	}
+	latest := map[int]threadSample{}
+	for _, thread := range threads {
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		if taken, alive := s.takeThread(thread); alive {
+			latest[thread.ID], sample.threads = taken, append(sample.threads, taken)
+		}
+	}
+	s.previous, sample.time = latest, time.Now()
+	return sample, nil
+}
+
+func (s *Sampler) takeThread(thread backend.Thread) (taken threadSample, alive bool) {
+	scope := s.session.In(thread)
+	scope.Across = true
+	taken = threadSample{thread: thread, labels: scope.Labels()}
+	for _, e := range s.expressions {
+		taken.readings = append(taken.readings, scope.Read(e, s.session.Limits))
+	}
+	taken.time = time.Now()
+	// If it ended meanwhile, what was read may belong to the thread that got its stack.
+	if _, err := s.session.Target.ThreadPointer(thread.ID); errors.Is(err, fault.Unreadable) {
+		return taken, false
+	}
+	taken.rates = make([]*float64, len(taken.readings))
+	if before, seen := s.previous[thread.ID]; seen {
+		for i := range taken.rates {
+			taken.rates[i] = rate(before.readings[i], taken.readings[i], taken.time.Sub(before.time))
+		}
+	}
+	return taken, true
+}
+
+func rate(before, after session.Reading, elapsed time.Duration) *float64 {
+	from, to := quantity(before), quantity(after)
+	if from == nil || to == nil || elapsed <= 0 {
+		return nil
+	}
+	change, _ := new(big.Rat).Sub(to, from).Float64()
+	if perSecond := change / elapsed.Seconds(); !math.IsInf(perSecond, 0) {
+		return &perSecond
+	}
+	return nil
+}
+
+// quantity returns a reading's number, unless it is an address, a flag or a choice.
+func quantity(reading session.Reading) *big.Rat {
+	if reading.Node == nil || reading.Node.Kind != render.Number || reading.Value.Kind() == ctype.Enum {
+		return nil
+	}
+	number, _ := reading.Node.Number()
+	return number
+}
+
+// Mistake returns the error of an expression that is wrong whatever the threads do.
+func (s *Sample) Mistake() error {
+	for column := range s.titles {
+		var mistake error
+		for _, thread := range s.threads {
+			mistake = thread.readings[column].Err
+			if !slices.Contains([]fault.Code{fault.NoSymbol, fault.Ambiguous, fault.Syntax, fault.Unsupported, fault.MissingFile}, fault.CodeOf(mistake)) {
+				mistake = nil
+				break
+			}
+		}
+		if mistake != nil {
+			return mistake
+		}
+	}
+	return nil
+}

@@ -1,0 +1,128 @@
+package top
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/debugger/session"
+	"github.com/tlv/tlv/internal/ui/view"
+)
+
+// Caveat is what every user of top must know.
+const Caveat = "the process keeps running, so a value can be torn, and a row need not be from one instant"
+
+// Order says how to sort threads. The zero Order is by thread id.
+type Order struct {
+	// Key is 0 for the thread id, then 1 and 2 for the first expression's value and rate, and so on.
+	Key      int
+	Reversed bool
+}
+
+// ParseOrder reads an expression's text or its number from 1, with "/s" after it for its rate.
+func (s *Sampler) ParseOrder(text string) (Order, error) {
+	if text == "" || text == "tid" {
+		return Order{}, nil
+	}
+	for i, e := range s.expressions {
+		for _, name := range []string{e.Text, strconv.Itoa(i + 1)} {
+			if key := slices.Index([]string{name, name + "/s"}, text); key >= 0 {
+				return Order{Key: 1 + 2*i + key}, nil
+			}
+		}
+	}
+	return Order{}, fault.Syntax.Errorf("--sort takes one of the expressions or its number, with /s for its rate, not %q", text)
+}
+
+// sorted puts the largest values first, since those are what one looks for.
+func (s *Sample) sorted() []threadSample {
+	column, byRate := (s.Order.Key-1)/2, s.Order.Key%2 == 0
+	direction := 1
+	if s.Order.Reversed {
+		direction = -1
+	}
+	threads := slices.Clone(s.threads)
+	slices.SortStableFunc(threads, func(a, b threadSample) int {
+		switch {
+		case s.Order.Key == 0:
+			return direction * cmp.Compare(a.thread.ID, b.thread.ID)
+		case byRate:
+			none := math.Inf(-direction)
+			return direction * cmp.Compare(*cmp.Or(b.rates[column], &none), *cmp.Or(a.rates[column], &none))
+		default:
+			return session.Compare(a.readings[column], b.readings[column], !s.Order.Reversed)
+		}
+	})
+	return threads
+}
+
+// JSON writes print's record for each thread and expression, with the time and the rate.
+func (s *Sample) JSON(records *view.Records) {
+	for _, t := range s.sorted() {
+		for i, reading := range t.readings {
+			record := view.RecordOf(reading)
+			record.Labels = view.LabelMap(s.labels, t.labels)
+			records.Add(struct {
+				Sample int       `json:"sample"`
+				Time   time.Time `json:"time"`
+				Name   string    `json:"name,omitempty"`
+				view.Record
+				Rate *float64 `json:"rate,omitempty"`
+			}{s.number, t.time, t.thread.Name, record, t.rates[i]})
+		}
+	}
+}
+
+// Text implements view.Result.
+func (s *Sample) Text(p *view.Page) {
+	s.table(p, len(s.threads))
+	p.Linef("")
+}
+
+func (s *Sample) table(p *view.Page, maxRows int) {
+	p.Linef("%s  %d threads", s.time.Format(time.TimeOnly), len(s.threads))
+	header := view.ThreadHeading(s.labels)
+	header[0] += s.mark(0)
+	for i, title := range s.titles {
+		if header = append(header, title+s.mark(1+2*i)); s.hasRate(i) {
+			header = append(header, "/s"+s.mark(2+2*i))
+		}
+	}
+	var rows [][]view.Cell
+	for _, t := range s.sorted()[:min(maxRows, len(s.threads))] {
+		row := view.ThreadCells(t.thread, t.labels)
+		for i, reading := range t.readings {
+			if row = append(row, view.CellOf(reading)); s.hasRate(i) {
+				row = append(row, view.Cell{Text: spellRate(t.rates[i])})
+			}
+		}
+		rows = append(rows, row)
+	}
+	p.Table(header, rows)
+}
+
+func (s *Sample) hasRate(column int) bool {
+	return slices.ContainsFunc(s.threads, func(t threadSample) bool { return quantity(t.readings[column]) != nil })
+}
+
+func (s *Sample) mark(key int) string {
+	switch {
+	case key != s.Order.Key || s.Order == Order{}:
+		return ""
+	case s.Order.Reversed == (key == 0):
+		return " v"
+	default:
+		return " ^"
+	}
+}
+
+func spellRate(rate *float64) string {
+	if rate == nil {
+		return "-"
+	}
+	return strings.TrimSuffix(strconv.FormatFloat(*rate, 'f', 1, 64), ".0")
+}

@@ -1,0 +1,148 @@
+// Package view shows the results of commands, as text for people or as JSON Lines for programs.
+package view
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/eval/render"
+)
+
+// Result is what a command found out. It holds all its data, so that it can be shown after
+// the target has been let go.
+type Result interface {
+	Text(*Page)
+	JSON(*Records)
+}
+
+// Output receives results.
+type Output interface {
+	Show(Result)
+}
+
+// Records writes one JSON object a line.
+type Records struct{ encoder *json.Encoder }
+
+// NewRecords returns an Output that writes JSON Lines.
+func NewRecords(w io.Writer) *Records {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return &Records{encoder}
+}
+
+// Show implements Output.
+func (r *Records) Show(result Result) { result.JSON(r) }
+
+// Add writes a record. Whoever owns the writer sees its errors.
+func (r *Records) Add(record any) { _ = r.encoder.Encode(record) }
+
+// Error is an error as JSON shows it.
+type Error struct {
+	Code    fault.Code `json:"code"`
+	Message string     `json:"message"`
+}
+
+// ErrorOf returns nil for nil.
+func ErrorOf(err error) *Error {
+	if err == nil {
+		return nil
+	}
+	if code := fault.CodeOf(err); code != fault.Interrupted {
+		return &Error{code, err.Error()}
+	}
+	return &Error{fault.Interrupted, "interrupted"}
+}
+
+// Hex is an address, which JSON shows as a string because its readers round large numbers.
+type Hex uint64
+
+func (h Hex) String() string { return fmt.Sprintf("%#x", uint64(h)) }
+
+// MarshalText implements encoding.TextMarshaler.
+func (h Hex) MarshalText() ([]byte, error) { return []byte(h.String()), nil }
+
+// Page writes text. Everything that goes through it is escaped, wherever it came from.
+type Page struct {
+	// Width, if not nil, returns the columns of the terminal that the text goes to.
+	Width  func() int
+	Colour bool
+
+	out    *bufio.Writer
+	errors io.Writer
+}
+
+// NewPage returns an Output that writes answers to out, and errors to errors.
+func NewPage(out, errors io.Writer) *Page {
+	return &Page{out: bufio.NewWriter(out), errors: errors}
+}
+
+// Show implements Output.
+func (p *Page) Show(result Result) {
+	result.Text(p)
+	_ = p.out.Flush() // whoever owns the writer sees its errors
+}
+
+// Columns returns the width to fit text to, or 0 if there is no limit.
+func (p *Page) Columns() int {
+	if p.Width == nil {
+		return 0
+	}
+	return p.Width()
+}
+
+// Linef writes one line.
+func (p *Page) Linef(format string, args ...any) { p.Styledf(Plain, format, args...) }
+
+// Styledf writes one line in a style.
+func (p *Page) Styledf(style Style, format string, args ...any) {
+	_, _ = p.out.WriteString(p.paint(style, render.Escape(fmt.Sprintf(format, args...))) + "\n")
+}
+
+// Lines writes text of several lines.
+func (p *Page) Lines(text string) {
+	for line := range strings.Lines(text) {
+		p.Linef("%s", strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "    "))
+	}
+}
+
+// Errorf writes one line to the stream for errors.
+func (p *Page) Errorf(format string, args ...any) {
+	_ = p.out.Flush()
+	_, _ = fmt.Fprintln(p.errors, render.Escape(fmt.Sprintf(format, args...)))
+}
+
+// Style is a way to set text apart on a terminal.
+type Style string
+
+// The styles, as ANSI codes.
+const (
+	Plain   Style = ""
+	Bold    Style = "1"
+	Faint   Style = "2"
+	Failure Style = "31"
+	Caveat  Style = "33"
+)
+
+func (p *Page) paint(style Style, text string) string {
+	if !p.Colour || style == Plain || text == "" {
+		return text
+	}
+	return "\x1b[" + string(style) + "m" + text + "\x1b[0m"
+}
+
+// Message is a result that is one remark.
+type Message string
+
+// Text implements Result.
+func (m Message) Text(p *Page) { p.Lines(string(m)) }
+
+// JSON implements Result.
+func (m Message) JSON(r *Records) {
+	r.Add(struct {
+		Message Message `json:"message"`
+	}{m})
+}
