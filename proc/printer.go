@@ -7,7 +7,6 @@ import (
 
 	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/base/fault"
-	"github.com/tlv/tlv/internal/debugger/walk"
 	"github.com/tlv/tlv/internal/eval/value"
 )
 
@@ -31,7 +30,7 @@ type Sequence struct {
 // An error that is [ErrNoSymbol] means an unknown layout, and leaves the value as it is too.
 // Present must only read, since it may be called any number of times.
 func (t *Target) DefinePrinter(pattern string, present func(Value) (any, error)) error {
-	return walk.DefinePrinter(t.session, pattern, func(v value.Value) (value.View, error) {
+	return t.session.DefinePrinter(pattern, func(v value.Value) (value.View, error) {
 		shown, err := present(Value{t, v})
 		if err != nil || shown == nil {
 			return nil, err
@@ -55,7 +54,7 @@ func (t *Target) view(env *value.Env, shown any) (value.View, error) {
 	if err != nil {
 		return nil, err
 	}
-	return walk.ViewOf(v), nil
+	return value.ViewOf(v), nil
 }
 
 func (t *Target) sequenceView(env *value.Env, sequence Sequence) (value.View, error) {

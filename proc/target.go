@@ -6,7 +6,7 @@ import (
 	"io/fs"
 
 	"github.com/tlv/tlv/internal/debugger/session"
-	"github.com/tlv/tlv/internal/debugger/walk"
+	"github.com/tlv/tlv/internal/eval/expr"
 	"github.com/tlv/tlv/internal/eval/value"
 	"github.com/tlv/tlv/internal/target/backend"
 	"github.com/tlv/tlv/internal/ui/command"
@@ -96,7 +96,7 @@ func (t *Target) ValueAt(addr uint64, typeName string) (Value, error) {
 		return Value{}, errClosed
 	}
 	env := t.session.In(t.session.Selected()).Env()
-	typ, err := walk.Type(env, typeName)
+	typ, err := expr.TypeNamed(env, typeName)
 	return t.result(value.At(env, typ, addr), err)
 }
 
@@ -179,5 +179,5 @@ func (th *Thread) Eval(expression string) (Value, error) {
 	if _, err := t.session.FindThread(th.ID()); err != nil {
 		return Value{}, err
 	}
-	return t.result(walk.Eval(t.session.In(th.thread), expression))
+	return t.result(t.session.In(th.thread).Eval(expression))
 }

@@ -8,7 +8,6 @@ import (
 	"strconv"
 
 	"github.com/tlv/tlv/internal/base/fault"
-	"github.com/tlv/tlv/internal/debugger/walk"
 	"github.com/tlv/tlv/internal/eval/expr"
 	"github.com/tlv/tlv/internal/eval/render"
 	"github.com/tlv/tlv/internal/eval/value"
@@ -80,7 +79,7 @@ func (v Value) Address() (addr uint64, ok bool) {
 	if v.target == nil || v.target.closed {
 		return 0, false
 	}
-	return walk.Address(v.v)
+	return v.v.ReferentAddress()
 }
 
 // Note returns a caveat, or "". It is "not-constructed" for a variable, or a part of one,
@@ -117,10 +116,10 @@ func plain[T any](how func(value.Value) (T, error)) func(value.Value) (T, error)
 }
 
 // Bool reports whether the value is other than zero, null or empty.
-func (v Value) Bool() (bool, error) { return read(v, walk.Truth) }
+func (v Value) Bool() (bool, error) { return read(v, expr.Truth) }
 
 // Text reads all of a string, or the characters of an array or pointer up to a NUL.
-func (v Value) Text() (string, error) { return read(v, walk.Text) }
+func (v Value) Text() (string, error) { return read(v, expr.Text) }
 
 // Bytes reads the object's own memory.
 func (v Value) Bytes() ([]byte, error) {
@@ -186,12 +185,12 @@ func (v Value) Index(key any) (Value, error) {
 
 // Elements yields the elements of an array or sequence, or the keys of a map. It stops after an error.
 func (v Value) Elements() iter.Seq2[Value, error] {
-	return each(v, walk.Elements, func(element value.Value) Value { return Value{v.target, element} })
+	return each(v, expr.Elements, func(element value.Value) Value { return Value{v.target, element} })
 }
 
 // Entries yields the items of a map. It stops after an error.
 func (v Value) Entries() iter.Seq2[Entry, error] {
-	return each(v, walk.Entries, func(entry value.Entry) Entry {
+	return each(v, expr.Entries, func(entry value.Entry) Entry {
 		return Entry{Value{v.target, entry.Key}, Value{v.target, entry.Value}}
 	})
 }
@@ -221,7 +220,7 @@ func (v Value) Deref() (Value, error) { return v.derive(expr.Deref) }
 // Cast is (typeName)v.
 func (v Value) Cast(typeName string) (Value, error) {
 	return v.derive(func(v value.Value) (value.Value, error) {
-		t, err := walk.Type(v.Env(), typeName)
+		t, err := expr.TypeNamed(v.Env(), typeName)
 		if err != nil {
 			return v, err
 		}

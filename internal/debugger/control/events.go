@@ -120,7 +120,7 @@ func (c *Controller) judge(stop *Stop) (*Stop, error) {
 	scope := c.session.In(stop.Thread)
 	if b.Condition != nil {
 		var holds bool
-		if holds, stop.ConditionErr = scope.Holds(b.Condition); stop.ConditionErr != nil {
+		if holds, stop.ConditionErr = b.Condition.Holds(scope); stop.ConditionErr != nil {
 			return stop, nil
 		} else if !holds {
 			return nil, nil

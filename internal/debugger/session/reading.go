@@ -72,9 +72,7 @@ func (s *Scope) Snapshot(name string, v value.Value, err error, options render.O
 		}
 		return reading
 	}
-	if referent, err := v.Referent(); err == nil {
-		reading.Address, reading.HasAddress = referent.Address()
-	}
+	reading.Address, reading.HasAddress = v.ReferentAddress()
 	return reading
 }
 
@@ -103,26 +101,6 @@ func (s *Scope) Extend(r Reading, options render.Options) Reading {
 		r.Fuller = fuller.Node.Text()
 	}
 	return r
-}
-
-// Holds evaluates a condition.
-func (s *Scope) Holds(condition *expr.Expr) (bool, error) {
-	v, err := condition.Eval(s)
-	if err != nil {
-		return false, err
-	}
-	v, view, err := v.Unwrap()
-	if err != nil {
-		return false, err
-	}
-	switch view := view.(type) {
-	case value.SmartPointer:
-		return view.Pointer.Truth()
-	case value.Wrapper:
-		return false, nil
-	default:
-		return v.Truth()
-	}
 }
 
 // Labels returns the thread's value for each of the session's labels, or nil where it has none.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/eval/expr"
 	"github.com/tlv/tlv/internal/eval/value"
 	"github.com/tlv/tlv/internal/machine"
 	"github.com/tlv/tlv/internal/target/backend"
@@ -146,4 +147,21 @@ func (s *Scope) Register(position int) (uint64, error) {
 		return 0, err
 	}
 	return registers.Words[position], nil
+}
+
+// Eval evaluates an expression. Values are lazy, but a variable that the thread lacks is
+// an error at once.
+func (s *Scope) Eval(text string) (value.Value, error) {
+	e, err := expr.Parse(text)
+	if err != nil {
+		return value.Value{}, err
+	}
+	v, err := e.Eval(s)
+	if err != nil {
+		return v, err
+	}
+	if _, inMemory := v.Address(); !inMemory && v.BitSize() == 0 {
+		_, err = v.Copy()
+	}
+	return v, err
 }

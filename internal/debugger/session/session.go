@@ -134,3 +134,12 @@ func (s *Session) Remember(v value.Value) {
 
 // History returns the results that Remember kept.
 func (s *Session) History() []value.Value { return s.history }
+
+// DefinePrinter puts a user's printer before all others.
+func (s *Session) DefinePrinter(pattern string, present printers.Present) error {
+	printer, err := printers.Custom(pattern, present, s.Monitor)
+	if err == nil {
+		s.Printers = slices.Concat([]value.Printer{printer}, s.Printers)
+	}
+	return err
+}

@@ -115,6 +115,16 @@ func (e *Expr) Eval(scope Scope) (value.Value, error) {
 	return newEvaluator(scope).eval(root)
 }
 
+// Holds evaluates the expression as a condition.
+func (e *Expr) Holds(scope Scope) (bool, error) {
+	root, err := e.tree(scope)
+	if err != nil {
+		return false, err
+	}
+	truth, _, err := newEvaluator(scope).truth(root)
+	return truth, err
+}
+
 // EvalType returns the type that the text names, or that the expression has. It changes
 // nothing, and reads memory only to look into a container or a dynamic type.
 func (e *Expr) EvalType(scope Scope) (*ctype.Type, error) {

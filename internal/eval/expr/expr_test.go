@@ -2,6 +2,7 @@ package expr_test
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -280,5 +281,24 @@ func TestCaret(t *testing.T) {
 	syntax, ok := errors.AsType[*expr.SyntaxError](err)
 	if !ok || syntax.Caret() != "a + )\n    ^" || err.Error() != `column 5: expected a value, not ")"` {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestOneDefinitionOfTruth(t *testing.T) {
+	w := valuetest.Sample()
+	for text, want := range map[string]bool{
+		"some": true, "some_kk": true, "none": false, "null": false, "p": true, "arr": true,
+		"vec": true, "vec[1:1]": false, "s": true, "ages": true, "0.0": false,
+	} {
+		holds, errOfCondition := parse(t, text).Holds(w)
+		negated, errOfOperator := show(w, "!"+text)
+		v, _ := evaluate(w, text)
+		truth, errOfValue := expr.Truth(v)
+		if err := errors.Join(errOfCondition, errOfOperator, errOfValue); err != nil || holds != want || truth != want || negated != fmt.Sprint(!want) {
+			t.Errorf("%s: condition %v, value %v, negated %s, want %v; %v", text, holds, truth, negated, want, err)
+		}
+	}
+	if _, err := parse(t, "a::v1").Holds(w); !errors.Is(err, fault.Syntax) {
+		t.Errorf("a plain struct as a condition gives %v", err)
 	}
 }

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"github.com/tlv/tlv/internal/base/ctype"
+	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/eval/value"
 )
 
@@ -13,32 +14,48 @@ type (
 	conditional struct{ condition, then, otherwise node }
 )
 
-// truth evaluates a condition, and also returns its value. An empty wrapper is false, and one that holds a
-// struct is true.
+// Truth reports whether a value is other than zero, null or empty. A wrapper is as true as what it
+// holds, and any other struct is true.
+func Truth(v value.Value) (bool, error) { return on(v).isTrue(v) }
+
+func (e *evaluator) isTrue(v value.Value) (bool, error) {
+	v, view, err := e.unwrap(v)
+	if _, isEmpty := view.(value.Wrapper); isEmpty {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	switch view := view.(type) {
+	case value.SmartPointer:
+		return view.Pointer.Truth()
+	case value.Text:
+		return view.Len != 0, nil
+	case value.Sequence, value.Map:
+		for _, err := range Elements(v) {
+			return err == nil, err
+		}
+		return false, nil
+	}
+	if value.IsRecord(v.Type) || view != nil {
+		return true, nil
+	}
+	if v, err = v.Decay(); err != nil {
+		return false, err
+	}
+	return v.Truth()
+}
+
+// truth evaluates a condition, and also returns its value.
 func (e *evaluator) truth(n node) (bool, value.Value, error) {
 	v, err := e.eval(n)
 	if err != nil {
 		return false, v, err
 	}
-	held, view, err := e.unwrap(v)
-	switch view := view.(type) {
-	case value.Wrapper:
-		return false, v, nil
-	case value.SmartPointer:
-		held = view.Pointer
+	// A plain struct is always true, so testing one is a slip.
+	if outer, err := v.Referent(); err == nil && value.IsRecord(outer.Type) && outer.View() == nil {
+		return false, v, fault.Syntax.Errorf("%s is a struct, not a condition; name one of its members", outer.Type)
 	}
-	if err != nil {
-		return false, v, err
-	}
-	if value.IsRecord(held.Type) {
-		if outer, _ := v.Referent(); outer.Type != held.Type { // unwrap has read the reference
-			return true, v, nil
-		}
-	}
-	if held, err = held.Decay(); err != nil {
-		return false, v, err
-	}
-	truth, err := held.Truth()
+	truth, err := e.isTrue(v)
 	return truth, v, err
 }
 

@@ -140,3 +140,12 @@ func (v Value) Whole() (whole Value, known bool, err error) {
 	}
 	return v.Part(class, uint64(toTop)), true, nil
 }
+
+// ReferentAddress returns where a value is, or where a reference's referent is.
+func (v Value) ReferentAddress() (uint64, bool) {
+	referent, err := v.Referent()
+	if err != nil {
+		return 0, false
+	}
+	return referent.Address()
+}

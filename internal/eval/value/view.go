@@ -155,3 +155,22 @@ func (v Value) Unwrap() (Value, View, error) {
 	}
 	return Value{}, nil, fault.Unreadable.Errorf("%s wraps itself", v.Type)
 }
+
+// Failing returns a sequence that yields only err.
+func Failing[T any](err error) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		var zero T
+		yield(zero, err)
+	}
+}
+
+// ViewOf returns the view in which a printer's value stands for another value.
+func ViewOf(other Value) View {
+	if view := other.View(); view != nil {
+		return view
+	}
+	if other.Kind() == ctype.Pointer && !IsText(other.Type) {
+		return SmartPointer{Pointer: other}
+	}
+	return Wrapper{Held: other}
+}

@@ -136,7 +136,7 @@ func (c *Call) filter(condition *expr.Expr) error {
 	var undecided []int
 	var first error
 	err := c.EachScope(func(scope *session.Scope) error {
-		switch holds, err := scope.Holds(condition); {
+		switch holds, err := condition.Holds(scope); {
 		case err == nil && holds:
 			kept = append(kept, scope.Thread)
 		case err != nil && !errors.Is(err, fault.NotAllocated):

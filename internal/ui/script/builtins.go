@@ -13,7 +13,6 @@ import (
 
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/debugger/session"
-	"github.com/tlv/tlv/internal/debugger/walk"
 	"github.com/tlv/tlv/internal/eval/expr"
 	"github.com/tlv/tlv/internal/eval/value"
 	"github.com/tlv/tlv/internal/ui/command"
@@ -64,8 +63,8 @@ func (e *engine) builtins() starlark.StringDict {
 // boundedRange keeps the likes of max(range(1 << 60)) from running where Ctrl-C cannot reach.
 func (e *engine) boundedRange(c invocation) (starlark.Value, error) {
 	numbers, err := starlark.Call(e.current().thread, starlark.Universe["range"], c.args, c.kwargs)
-	if err == nil && starlark.Len(numbers) > walk.MaxItems {
-		return nil, fault.Unsupported.Errorf("a range has at most %d numbers; use a while loop", walk.MaxItems)
+	if err == nil && starlark.Len(numbers) > expr.MaxItems {
+		return nil, fault.Unsupported.Errorf("a range has at most %d numbers; use a while loop", expr.MaxItems)
 	}
 	return numbers, err
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/base/fault"
-	"github.com/tlv/tlv/internal/debugger/walk"
+	"github.com/tlv/tlv/internal/eval/expr"
 	"github.com/tlv/tlv/internal/eval/render"
 	"github.com/tlv/tlv/internal/eval/value"
 )
@@ -44,7 +44,7 @@ func scalar(v value.Value, view value.View) (starlark.Value, error) {
 	case value.SmartPointer:
 		return noneIfNull(view.Pointer)
 	case value.Text:
-		text, err := walk.Text(value.FromView(v.Env(), v.Type, view))
+		text, err := expr.Text(value.FromView(v.Env(), v.Type, view))
 		return starlark.String(text), err
 	default:
 		return nil, nil
@@ -56,7 +56,7 @@ func scalar(v value.Value, view value.View) (starlark.Value, error) {
 	}
 	switch kind := v.Kind(); {
 	case value.IsText(v.Type):
-		text, err := walk.Text(v)
+		text, err := expr.Text(v)
 		return starlark.String(text), err
 	case kind == ctype.Bool:
 		truth, err := v.Truth()
@@ -109,14 +109,14 @@ func (e *engine) valueOf(env *value.Env, x starlark.Value, depth int) (value.Val
 	case starlark.Bool:
 		return value.FromBool(env, bool(x)), nil
 	case starlark.Int:
-		return walk.Integer(env, x.BigInt())
+		return integerValue(env, x.BigInt())
 	case starlark.Float:
 		return value.FromFloat(env, value.FloatType(8), float64(x)), nil
 	case starlark.String:
 		return value.FromString(env, string(x)), nil
 	}
 	view, err := e.viewOf(env, x, depth)
-	return walk.Made(env, x.Type(), view), err
+	return madeValue(env, x.Type(), view), err
 }
 
 // viewOf returns the view in which a script's data stands for a value.
@@ -135,7 +135,7 @@ func (e *engine) viewOf(env *value.Env, x starlark.Value, depth int) (value.View
 		if err != nil {
 			return nil, err
 		}
-		return walk.ViewOf(v), nil
+		return value.ViewOf(v), nil
 	case *starlark.Dict:
 		return mapView(x.Items(), part), nil
 	case *starlarkstruct.Struct:

@@ -9,7 +9,6 @@ import (
 	"go.starlark.net/starlarkstruct"
 
 	"github.com/tlv/tlv/internal/base/fault"
-	"github.com/tlv/tlv/internal/debugger/walk"
 	"github.com/tlv/tlv/internal/eval/render"
 	"github.com/tlv/tlv/internal/eval/value"
 	"github.com/tlv/tlv/internal/ui/command"
@@ -79,7 +78,7 @@ func (e *engine) node(x starlark.Value, depth int) (*render.Node, error) {
 	case starlark.String, starlark.Bytes, targetType:
 		return &render.Node{Kind: render.String, Literal: keyText(x)}, nil
 	case starlark.NoneType:
-		v = walk.Made(e.env(), x.Type(), value.Wrapper{Empty: "None"})
+		v = madeValue(e.env(), x.Type(), value.Wrapper{Empty: "None"})
 	case *starlark.Dict:
 		return e.recordNode(x.Items(), depth)
 	case *starlarkstruct.Struct:

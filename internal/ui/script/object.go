@@ -10,7 +10,6 @@ import (
 
 	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/base/fault"
-	"github.com/tlv/tlv/internal/debugger/walk"
 	"github.com/tlv/tlv/internal/eval/expr"
 	"github.com/tlv/tlv/internal/eval/render"
 	"github.com/tlv/tlv/internal/eval/value"
@@ -86,7 +85,7 @@ func (o *object) String() string {
 	})
 }
 
-func (o *object) Truth() starlark.Bool { return starlark.Bool(quietly(o, walk.Truth)) }
+func (o *object) Truth() starlark.Bool { return starlark.Bool(quietly(o, expr.Truth)) }
 
 // Hash lets pointers be keys, so that a script can tell where it has been.
 func (o *object) Hash() (uint32, error) {
@@ -155,7 +154,7 @@ func (o *object) Has(item starlark.Value) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	return walk.Contains(v, wanted)
+	return containsValue(v, wanted)
 }
 
 func (o *object) Len() int {
@@ -164,8 +163,8 @@ func (o *object) Len() int {
 	}
 	return quietly(o, func(v value.Value) (int, error) {
 		length, err := expr.Len(v)
-		if err == nil && (length < 0 || length > walk.MaxItems) { // Starlark allocates by it
-			err = fault.Unsupported.Errorf("this %s claims %d elements, and a script takes at most %d", v.Type, length, walk.MaxItems)
+		if err == nil && (length < 0 || length > expr.MaxItems) { // Starlark allocates by it
+			err = fault.Unsupported.Errorf("this %s claims %d elements, and a script takes at most %d", v.Type, length, expr.MaxItems)
 		}
 		if err != nil {
 			return 0, err
@@ -195,7 +194,7 @@ func (o *object) Slice(start, end, step int) starlark.Value {
 func (o *object) Iterate() starlark.Iterator {
 	v, err := o.live()
 	o.engine.fail(err)
-	next, stop := iter.Pull2(walk.Elements(v))
+	next, stop := iter.Pull2(expr.Elements(v))
 	return &iterator{object: o, next: next, stop: stop}
 }
 
@@ -258,7 +257,7 @@ func (o *object) CompareSameType(op syntax.Token, other starlark.Value, _ int) (
 	if err != nil {
 		return false, err
 	}
-	return walk.Compare(op.String(), a, b)
+	return compareValues(op.String(), a, b)
 }
 
 // MarshalJSON is for json.encode.

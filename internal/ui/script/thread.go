@@ -5,7 +5,6 @@ import (
 	"go.starlark.net/starlarkstruct"
 
 	"github.com/tlv/tlv/internal/base/fault"
-	"github.com/tlv/tlv/internal/debugger/walk"
 	"github.com/tlv/tlv/internal/target/backend"
 	"github.com/tlv/tlv/internal/ui/command"
 )
@@ -92,7 +91,7 @@ func (t *thread) evaluate(c invocation) (*object, error) {
 	if err != nil {
 		return nil, err
 	}
-	v, err := walk.Eval(call.Scope(t.Thread), text)
+	v, err := call.Scope(t.Thread).Eval(text)
 	return t.engine.object(v), err
 }
 

@@ -6,7 +6,6 @@ import (
 	"go.starlark.net/starlark"
 
 	"github.com/tlv/tlv/internal/base/fault"
-	"github.com/tlv/tlv/internal/debugger/walk"
 	"github.com/tlv/tlv/internal/eval/expr"
 	"github.com/tlv/tlv/internal/eval/value"
 	"github.com/tlv/tlv/internal/ui/command"
@@ -37,7 +36,7 @@ func (c invocation) target(x starlark.Value) (value.Value, error) {
 }
 
 func address(v value.Value) (starlark.Value, error) {
-	if addr, ok := walk.Address(v); ok {
+	if addr, ok := v.ReferentAddress(); ok {
 		return starlark.MakeUint64(addr), nil
 	}
 	return starlark.None, nil
@@ -57,7 +56,7 @@ func (e *engine) deref(v value.Value) (starlark.Value, error) {
 
 func (e *engine) items(v value.Value) (starlark.Value, error) {
 	var pairs []starlark.Value
-	for entry, err := range walk.Entries(v) {
+	for entry, err := range expr.Entries(v) {
 		pair := make(starlark.Tuple, 2)
 		if err == nil {
 			pair[0], err = e.native(entry.Key)
@@ -74,7 +73,7 @@ func (e *engine) items(v value.Value) (starlark.Value, error) {
 }
 
 func (e *engine) fields(v value.Value) (starlark.Value, error) {
-	members, err := walk.Members(v)
+	members, err := rawMembers(v)
 	pairs := make([]starlark.Value, len(members))
 	for i, member := range members {
 		pairs[i] = starlark.Tuple{starlark.String(member.Name), e.object(member.Value)}
@@ -90,7 +89,7 @@ func (e *engine) field(c invocation) (starlark.Value, error) {
 	}
 	v, err := c.target(x)
 	if err == nil {
-		v, err = walk.Field(v, name)
+		v, err = rawField(v, name)
 	}
 	return e.object(v), err
 }
@@ -148,7 +147,7 @@ func (e *engine) printer(c invocation) (starlark.Value, error) {
 	}
 	en := e.current()
 	en.keep = append(en.keep, fn)
-	return starlark.None, walk.DefinePrinter(e.in.Session, pattern, func(v value.Value) (value.View, error) {
+	return starlark.None, e.in.Session.DefinePrinter(pattern, func(v value.Value) (value.View, error) {
 		result, err := e.callBack(v.Env(), fn, e.object(v))
 		if err != nil || result == starlark.None {
 			return nil, err
@@ -179,7 +178,7 @@ func (e *engine) sequence(c invocation) (starlark.Value, error) {
 		return nil, fault.Unreadable.Errorf("a sequence cannot have the length %d", length)
 	}
 	env := e.env()
-	return e.object(walk.Made(env, "sequence", value.Indexed(length, func(i int64) (value.Value, error) {
+	return e.object(madeValue(env, "sequence", value.Indexed(length, func(i int64) (value.Value, error) {
 		element, err := e.callBack(env, at, starlark.MakeInt64(i))
 		if err != nil {
 			return value.Value{}, err
@@ -205,5 +204,5 @@ func (e *engine) text(c invocation) (starlark.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return e.object(walk.Made(first.Env(), "text", value.TextFrom(first, length))), nil
+	return e.object(madeValue(first.Env(), "text", value.TextFrom(first, length))), nil
 }

@@ -43,6 +43,7 @@ func TestQuestionsAcrossThreads(t *testing.T) {
 		{"thread all where engine != 0 && engine->queued > 2 print engine->id", "2 3"},
 		{"thread all where engine->queued > 100 print engine->id", "2 unreadable"},
 		{"thread all where counter < 0 print counter", ""},
+		{"thread all where stalled print counter", "102"},
 		{"label shard engine->id", ""},
 		{"label slip engine->idd", "no-symbol"},
 		{"thread shard=1-2 print counter", "101 102"},

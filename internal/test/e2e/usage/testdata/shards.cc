@@ -1,4 +1,6 @@
 // Four shards that stand still, and a thread that is no shard.
+#include <optional>
+
 #include "report.h"
 
 struct kk {
@@ -18,6 +20,7 @@ struct reactor {
 };
 
 __thread reactor* engine;
+thread_local std::optional<reactor> stalled;
 __thread long counter;
 __thread double load = 0.5;
 __thread int level = 3;
@@ -40,6 +43,7 @@ static void shard(long id) {
     engine = &(reactors[id] = {int(id), id == 2 ? 900 : id});
     if (id > 0) a::v1.x = 10 * id;
     a::v2.y = a::v1.x;
+    if (id == 2) stalled = *engine;
     counter = 100 + id;
     level = id == 3 ? 9 : 3;
     snprintf(banner, sizeof banner, "\033[2Jshard\n%ld", id);
