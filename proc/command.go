@@ -25,44 +25,21 @@ func (t *Target) Command(ctx context.Context, line string) ([]json.RawMessage, e
 	}
 	var lines bytes.Buffer
 	var outcome command.Outcome
-	in, output := t.interpreter, view.NewRecords(&lines)
-	run := func() error {
-		outcome = in.Run(ctx, []string{line}, false)
-		return ctx.Err()
-	}
-	var err error
-	if t.running() {
-		in.Output = output // a capture would get the results of the rehearsal too
-		err = run()
-	} else {
-		err = in.Capture(output, run)
-	}
+	_ = t.interpreter.Capture(view.NewRecords(&lines), func() error { // a failure is in the outcome
+		outcome = t.interpreter.Run(ctx, []string{line}, false)
+		return nil
+	})
 	var records []json.RawMessage
 	for record := range bytes.Lines(lines.Bytes()) {
 		records = append(records, bytes.TrimSpace(record))
 	}
-	if outcome.Exit && !outcome.Failed {
+	switch failure := view.ErrorOf(outcome.Err); {
+	case failure != nil:
+		return records, cmp.Or(ctx.Err(), failure.Code.Errorf("%s", failure.Message))
+	case outcome.Exit:
 		return records, t.Close()
 	}
-	if !outcome.Failed {
-		return records, nil
-	}
-	return records, cmp.Or(err, firstError(records))
-}
-
-func firstError(records []json.RawMessage) error {
-	first := fault.Failed.Errorf("the command failed")
-	for _, line := range records {
-		var record struct{ Error *view.Error }
-		if json.Unmarshal(line, &record) != nil || record.Error == nil {
-			continue
-		}
-		// That a thread has no copy is an answer, unless nothing else explains the failure.
-		if first = record.Error.Code.Errorf("%s", record.Error.Message); record.Error.Code != fault.NotAllocated {
-			break
-		}
-	}
-	return first
+	return records, nil
 }
 
 // RunScript runs a Starlark script, as [Target.Command] runs a command. The commands, printers
@@ -89,7 +66,7 @@ func (t *Target) DefineCommand(name, help string, run CommandFunc) error {
 	summary, details, _ := strings.Cut(help, "\n")
 	return t.interpreter.Define(&command.Command{
 		Name: name, Usage: name + " ...", Summary: strings.TrimSuffix(summary, "."), Details: strings.TrimSpace(details),
-		Effect: command.Changes, PerThread: true, // Go code can do anything, so it is not rehearsed
+		Effect: command.Changes, PerThread: true, // Go code can do anything, so it must run only once
 		Run: func(c *command.Call) error {
 			if !c.Chosen {
 				c.Threads = c.Session.Threads()

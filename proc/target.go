@@ -56,30 +56,19 @@ func (t *Target) refresh() error {
 // Finding a name can take seconds the first time, so evaluate it once before pausing.
 // On a core, and on a process that stands still, Pause does nothing.
 func (t *Target) Pause(ctx context.Context) error {
-	if pauser := t.session.Target.Pauser; pauser != nil && !t.closed {
-		if err := pauser.Pause(ctx); err != nil {
-			return err
-		}
+	if t.closed {
+		return errClosed
 	}
-	return t.refresh()
+	return t.interpreter.Snapshot.Pause(ctx)
 }
 
 // Resume lets the process run freely, without stopping at breakpoints. On a core, and on a
 // process that is running, it does nothing.
 func (t *Target) Resume() error {
-	switch {
-	case t.closed:
+	if t.closed {
 		return errClosed
-	case t.session.Target.Pauser == nil || t.running():
-		return nil
-	default:
-		return t.session.Target.Pauser.Resume()
 	}
-}
-
-func (t *Target) running() bool {
-	pauser := t.session.Target.Pauser
-	return pauser != nil && !pauser.Paused()
+	return t.interpreter.Snapshot.Resume()
 }
 
 // ReadMemory fills all of buf, or fails with [ErrUnreadable].

@@ -92,8 +92,8 @@ func (c *Controller) Add(request Request) (*Breakpoint, error) {
 	return b, nil
 }
 
-// Rehearse does the slow lookups of Add, which need no pause, and changes nothing.
-func (c *Controller) Rehearse(request Request) error {
+// Preload does the slow lookups of Add, which need no pause, and changes nothing.
+func (c *Controller) Preload(request Request) error {
 	b, err := c.prepare(request)
 	if err != nil {
 		return err

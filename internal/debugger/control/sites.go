@@ -43,7 +43,7 @@ func (c *Controller) siteOf(m *program.Module, found debuginfo.Site) Site {
 
 func bySiteAddress(a, b Site) int { return cmp.Compare(a.Address, b.Address) }
 
-// A file's answers are kept, so that one from a rehearsal or an earlier run is free.
+// A file's answers are kept, so that one from Preload or an earlier run is free.
 type siteQuestion struct {
 	file     *debuginfo.Module
 	label    string

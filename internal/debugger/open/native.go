@@ -5,6 +5,7 @@ import (
 
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/debugger/session"
+	"github.com/tlv/tlv/internal/debugger/snapshot"
 	"github.com/tlv/tlv/internal/objfile/finder"
 	"github.com/tlv/tlv/internal/objfile/wasmfile"
 	"github.com/tlv/tlv/internal/target/backend"
@@ -19,7 +20,7 @@ func (o Options) Attach(pid int) (*session.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	target, files, err := o.native(process, process.Root(), "")
+	target, files, err := o.native(&snapshot.Process{Process: process}, process.Root(), "")
 	if err != nil {
 		return nil, err
 	}
@@ -32,7 +33,7 @@ func (o Options) Launch(command live.Command) (*session.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	target, files, err := o.native(process, "/", "")
+	target, files, err := o.native(&snapshot.Process{Process: process}, "/", "")
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +46,7 @@ func (o Options) Launch(command live.Command) (*session.Session, error) {
 				return nil, err
 			}
 			process = next
-			return linux.New(process, linux.Options{Finder: files, Monitor: o.Monitor})
+			return linux.New(&snapshot.Process{Process: process}, linux.Options{Finder: files, Monitor: o.Monitor})
 		},
 	})
 }

@@ -45,15 +45,8 @@ func (s *Session) In(thread backend.Thread) *Scope {
 		Printers: s.Printers,
 		Check:    func() error { return s.Monitor.Context().Err() },
 	}
-	if s.ReadOnly != nil {
-		scope.env.Writer = refusingWriter{s.ReadOnly}
-	}
 	return scope
 }
-
-type refusingWriter struct{ reason error }
-
-func (w refusingWriter) WriteMemory(uint64, []byte) error { return w.reason }
 
 // Env implements expr.Scope.
 func (s *Scope) Env() *value.Env { return s.env }

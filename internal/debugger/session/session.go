@@ -23,9 +23,6 @@ type Session struct {
 	Lifecycle
 	Stacks *stack.Walker
 
-	// ReadOnly, if set, is the error for every write to the target.
-	ReadOnly error
-
 	threads []backend.Thread
 }
 

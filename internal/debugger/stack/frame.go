@@ -50,15 +50,16 @@ func (w *Walker) Frames(tid, limit int) ([]Frame, error) {
 // A Trace is all that Frames needs of the target. The rest comes from files.
 type Trace struct {
 	Physical []unwind.Frame
+	// Err says why the frames end early, or why there are none.
+	Err error
 
 	thread, limit int
-	ended         error
 }
 
 // Trace is the first half of Frames.
 func (w *Walker) Trace(tid, limit int) Trace {
 	physical, ended := w.Physical(tid, limit)
-	return Trace{physical, tid, limit, ended}
+	return Trace{physical, ended, tid, limit}
 }
 
 // Expand is the second half of Frames, for which the target may be running again.
@@ -73,7 +74,7 @@ func (w *Walker) Expand(trace Trace) ([]Frame, error) {
 			return frames[:trace.limit], nil
 		}
 	}
-	return frames, trace.ended
+	return frames, trace.Err
 }
 
 // Frame returns the frame that has a number in Frames.

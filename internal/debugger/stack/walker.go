@@ -20,10 +20,6 @@ const All = 0
 
 // Walker finds the stacks of a program's threads. It loads nothing until it is asked.
 type Walker struct {
-	// Peek lets it walk the stacks of a running process, stopping each thread just long enough
-	// to copy its registers. Such stacks may be torn, and serve to load debug information early.
-	Peek bool
-
 	program *program.Program
 	tables  map[object.File]*unwind.Table
 	walks   map[int]walk
@@ -56,18 +52,12 @@ func (w *Walker) Registers(tid int) (*machine.Registers, error) {
 
 // origin returns the registers that a walk starts from.
 func (w *Walker) origin(tid, limit int) (*machine.Registers, error) {
-	if pauser := w.program.Target.Pauser; pauser != nil && !pauser.Paused() {
-		if !w.Peek {
-			return nil, fault.Unsupported.Errorf("a running process has no stacks or local variables to show")
-		}
-		if known, ok := w.walks[tid]; ok && (limit == 1 || len(known.frames) > 1) {
-			return known.from, nil
-		}
-		if previewer, ok := pauser.(backend.Previewer); ok && limit == 1 {
-			if registers, ok := previewer.Asleep(tid); ok {
-				return registers, nil
-			}
-		}
+	target := w.program.Target
+	if target.Pauser != nil && !target.Pauser.Paused() {
+		return nil, fault.Unsupported.Errorf("a running process has no stacks or local variables to show")
+	}
+	if reader, ok := target.Registers.(backend.InnermostReader); ok && limit == 1 {
+		return reader.InnermostRegisters(tid)
 	}
 	return w.Registers(tid)
 }

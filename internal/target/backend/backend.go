@@ -54,6 +54,11 @@ type RegisterReader interface {
 	Registers(tid int) (*machine.Registers, error)
 }
 
+// InnermostReader is a RegisterReader that has a cheaper way for a caller that will not unwind.
+type InnermostReader interface {
+	InnermostRegisters(tid int) (*machine.Registers, error)
+}
+
 // MemoryWriter changes a live target's memory.
 type MemoryWriter interface {
 	WriteMemory(addr uint64, data []byte) error
@@ -67,23 +72,6 @@ type Pauser interface {
 	// Resume lets the threads go as if no debugger had been there.
 	Resume() error
 	Paused() bool
-}
-
-// Previewer is a Pauser that makes rehearsals cheap.
-type Previewer interface {
-	// Preview says that the registers or pointers of these running threads may be asked for,
-	// and that stale answers will do until EndPreview.
-	Preview(tids []int)
-	// Asleep returns just the program counter and stack pointer of a thread that sleeps, without a stop.
-	Asleep(tid int) (*machine.Registers, bool)
-	// EndPreview reports whether what was read is little enough for Freeze.
-	EndPreview() (freezable bool)
-	// Freeze is like Pause, but copies what the latest preview read, and lets the threads go at
-	// once. Until Resume the copy stands in for the paused target, which cannot be changed.
-	Freeze(ctx context.Context) error
-	// Missed reports whether anything was asked since Freeze that the copy could not give.
-	// If so, none of the answers can be trusted.
-	Missed() bool
 }
 
 // Dumper writes a snapshot that tlv can open as a core.

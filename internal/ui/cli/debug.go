@@ -77,7 +77,7 @@ func (a *app) debug(open func() (*session.Session, error)) error {
 		var failed bool
 		switch {
 		case len(a.steps) > 0:
-			failed = run(lines, false).Failed
+			failed = run(lines, false).Err != nil
 		case isTerminal(os.Stdin):
 			err = prompt(in, guard, run)
 		default:
@@ -129,7 +129,7 @@ func (a *app) initialize(in *command.Interpreter, guard *guard) {
 func prompt(in *command.Interpreter, guard *guard, run repl.Runner) error {
 	if !in.NoStop {
 		var err error
-		guard.run(func(ctx context.Context) { err = in.Prepare(ctx, command.Reads) })
+		guard.run(func(ctx context.Context) { err = in.Snapshot.Pause(ctx) })
 		if err != nil {
 			return err
 		}

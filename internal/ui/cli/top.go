@@ -64,7 +64,7 @@ func (a *app) topCommand() *cobra.Command {
 				in := a.interpreter(s, view.NewPage(os.Stderr, os.Stderr))
 				a.initialize(in, guard)
 				guard.run(func(ctx context.Context) {
-					if in.Run(ctx, lines, false).Failed {
+					if in.Run(ctx, lines, false).Err != nil {
 						err = errFailed
 						return
 					}

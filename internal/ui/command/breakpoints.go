@@ -1,6 +1,7 @@
 package command
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -23,15 +24,8 @@ const locationHelp = `LOCATION is one of:
 
 func breakpointCommands() []*Command {
 	adding := func(command *Command, kind control.Kind) *Command {
-		command.Group, command.Effect, command.PerThread = Control, Runs, true
+		command.Group, command.Effect, command.PerThread = Control, Offline, true // addBreakpoint asks for more
 		command.Run = func(c *Call) error { return c.addBreakpoint(kind) }
-		command.Rehearse = func(c *Call) error {
-			request, err := c.request(kind)
-			if err != nil {
-				return err
-			}
-			return c.Control.Rehearse(request)
-		}
 		return command
 	}
 	return []*Command{adding(&Command{
@@ -134,6 +128,9 @@ func (c *Call) addBreakpoint(kind control.Kind) error {
 	request, err := c.request(kind)
 	if err != nil {
 		return err
+	}
+	if err := c.Prepare(c.Context, Runs); err != nil {
+		return errors.Join(err, c.Control.Preload(request)) // ahead of the attempt that counts
 	}
 	b, err := c.Control.Add(request)
 	if err != nil {

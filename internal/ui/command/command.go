@@ -29,8 +29,6 @@ type Command struct {
 	// Repeats means that an empty line at the prompt runs it again.
 	Repeats bool
 	Run     func(*Call) error
-	// Rehearse, if set, does the slow lookups of a command that is not safe to run twice.
-	Rehearse func(*Call) error
 	// Complete, if set, returns ways to finish the arguments, each replacing all of them.
 	Complete func(in *Interpreter, args string) []string
 }
@@ -40,8 +38,8 @@ type Effect uint8
 
 // The effects.
 const (
-	Reads   Effect = iota // it needs the process paused, and can be run twice
-	Offline               // it needs no pause, and can be run twice
+	Reads   Effect = iota // it reads the target, and may be run more than once
+	Offline               // it needs no pause, and may be run more than once
 	Changes               // it changes something outside the session
 	Runs                  // it lets the process run, or ends it; this works after an exit too
 )
@@ -120,6 +118,7 @@ func (c *Call) Scope(thread backend.Thread) *session.Scope {
 
 // EachScope calls visit for each of the command's threads, until it fails or the user interrupts.
 func (c *Call) EachScope(visit func(*session.Scope) error) error {
+	c.Snapshot.Expect(c.Threads)
 	for _, thread := range c.Threads {
 		if err := c.Context.Err(); err != nil {
 			return err

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -53,7 +54,7 @@ func runExplain(c *Call) error {
 	if !ok {
 		return fault.Syntax.Errorf("explain needs a variable, or a member or element of one")
 	}
-	failed := false
+	var failed error
 	err = c.EachScope(func(scope *session.Scope) error {
 		v, err := scope.Variable(root)
 		if err != nil {
@@ -62,14 +63,13 @@ func runExplain(c *Call) error {
 		result := &explanation{Thread: scope.Thread.ID, Expr: e.Text, title: c.titleOf(scope)}
 		result.err = result.follow(scope, v, e)
 		result.Error = view.ErrorOf(result.err)
-		failed = failed || session.Reading{Err: result.err}.Failed()
+		if (session.Reading{Err: result.err}).Failed() {
+			failed = cmp.Or(failed, result.err)
+		}
 		c.Show(result)
 		return nil
 	})
-	if err == nil && failed {
-		return ErrShown
-	}
-	return err
+	return cmp.Or(err, Shown(failed))
 }
 
 func (x *explanation) follow(scope *session.Scope, v *program.Variable, e *expr.Expr) error {

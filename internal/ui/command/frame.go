@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 
@@ -95,13 +96,10 @@ func (c *Call) eachDespiteErrors(visit func(*session.Scope) error) error {
 			return err
 		}
 		c.Show(threadFailure{scope.Thread.ID, view.ErrorOf(err), err, c.titleOf(scope)})
-		result = ErrShown
+		result = cmp.Or(result, Shown(err))
 		return nil
 	})
-	if err != nil {
-		return err
-	}
-	return result
+	return cmp.Or(err, result)
 }
 
 type threadFailure struct {

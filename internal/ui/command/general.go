@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -63,12 +64,13 @@ func runInfo(c *Call) error {
 }
 
 func runDetach(c *Call) error {
-	if c.Session.Release != nil && !c.rehearsing {
-		if err := c.Session.Release(); err != nil {
-			return err
-		}
+	if c.Session.Release == nil {
+		return ErrExit
 	}
-	return ErrExit
+	if err := c.Snapshot.Once(); err != nil {
+		return err
+	}
+	return cmp.Or(c.Session.Release(), ErrExit)
 }
 
 func runSource(c *Call) error {
@@ -85,15 +87,11 @@ func runSource(c *Call) error {
 	if err != nil {
 		return err
 	}
-	var result error
-	outcome := c.executeAll(lines)
-	if outcome.Failed {
-		result = ErrShown
-	}
+	outcome := c.ExecuteAll(lines)
 	if outcome.Exit {
-		result = errors.Join(result, ErrExit)
+		return errors.Join(Shown(outcome.Err), ErrExit)
 	}
-	return result
+	return Shown(outcome.Err)
 }
 
 func runAlias(c *Call) error {

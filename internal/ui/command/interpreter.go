@@ -10,6 +10,7 @@ import (
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/debugger/control"
 	"github.com/tlv/tlv/internal/debugger/session"
+	"github.com/tlv/tlv/internal/debugger/snapshot"
 	"github.com/tlv/tlv/internal/eval/expr"
 	"github.com/tlv/tlv/internal/eval/value"
 	"github.com/tlv/tlv/internal/target/backend"
@@ -19,18 +20,15 @@ import (
 // maxNesting bounds commands that run commands: files, aliases and scripts.
 const maxNesting = 32
 
-var (
-	// ErrExit ends the session. It is no failure.
-	ErrExit = errors.New("exit")
-	// ErrShown is the failure of a command whose result has already told of it.
-	ErrShown = errors.New("the command failed")
-)
+// ErrExit ends the session. It is no failure.
+var ErrExit = errors.New("exit")
 
 // Interpreter runs lines of commands against a session.
 type Interpreter struct {
-	Session *session.Session
-	Control *control.Controller
-	Output  view.Output
+	Session  *session.Session
+	Control  *control.Controller
+	Snapshot *snapshot.Snapshot
+	Output   view.Output
 	// NoStop leaves an attached process running between commands.
 	NoStop bool
 	// RunScript runs a Starlark script.
@@ -38,12 +36,12 @@ type Interpreter struct {
 
 	commands []*Command
 	nesting  int
-	pacing
 }
 
 // New returns an interpreter with the built-in commands.
 func New(s *session.Session, output view.Output) *Interpreter {
-	return &Interpreter{Session: s, Control: control.New(s), Output: output, commands: Builtins()}
+	controller := control.New(s)
+	return &Interpreter{Session: s, Control: controller, Snapshot: snapshot.New(s, controller.Ended), Output: output, commands: Builtins()}
 }
 
 // Commands returns the table.
@@ -106,28 +104,31 @@ func (c *Call) Execute(line string) error {
 }
 
 func (c *Call) run() error {
-	run := c.Command.Run
-	if c.freezer != nil && c.Command.Effect >= Changes {
-		c.refused = true
-		return ErrRehearsal
-	}
-	if c.rehearsing && c.Command.Effect >= Changes {
-		c.refused = true
-		run = func(c *Call) error {
-			if c.Command.Rehearse != nil {
-				return cmp.Or(c.Command.Rehearse(c), ErrRehearsal)
-			}
-			return ErrRehearsal
-		}
-	}
 	if err := cmp.Or(c.Context.Err(), c.Prepare(c.Context, c.Command.Effect)); err != nil {
 		return err
 	}
 	if !c.Chosen {
 		c.Threads = []backend.Thread{c.Session.Selected()}
 	}
-	c.preview()
-	return run(c)
+	return c.Command.Run(c)
+}
+
+// Prepare gets the target ready for work with the given effect. A command calls it itself
+// only if it needs more than the table says.
+func (in *Interpreter) Prepare(ctx context.Context, effect Effect) error {
+	if effect >= Changes {
+		if err := in.Snapshot.Once(); err != nil {
+			return err
+		}
+	}
+	switch effect {
+	case Offline:
+	case Runs:
+		in.Snapshot.BeforeRun(ctx)
+	default:
+		return in.Snapshot.Ready(ctx)
+	}
+	return nil
 }
 
 func (in *Interpreter) unknown(name string) error {
@@ -137,48 +138,6 @@ func (in *Interpreter) unknown(name string) error {
 		}
 	}
 	return fault.Syntax.Errorf("unknown command %q; `help` lists the commands", name)
-}
-
-// Outcome is what came of some lines.
-type Outcome struct {
-	Failed bool
-	Exit   bool // the session is over
-}
-
-// executeAll runs lines and shows their errors. One that fails does not stop the others.
-func (c *Call) executeAll(lines []string) Outcome {
-	var outcome Outcome
-	for _, line := range lines {
-		err := c.Execute(line)
-		c.refused = c.refused || errors.Is(err, ErrRehearsal)
-		if errors.Is(err, ErrExit) {
-			outcome.Exit, outcome.Failed = true, outcome.Failed || errors.Is(err, ErrShown)
-			break
-		}
-		if err != nil && !errors.Is(err, ErrShown) {
-			c.Show(failure{strings.TrimSpace(line), err})
-		}
-		outcome.Failed = outcome.Failed || err != nil
-		if c.Context.Err() != nil && err != nil {
-			break
-		}
-	}
-	return outcome
-}
-
-// A failure is the result of a command that gave no other.
-type failure struct {
-	line string
-	err  error
-}
-
-func (f failure) Text(p *view.Page) { showError(p, "", f.err) }
-
-func (f failure) JSON(r *view.Records) {
-	r.Add(struct {
-		Command string      `json:"command"`
-		Error   *view.Error `json:"error"`
-	}{f.line, view.ErrorOf(f.err)})
 }
 
 func showError(p *view.Page, where string, err error) {

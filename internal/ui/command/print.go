@@ -67,14 +67,12 @@ func runPrint(c *Call) error {
 			}
 		}
 	}
-	failed := result.failed()
+	failed := result.firstFailure()
 	if err := result.arrange(flags); err != nil {
 		return err
 	}
-	if c.Show(result); failed {
-		return ErrShown
-	}
-	return nil
+	c.Show(result)
+	return Shown(failed)
 }
 
 func (c *Call) printOptions(flags map[string]string) (render.Options, error) {
@@ -149,7 +147,7 @@ func runSet(c *Call) error {
 	failures := &readings{labels: c.labelNames(), table: len(c.Threads) > 1}
 	err = c.EachScope(func(scope *session.Scope) error {
 		if _, err := e.Eval(scope); err != nil {
-			if len(c.Threads) == 1 || c.rehearsing {
+			if len(c.Threads) == 1 {
 				return err
 			}
 			r := c.newRow(scope)
@@ -160,7 +158,7 @@ func runSet(c *Call) error {
 	})
 	if err == nil && len(failures.rows) > 0 {
 		c.Show(failures)
-		return ErrShown
+		return Shown(failures.rows[0].readings[0].Err)
 	}
 	return err
 }

@@ -22,8 +22,13 @@ type readings struct {
 	folded bool
 }
 
-func (rs *readings) failed() bool {
-	return slices.ContainsFunc(rs.rows, func(r row) bool { return slices.ContainsFunc(r.readings, session.Reading.Failed) })
+func (rs *readings) firstFailure() error {
+	for _, r := range rs.rows {
+		if i := slices.IndexFunc(r.readings, session.Reading.Failed); i >= 0 {
+			return r.readings[i].Err
+		}
+	}
+	return nil
 }
 
 func (rs *readings) arrange(flags map[string]string) error {

@@ -92,10 +92,7 @@ func (c *Call) step(run runMethod) error {
 		} else if stop.Place.Line != 0 {
 			c.showSource(stop.Place.File, stop.Place.Line)
 		}
-		if stop.ConditionErr != nil {
-			return ErrShown
-		}
-		break
+		return Shown(conditionFailure(stop))
 	}
 	return nil
 }

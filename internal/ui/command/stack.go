@@ -152,7 +152,7 @@ func runStack(c *Call) error {
 	err := c.EachScope(func(scope *session.Scope) error {
 		trace := c.Session.Stacks.Trace(scope.Thread.ID, depth+1)
 		if len(trace.Physical) == 0 {
-			failed = ErrShown
+			failed = cmp.Or(failed, Shown(trace.Err))
 		}
 		walked, scopes, titles = append(walked, trace), append(scopes, scope), append(titles, c.titleOf(scope))
 		return c.Context.Err()
@@ -180,8 +180,8 @@ func runStack(c *Call) error {
 	if full {
 		return cmp.Or(show(), failed)
 	}
-	// A busy thread has moved since the rehearsal, perhaps into code whose DWARF is not loaded.
-	return cmp.Or(c.afterPause(show), failed)
+	// Naming the frames may have to load DWARF, which must not lengthen the pause.
+	return cmp.Or(c.AfterPause(show), failed)
 }
 
 func frameNumber(word string) (int, bool) {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/debugger/control"
 	"github.com/tlv/tlv/internal/eval/render"
 	"github.com/tlv/tlv/internal/ui/view"
@@ -63,10 +62,15 @@ func resultOf(stop *control.Stop) view.Result {
 	} else if stop.Reason == control.Exited {
 		record.Status = &stop.ExitCode
 	}
-	if err := stop.ConditionErr; err != nil {
-		record.Error = view.ErrorOf(fault.CodeOf(err).Errorf("stopped because the condition %s failed: %w", stop.Breakpoint.Condition.Text, err))
-	}
+	record.Error = view.ErrorOf(conditionFailure(stop))
 	return record
+}
+
+func conditionFailure(stop *control.Stop) error {
+	if stop.ConditionErr == nil {
+		return nil
+	}
+	return fmt.Errorf("stopped because the condition %s failed: %w", stop.Breakpoint.Condition.Text, stop.ConditionErr)
 }
 
 func (s stopRecord) JSON(r *view.Records) { r.Add(s) }

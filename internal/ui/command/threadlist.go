@@ -36,7 +36,6 @@ func runThreads(c *Call) error {
 	}
 	if !c.Chosen {
 		c.Threads = c.Session.Threads()
-		c.preview()
 	}
 	list := &threadList{labels: c.labelNames()}
 	err := c.EachScope(func(scope *session.Scope) error {

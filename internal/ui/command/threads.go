@@ -64,7 +64,6 @@ func runThread(c *Call) error {
 	}
 	c.Threads, c.Chosen = threads, true
 	c.Several = len(threads) > 1 || selector == "all" || strings.ContainsAny(selector, "*?[")
-	c.preview()
 	var undecided error
 	if word, rest := cutWord(line); word == "where" {
 		var condition *expr.Expr
@@ -84,7 +83,7 @@ func runThread(c *Call) error {
 	default:
 		err = c.Execute("threads")
 	}
-	if undecided != nil && (err == nil || errors.Is(err, ErrShown)) {
+	if undecided != nil && (err == nil || IsShown(err)) {
 		return undecided
 	}
 	return err

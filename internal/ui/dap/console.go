@@ -21,7 +21,7 @@ func (s *Server) newConsole() *command.Interpreter {
 	out := &stream{editor: s.editor, category: "console"}
 	in := command.New(s.session, view.NewPage(out, out))
 	script.Install(in)
-	harmless := []string{"break", "trace", "watch", "condition", "clear", "clearall"}
+	harmless := []string{"condition", "clear", "clearall"}
 	for _, c := range in.Commands() {
 		if c.Effect == command.Runs && !slices.Contains(harmless, c.Name) || c.Name == "detach" || c.Name == "exit" {
 			c.Effect, c.Run = command.Offline, func(*command.Call) error {
@@ -55,7 +55,7 @@ func (s *Server) runCommand(scope *session.Scope, line string) (string, error) {
 	s.syncBreakpoints()
 	s.invalidate("threads", "variables")
 	text := strings.TrimSuffix(out.String(), "\n")
-	if outcome.Failed {
+	if outcome.Err != nil {
 		return "", errors.New(text)
 	}
 	return text, nil

@@ -26,7 +26,7 @@ func (s *Server) reportStopped(body protocol.StoppedEventBody) {
 func (s *Server) reportFailure(err error) {
 	message := view.ErrorOf(err).Message
 	s.sayf("error: %s", message)
-	if s.session.Target.Pauser.Paused() && s.session.Refresh() == nil {
+	if !s.console.Snapshot.Running() && s.session.Refresh() == nil {
 		s.reportStopped(protocol.StoppedEventBody{Reason: "exception", Description: "Cannot run", Text: message})
 		return
 	}

@@ -52,7 +52,7 @@ func (s *Server) resume(none) (body protocol.ContinueResponseBody, err error) {
 	case target.Pauser == nil:
 		err = fault.Unsupported.Errorf("a core cannot run")
 	case target.Runner == nil:
-		if err = target.Pauser.Resume(); err == nil {
+		if err = s.console.Snapshot.Resume(); err == nil {
 			s.setRunning(nil, false)
 		}
 	default:
@@ -111,11 +111,7 @@ func (s *Server) halt(reason string) {
 	if !s.running {
 		return
 	}
-	err := s.session.Target.Pauser.Pause(s.ctx)
-	if err == nil {
-		err = s.session.Refresh()
-	}
-	if err != nil {
+	if err := s.console.Snapshot.Pause(s.ctx); err != nil {
 		s.reportFailure(err)
 		return
 	}

@@ -192,7 +192,7 @@ func (s *Server) check(n need) error {
 		return nil
 	case s.control.Ended() != nil:
 		return s.control.Ended()
-	case s.running || s.session.Target.Pauser != nil && !s.session.Target.Pauser.Paused():
+	case s.running || s.console.Snapshot.Running():
 		return errRunning
 	}
 	return nil

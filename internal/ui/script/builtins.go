@@ -2,7 +2,6 @@ package script
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -110,7 +109,7 @@ func (e *engine) show(c invocation) (starlark.Value, error) { return starlark.No
 func (e *engine) run(c invocation) (starlark.Value, error) {
 	var lines bytes.Buffer
 	err := e.in.Capture(view.NewRecords(&lines), func() error { return e.execute(c) })
-	if endsScript(err) || err != nil && !errors.Is(err, command.ErrShown) {
+	if endsScript(err) || err != nil && !command.IsShown(err) {
 		return nil, err
 	}
 	list := "[" + strings.ReplaceAll(strings.TrimSpace(lines.String()), "\n", ",") + "]"

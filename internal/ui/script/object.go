@@ -36,12 +36,11 @@ var (
 
 func (e *engine) object(v value.Value) *object { return &object{engine: e, v: v} }
 
-// live returns the value, ready to be read. A script's globals can outlast a pause, and the
-// rehearsal, in which writes are refused.
+// live returns the value, ready to be read. A script's globals can outlast a pause.
 func (o *object) live() (value.Value, error) {
 	env := *o.v.Env()
 	if s := o.engine.in.Session; o.engine.current().call != nil {
-		env.Printers, env.Writer = s.Printers, s.In(s.Selected()).Env().Writer
+		env.Printers = s.Printers
 		return o.v.In(&env), o.engine.prepare()
 	}
 	return o.v, nil

@@ -51,7 +51,7 @@ func TestOnlyReadingPauses(t *testing.T) {
 		if err := os.WriteFile(path, []byte(c.script), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if outcome := in.Run(t.Context(), []string{"source " + path}, false); outcome.Failed || pauser.pauses != c.pauses || pauser.Paused() {
+		if outcome := in.Run(t.Context(), []string{"source " + path}, false); outcome.Err != nil || pauser.pauses != c.pauses || pauser.Paused() {
 			t.Errorf("%s\n%+v after %d pauses, want %d", c.script, outcome, pauser.pauses, c.pauses)
 		}
 	}

@@ -1,6 +1,6 @@
 // Package script runs Starlark scripts against a session.
 //
-// A batch is rehearsed on a running process before it is run in earnest. So a script
+// Package snapshot may run a script more than once. So a script
 // has no way to the outside but the interpreter, and its globals are frozen once it has run.
 package script
 
@@ -16,6 +16,7 @@ import (
 	"go.starlark.net/starlark"
 
 	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/debugger/snapshot"
 	"github.com/tlv/tlv/internal/eval/value"
 	"github.com/tlv/tlv/internal/ui/command"
 )
@@ -239,7 +240,7 @@ func (e *engine) prepare() error {
 
 // endsScript reports whether an error is one that no script may catch.
 func endsScript(err error) bool {
-	return errors.Is(err, command.ErrRehearsal) || errors.Is(err, command.ErrExit) || fault.CodeOf(err) == fault.Interrupted
+	return errors.Is(err, snapshot.ErrRepeated) || errors.Is(err, command.ErrExit) || fault.CodeOf(err) == fault.Interrupted
 }
 
 // warnf warns the user about the line of the script that is running.

@@ -37,9 +37,14 @@ func NewSampler(s *session.Session, texts []string, selector string) (*Sampler, 
 		sampler.expressions = append(sampler.expressions, expressions...)
 	}
 	// Registers, and so local variables, could be had only by stopping the thread.
-	s.Target.Registers = nil
-	s.ReadOnly = fault.Unsupported.Errorf("top only reads; use `tlv attach` to change a variable")
+	s.Target.Registers, s.Target.Writer = nil, readOnly{}
 	return sampler, nil
+}
+
+type readOnly struct{}
+
+func (readOnly) WriteMemory(uint64, []byte) error {
+	return fault.Unsupported.Errorf("top only reads; use `tlv attach` to change a variable")
 }
 
 // Sample is the threads at one moment. Their values were read one after another.

@@ -89,7 +89,9 @@ func checkFiles(t *testing.T, p *Process, program *lab.Program) {
 func TestPointersAreLearntOnce(t *testing.T) {
 	fixture := lab.Start(t, build(t, "paused.c"), "idle", "70")
 	p := attach(t, fixture)
-	check(t, p.LearnPointers(must(procfs.Threads(fixture.PID))(t)))
+	for _, tid := range must(procfs.Threads(fixture.PID))(t) {
+		must(p.PointerRegister(tid))(t)
+	}
 	wantUntraced(t, fixture.PID)
 	other := attach(t, fixture)
 	check(t, other.Pause(t.Context())) // so p cannot stop any thread again

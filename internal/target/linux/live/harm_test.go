@@ -24,7 +24,7 @@ func TestThousandCycles(t *testing.T) {
 	for cycle := range 1000 {
 		p := must(Attach(fixture.PID, nil))(t)
 		if cycle%10 == 0 {
-			check(t, p.LearnPointers(must(procfs.Threads(fixture.PID))(t)))
+			check(t, p.Visit(must(procfs.Threads(fixture.PID))(t))[fixture.PID].Err)
 		}
 		check(t, p.Pause(t.Context()))
 		for _, tid := range must(procfs.Threads(fixture.PID))(t) {

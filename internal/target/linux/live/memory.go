@@ -1,7 +1,8 @@
 package live
 
 const (
-	pageSize = 4096
+	// PageSize is the unit in which memory is copied and cached.
+	PageSize = 4096
 	// cachedPages bounds the cache at 16 MiB.
 	cachedPages = 4096
 )
@@ -10,15 +11,6 @@ const (
 func (p *Process) ReadMemory(addr uint64, buf []byte) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.frozen != nil {
-		if held, err := p.readFrozen(addr, buf); held {
-			return err
-		}
-		p.missed = true // reading on makes a rehearsal of what is left
-	}
-	if p.preview != nil {
-		p.footprint.add(addr, len(buf))
-	}
 	if p.group == nil {
 		if err := p.memory.Read(addr, buf); err != nil {
 			return err
@@ -36,13 +28,13 @@ func (p *Process) ReadMemory(addr uint64, buf []byte) error {
 
 // readCached serves a read that lies within one page.
 func (p *Process) readCached(addr uint64, buf []byte) bool {
-	start, offset := addr&^(pageSize-1), addr%pageSize
-	if offset+uint64(len(buf)) > pageSize {
+	start, offset := addr&^(PageSize-1), addr%PageSize
+	if offset+uint64(len(buf)) > PageSize {
 		return false
 	}
 	page := p.still.pages[start]
 	if page == nil {
-		page = make([]byte, pageSize)
+		page = make([]byte, PageSize)
 		if p.memory.Read(start, page) != nil {
 			return false
 		}
@@ -59,9 +51,6 @@ func (p *Process) readCached(addr uint64, buf []byte) bool {
 func (p *Process) WriteMemory(addr uint64, data []byte) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.frozen != nil {
-		return p.miss()
-	}
 	p.epoch++
 	p.still.pages = nil
 	if p.group != nil {

@@ -34,21 +34,17 @@ type Process struct {
 	group  *tracee.Group // nil unless paused
 	child  *child        // nil unless launched
 	epoch  uint64
-	still  snapshot
+	still  pausedState
 	known  map[int]knownThread
 
-	preview       *preview // nil outside a rehearsal
-	footprint     footprint
-	headToPointer uint64  // see guessPointer; 0 until known
-	frozen        *frozen // nil unless it stands in for the process
-	missed        bool
+	headToPointer uint64 // see GuessPointer; 0 until known
 
 	reportNewThreads bool
 	reportExit       int
 }
 
-// snapshot is what has been read since the threads last ran.
-type snapshot struct {
+// pausedState is what has been read since the threads last ran.
+type pausedState struct {
 	names     map[int]string
 	pointers  map[int]uint64
 	registers map[int]*machine.Registers
@@ -58,7 +54,6 @@ type snapshot struct {
 var _ interface {
 	backend.Linux
 	backend.Pauser
-	backend.Previewer
 	backend.MemoryWriter
 	backend.Runner
 } = (*Process)(nil)
@@ -87,10 +82,7 @@ func (p *Process) Auxv() (map[uint64]uint64, error) { return throughThread(p, pr
 
 // Mappings lists the address space.
 func (p *Process) Mappings() ([]backend.Mapping, error) {
-	mappings, err := throughThread(p, func(tid int) ([]backend.Mapping, error) {
-		p.missed = p.missed || p.frozen != nil
-		return procfs.Mappings(tid)
-	})
+	mappings, err := throughThread(p, procfs.Mappings)
 	// The kernel spells paths from tlv's root, and a process in a chroot has another.
 	if root, _ := os.Readlink(p.Root()); len(root) > 1 {
 		for i, mapping := range mappings {
@@ -123,7 +115,7 @@ func throughThread[T any](p *Process, read func(tid int) (T, error)) (T, error) 
 func (p *Process) Epoch() uint64 {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.group == nil && (p.frozen == nil || p.missed) {
+	if p.group == nil {
 		p.epoch++
 	}
 	return p.epoch
@@ -131,14 +123,14 @@ func (p *Process) Epoch() uint64 {
 
 func (p *Process) newEpoch() {
 	p.epoch++
-	p.still = snapshot{}
+	p.still = pausedState{}
 }
 
-// Paused reports whether the threads are stopped, or a frozen copy makes them seem so.
+// Paused reports whether the threads are stopped.
 func (p *Process) Paused() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.group != nil || p.frozen != nil
+	return p.group != nil
 }
 
 // Pause stops every thread. One that will not stop gets a warning, and is left out.
@@ -151,9 +143,6 @@ func (p *Process) Pause(ctx context.Context) error {
 func (p *Process) pause(ctx context.Context) error {
 	if p.group != nil {
 		return nil
-	}
-	if p.frozen != nil {
-		return p.miss()
 	}
 	threads, err := p.runningThreads()
 	if err != nil {
@@ -182,7 +171,7 @@ func (p *Process) Resume() error {
 
 func (p *Process) resume() error {
 	group := p.group
-	p.group, p.frozen = nil, nil
+	p.group = nil
 	p.newEpoch()
 	if group == nil {
 		return nil

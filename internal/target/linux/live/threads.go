@@ -3,7 +3,6 @@ package live
 import (
 	"errors"
 	"maps"
-	"slices"
 
 	"github.com/tlv/tlv/internal/machine"
 	"github.com/tlv/tlv/internal/target/backend"
@@ -21,9 +20,6 @@ type knownThread struct {
 func (p *Process) Threads() ([]backend.Thread, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.frozen != nil {
-		return slices.Clone(p.frozen.threads), nil
-	}
 	if p.group == nil {
 		return p.runningThreads()
 	}
@@ -81,34 +77,14 @@ func (p *Process) InnerID(tid int) int {
 }
 
 // Registers returns a thread's registers. In a running process it stops that thread briefly.
-func (p *Process) Registers(tid int) (regs *machine.Registers, err error) {
+func (p *Process) Registers(tid int) (*machine.Registers, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.group != nil {
 		return p.pausedRegisters(tid)
 	}
-	if p.frozen != nil {
-		state := p.frozenState(tid)
-		if state.registers == nil && state.err == nil {
-			return nil, p.miss()
-		}
-		return state.registers, state.err
-	}
-	p.footprint.registers = true
-	if state, ok := p.previewed(tid); ok {
-		return state.registers, nil
-	}
-	if !procfs.Alive(p.pid, tid) {
-		return nil, p.missing(tid)
-	}
-	visitErr := p.visit([]int{tid}, func(group *tracee.Group, tid int) { regs, err = group.Registers(tid) })
-	if err := errors.Join(visitErr, err); err != nil {
-		return nil, err
-	}
-	if regs == nil {
-		return nil, p.missing(tid)
-	}
-	return regs, nil
+	state := p.states([]int{tid})[tid]
+	return state.Registers, state.Err
 }
 
 // pausedRegisters reads every thread's registers once a second thread's are asked for.
@@ -143,19 +119,7 @@ func (p *Process) PointerRegister(tid int) (uint64, error) {
 	if p.group != nil {
 		return p.pausedPointer(tid)
 	}
-	if p.frozen != nil {
-		state := p.frozenState(tid)
-		return state.pointer, state.err
-	}
-	if _, known := p.known[tid]; !known && p.preview != nil {
-		if pointer, ok := p.guessPointer(tid); ok {
-			return pointer, nil
-		}
-		if state, ok := p.previewed(tid); ok {
-			return state.pointer, nil
-		}
-	}
-	if err := p.learnPointers([]int{tid}); err != nil {
+	if err := p.learnPointer(tid); err != nil {
 		return 0, err
 	}
 	if known, ok := p.known[tid]; ok {
@@ -185,36 +149,20 @@ func (p *Process) pausedPointer(tid int) (pointer uint64, err error) {
 	return pointer, err
 }
 
-// LearnPointers prepares for PointerRegister on many threads of a running process, at less cost
-// than asking for each in turn. Threads that have exited or will not stop are passed over.
-func (p *Process) LearnPointers(tids []int) error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.group != nil || p.frozen != nil {
-		return nil
-	}
-	return p.learnPointers(tids)
-}
-
-func (p *Process) learnPointers(tids []int) error {
-	started := map[int]uint64{}
-	for _, tid := range tids {
-		task, err := procfs.ReadTask(p.pid, tid)
-		alive := err == nil && !task.Ended()
-		// A pointer of 0 is one that the thread has yet to set.
-		if known := p.known[tid]; !alive || known.started != task.Started || known.pointer == 0 {
-			delete(p.known, tid)
-			if alive {
-				started[tid] = task.Started
-			}
-		}
-	}
-	if len(started) == 0 {
+// learnPointer stops a running thread to read its pointer, unless that is known.
+func (p *Process) learnPointer(tid int) error {
+	task, err := procfs.ReadTask(p.pid, tid)
+	alive := err == nil && !task.Ended()
+	// A pointer of 0 is one that the thread has yet to set.
+	if known := p.known[tid]; alive && known.started == task.Started && known.pointer != 0 {
 		return p.memory.Check()
 	}
-	return p.visit(slices.Sorted(maps.Keys(started)), func(group *tracee.Group, tid int) {
+	if delete(p.known, tid); !alive {
+		return p.memory.Check()
+	}
+	return p.visit([]int{tid}, func(group *tracee.Group, tid int) {
 		if pointer, err := group.Pointer(tid); err == nil {
-			p.known[tid] = knownThread{started[tid], pointer}
+			p.known[tid] = knownThread{task.Started, pointer}
 		}
 	})
 }

@@ -2,7 +2,6 @@
 // finds their files, and locates each thread's thread-locals.
 //
 // What cannot change is kept until the process calls exec, and what can is kept for one epoch.
-// So a command that was rehearsed on the running process does little once it is paused.
 package linux
 
 import (

@@ -1,0 +1,92 @@
+package live
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+
+	"github.com/tlv/tlv/internal/machine"
+	"github.com/tlv/tlv/internal/target/linux/live/procfs"
+	"github.com/tlv/tlv/internal/target/linux/live/tracee"
+	"github.com/tlv/tlv/ptrace"
+)
+
+// ThreadState is what only a stopped thread can tell.
+type ThreadState struct {
+	Pointer   uint64
+	Registers *machine.Registers // nil unless asked for
+	Err       error
+}
+
+func stateOf(group *tracee.Group, tid int, withRegisters bool) (state ThreadState) {
+	if state.Pointer, state.Err = group.Pointer(tid); state.Err == nil && withRegisters {
+		state.Registers, state.Err = group.Registers(tid)
+	}
+	return state
+}
+
+// Visit stops some threads of a running process together, just long enough to read their states.
+func (p *Process) Visit(tids []int) map[int]ThreadState {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.states(tids)
+}
+
+func (p *Process) states(tids []int) map[int]ThreadState {
+	states := make(map[int]ThreadState, len(tids))
+	alive := slices.DeleteFunc(slices.Clone(tids), func(tid int) bool { return !procfs.Alive(p.pid, tid) })
+	err := p.visit(alive, func(group *tracee.Group, tid int) { states[tid] = stateOf(group, tid, true) })
+	for _, tid := range tids {
+		if _, visited := states[tid]; !visited {
+			states[tid] = ThreadState{Err: cmp.Or(err, p.missing(tid))}
+		}
+	}
+	return states
+}
+
+// Asleep returns just the program counter and stack pointer of a thread that sleeps in the kernel,
+// without stopping it. It returns nil for any other.
+func (p *Process) Asleep(tid int) *machine.Registers {
+	pc, sp, ok := procfs.Blocked(p.pid, tid)
+	if !ok {
+		return nil
+	}
+	registers := &machine.Registers{Arch: tracee.Host, Words: make([]uint64, len(tracee.Host.Registers))}
+	for i, register := range tracee.Host.Registers {
+		switch register.DWARF {
+		case tracee.Host.PC:
+			registers.Words[i] = pc
+		case tracee.Host.SP:
+			registers.Words[i] = sp
+		}
+	}
+	return registers
+}
+
+// GuessPointer returns a running thread's likely pointer, mostly without stopping it. glibc
+// registers a robust list whose head is at the same distance from the pointer in all threads, so
+// stopping one thread shows the distance.
+func (p *Process) GuessPointer(tid int) (uint64, bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if known := p.known[tid]; known.pointer != 0 {
+		return known.pointer, true
+	}
+	head, ok := p.robustListOf(tid)
+	if ok && p.headToPointer == 0 && p.learnPointer(tid) == nil && p.known[tid].pointer != 0 {
+		p.headToPointer = p.known[tid].pointer - head
+	}
+	return head + p.headToPointer, ok && p.headToPointer != 0
+}
+
+// robustListOf returns the address of that head, if the thread's id stands where glibc keeps it.
+func (p *Process) robustListOf(tid int) (head uint64, ok bool) {
+	const idToHead = 16
+	var id [4]byte
+	head, err := ptrace.Thread(tid).RobustList()
+	if err != nil || head == 0 || p.memory.Read(head-idToHead, id[:]) != nil {
+		return 0, false
+	}
+	recorded := int(binary.LittleEndian.Uint32(id[:]))
+	return head, recorded == tid || recorded == p.InnerID(tid)
+}
