@@ -140,3 +140,12 @@ func (s *Session) DefinePrinter(pattern string, present printers.Present) error 
 	}
 	return err
 }
+
+// LabelNames lists the labels in the order of Scope.Labels.
+func (s State) LabelNames() []string {
+	var names []string
+	for _, label := range s.Labels {
+		names = append(names, label.Name)
+	}
+	return names
+}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tlv/tlv/internal/debugger/session"
 	"github.com/tlv/tlv/internal/ui/command"
+	"github.com/tlv/tlv/internal/ui/command/builtin"
 	"github.com/tlv/tlv/internal/ui/repl"
 	"github.com/tlv/tlv/internal/ui/script"
 	"github.com/tlv/tlv/internal/ui/view"
@@ -107,7 +108,7 @@ func (a *app) withSession(open func() (*session.Session, error), use func(*sessi
 }
 
 func (a *app) interpreter(s *session.Session, output view.Output) *command.Interpreter {
-	in := command.New(s, output)
+	in := builtin.New(s, output)
 	in.NoStop = a.noStop
 	script.Install(in)
 	return in
@@ -140,7 +141,7 @@ func prompt(in *command.Interpreter, guard *guard, run repl.Runner) error {
 	})
 	guard.onClose(editor.Close)
 	guard.ignoreIdleInterrupts()
-	return editor.Loop(run)
+	return editor.Loop(run, in.Repeats)
 }
 
 // configPath returns "" if the user has no folder for configuration.

@@ -1,10 +1,8 @@
 package command
 
 import (
-	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tlv/tlv/internal/eval/expr"
@@ -16,7 +14,7 @@ import (
 func (in *Interpreter) Complete(line string) []string {
 	word, args, hasArgs := strings.Cut(strings.TrimLeft(line, " "), " ")
 	if !hasArgs {
-		return withPrefix(strings.TrimSuffix(line, word), completeCommand(in, word))
+		return WithPrefix(strings.TrimSuffix(line, word), CompleteCommand(in, word))
 	}
 	name, _, _ := strings.Cut(word, "/")
 	command := in.Find(name)
@@ -24,18 +22,19 @@ func (in *Interpreter) Complete(line string) []string {
 		return nil
 	}
 	args = strings.TrimLeft(args, " ")
-	return withPrefix(strings.TrimSuffix(line, args), command.Complete(in, args))
+	return WithPrefix(strings.TrimSuffix(line, args), command.Complete(in, args))
 }
 
-func withPrefix(prefix string, completions []string) []string {
+// WithPrefix puts a prefix before each completion.
+func WithPrefix(prefix string, completions []string) []string {
 	for i := range completions {
 		completions[i] = prefix + completions[i]
 	}
 	return completions
 }
 
-// startingWith returns the candidates that begin with what was typed, in order and each once.
-func startingWith(typed string, candidates []string) []string {
+// StartingWith returns the candidates that begin with what was typed, in order and each once.
+func StartingWith(typed string, candidates []string) []string {
 	candidates = slices.DeleteFunc(candidates, func(candidate string) bool {
 		return !strings.HasPrefix(candidate, typed) || render.Escape(candidate) != candidate
 	})
@@ -43,31 +42,13 @@ func startingWith(typed string, candidates []string) []string {
 	return slices.Compact(candidates)
 }
 
-func completeCommand(in *Interpreter, typed string) []string {
+// CompleteCommand completes the name of a command.
+func CompleteCommand(in *Interpreter, typed string) []string {
 	var names []string
 	for _, c := range in.commands {
 		names = append(names, c.Name)
 	}
-	return startingWith(typed, names)
-}
-
-func completeThread(in *Interpreter, args string) []string {
-	if selector, line, hasCommand := strings.Cut(args, " "); hasCommand {
-		if strings.HasPrefix(line, "where ") {
-			return completeExpression(in, args)
-		}
-		return withPrefix(selector+" ", in.Complete(line))
-	}
-	selectors := []string{"all"}
-	for _, thread := range in.Session.Threads() {
-		selectors = append(selectors, strconv.Itoa(thread.ID))
-	}
-	return startingWith(args, selectors)
-}
-
-func completeFile(_ *Interpreter, typed string) []string {
-	paths, _ := filepath.Glob(typed + "*") // a bad pattern has no completions
-	return startingWith(typed, paths)
+	return StartingWith(typed, names)
 }
 
 var (
@@ -76,11 +57,12 @@ var (
 	trailingName     = regexp.MustCompile(`[\w:]*$`)
 )
 
-func completeExpression(in *Interpreter, args string) []string {
+// CompleteExpression completes the variable or member at the end of an expression.
+func CompleteExpression(in *Interpreter, args string) []string {
 	s := in.Session
 	if match := trailingMember.FindStringSubmatch(args); match != nil {
 		members := expr.CompleteMembers(strings.TrimSuffix(args, match[0]), s.In(s.Selected()))
-		return withPrefix(strings.TrimSuffix(args, match[2]), startingWith(match[2], members))
+		return WithPrefix(strings.TrimSuffix(args, match[2]), StartingWith(match[2], members))
 	}
 	// An angle bracket opens template arguments if some name goes on like that, and else compares.
 	if typed := trailingTemplate.FindString(args); typed != "" {
@@ -98,5 +80,20 @@ func completeName(in *Interpreter, args, typed string) []string {
 			names = append(names, name)
 		}
 	}
-	return withPrefix(strings.TrimSuffix(args, typed), startingWith(typed, names))
+	return WithPrefix(strings.TrimSuffix(args, typed), StartingWith(typed, names))
+}
+
+// CompleteFunction offers the executable's functions, once enough is typed to narrow them down.
+func CompleteFunction(in *Interpreter, typed string) []string {
+	stem := typed[strings.LastIndex(typed, ":")+1:]
+	info, err := in.Session.Modules()[0].Info()
+	if err != nil || stem == "" {
+		return nil
+	}
+	var names []string
+	for _, name := range info.FunctionNames(stem) {
+		names = append(names, name.String())
+	}
+	slices.Sort(names)
+	return StartingWith(typed, slices.Compact(names))
 }

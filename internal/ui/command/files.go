@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -60,24 +59,4 @@ func ReadText(path string) (string, error) {
 func ReadLines(path string) ([]string, error) {
 	text, err := ReadText(path)
 	return strings.Split(text, "\n"), err
-}
-
-// cutPath takes a file name off the front of the arguments. One with spaces needs double quotes.
-func cutPath(args string) (path, rest string) {
-	if quoted, err := strconv.QuotedPrefix(args); err == nil {
-		path, _ = strconv.Unquote(quoted) // QuotedPrefix has checked it
-		return path, strings.TrimSpace(args[len(quoted):])
-	}
-	return cutWord(args)
-}
-
-// Words splits arguments at spaces. One that has spaces, or is empty, needs double quotes.
-func Words(args string) []string {
-	var words []string
-	for args = strings.TrimSpace(args); args != ""; {
-		var word string
-		word, args = cutPath(args)
-		words = append(words, word)
-	}
-	return words
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/tlv/tlv/internal/debugger/control"
 	"github.com/tlv/tlv/internal/debugger/session"
 	"github.com/tlv/tlv/internal/debugger/snapshot"
-	"github.com/tlv/tlv/internal/eval/expr"
 	"github.com/tlv/tlv/internal/eval/value"
 	"github.com/tlv/tlv/internal/target/backend"
 	"github.com/tlv/tlv/internal/ui/view"
@@ -38,10 +37,10 @@ type Interpreter struct {
 	nesting  int
 }
 
-// New returns an interpreter with the built-in commands.
-func New(s *session.Session, output view.Output) *Interpreter {
+// New returns an interpreter for a table of commands.
+func New(s *session.Session, output view.Output, commands []*Command) *Interpreter {
 	controller := control.New(s)
-	return &Interpreter{Session: s, Control: controller, Snapshot: snapshot.New(s, controller.Ended), Output: output, commands: Builtins()}
+	return &Interpreter{Session: s, Control: controller, Snapshot: snapshot.New(s, controller.Ended), Output: output, commands: commands}
 }
 
 // Commands returns the table.
@@ -55,6 +54,13 @@ func (in *Interpreter) Find(name string) *Command {
 		}
 	}
 	return nil
+}
+
+// Repeats reports whether an empty line at the prompt should run a line again.
+func (in *Interpreter) Repeats(line string) bool {
+	word, _ := CutWord(line)
+	c := in.Find(word)
+	return c != nil && c.Repeats
 }
 
 // Define adds a user's command, or replaces one that a user added before.
@@ -78,7 +84,7 @@ func (in *Interpreter) Execute(ctx context.Context, line string) error {
 
 // Execute runs another line in this call's threads and frame.
 func (c *Call) Execute(line string) error {
-	word, args := cutWord(line)
+	word, args := CutWord(line)
 	if word == "" || word[0] == '#' {
 		return nil
 	}
@@ -94,7 +100,7 @@ func (c *Call) Execute(line string) error {
 	call.Args, call.Suffix = args, suffix
 	switch call.Command = c.Find(name); {
 	case call.Command == nil:
-		return c.unknown(name)
+		return c.Unknown(name)
 	case hasSuffix && !call.Command.Formats:
 		return fault.Syntax.Errorf("%s takes no /%s", name, suffix)
 	case c.Chosen && !call.Command.PerThread:
@@ -131,26 +137,12 @@ func (in *Interpreter) Prepare(ctx context.Context, effect Effect) error {
 	return nil
 }
 
-func (in *Interpreter) unknown(name string) error {
+// Unknown returns the error for a name that no command has.
+func (in *Interpreter) Unknown(name string) error {
 	for _, c := range in.commands {
 		if value.Similar(c.Name, name) {
 			return fault.Syntax.Errorf("unknown command %q; did you mean %s? `help` lists them all", name, c.Name)
 		}
 	}
 	return fault.Syntax.Errorf("unknown command %q; `help` lists the commands", name)
-}
-
-func showError(p *view.Page, where string, err error) {
-	shown := view.ErrorOf(err)
-	lines := strings.Split(shown.Message, "\n")
-	if shown.Code != fault.Failed && shown.Code != fault.Interrupted {
-		lines[0] += " [" + string(shown.Code) + "]"
-	}
-	p.Errorf("error: %s%s", where, lines[0])
-	if syntax, ok := errors.AsType[*expr.SyntaxError](err); ok {
-		lines = append(lines, strings.Split(syntax.Caret(), "\n")...)
-	}
-	for _, line := range lines[1:] {
-		p.Errorf("  %s", line)
-	}
 }

@@ -79,7 +79,7 @@ type failure struct {
 	err  error
 }
 
-func (f failure) Text(p *view.Page) { showError(p, "", f.err) }
+func (f failure) Text(p *view.Page) { p.Failure("", f.err) }
 
 func (f failure) JSON(r *view.Records) {
 	r.Add(struct {

@@ -11,6 +11,7 @@ import (
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/debugger/session"
 	"github.com/tlv/tlv/internal/ui/command"
+	"github.com/tlv/tlv/internal/ui/command/builtin"
 	"github.com/tlv/tlv/internal/ui/script"
 	"github.com/tlv/tlv/internal/ui/view"
 )
@@ -19,7 +20,7 @@ import (
 // The refusal is in its table, so that it holds for aliases, files and scripts too.
 func (s *Server) newConsole() *command.Interpreter {
 	out := &stream{editor: s.editor, category: "console"}
-	in := command.New(s.session, view.NewPage(out, out))
+	in := builtin.New(s.session, view.NewPage(out, out))
 	script.Install(in)
 	harmless := []string{"condition", "clear", "clearall"}
 	for _, c := range in.Commands() {

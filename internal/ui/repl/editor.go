@@ -40,7 +40,7 @@ func NewEditor(history string, complete func(line string) []string) *Editor {
 }
 
 // Loop runs commands until exit or Ctrl-D. Ctrl-C clears the line.
-func (e *Editor) Loop(run Runner) error {
+func (e *Editor) Loop(run Runner, repeats func(line string) bool) error {
 	fmt.Fprintln(os.Stderr, "Type 'help' for a list of commands.")
 	repeat := ""
 	for {
@@ -57,7 +57,7 @@ func (e *Editor) Loop(run Runner) error {
 			e.line.AppendHistory(line)
 		}
 		// As in Delve, an empty line repeats a step.
-		if repeat = ""; command.Repeats(line) {
+		if repeat = ""; repeats(line) {
 			repeat = line
 		}
 		if run([]string{line}, true).Exit {

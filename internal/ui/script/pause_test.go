@@ -9,7 +9,7 @@ import (
 	"github.com/tlv/tlv/internal/debugger/open"
 	"github.com/tlv/tlv/internal/target/backend"
 	"github.com/tlv/tlv/internal/test/lab"
-	"github.com/tlv/tlv/internal/ui/command"
+	commands "github.com/tlv/tlv/internal/ui/command/builtin"
 	"github.com/tlv/tlv/internal/ui/view"
 )
 
@@ -37,7 +37,7 @@ func TestOnlyReadingPauses(t *testing.T) {
 	defer func() { _ = s.Close() }()
 	pauser := &countingPauser{Pauser: s.Target.Pauser}
 	s.Target.Pauser = pauser
-	in := command.New(s, view.NewRecords(t.Output()))
+	in := commands.New(s, view.NewRecords(t.Output()))
 	Install(in)
 
 	for _, c := range []struct {

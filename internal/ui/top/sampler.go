@@ -15,6 +15,7 @@ import (
 	"github.com/tlv/tlv/internal/eval/expr"
 	"github.com/tlv/tlv/internal/eval/render"
 	"github.com/tlv/tlv/internal/target/backend"
+	"github.com/tlv/tlv/internal/ui/view"
 )
 
 // Sampler takes samples. A thread is stopped once, to read its pointer, and never again.
@@ -59,9 +60,8 @@ type Sample struct {
 }
 
 type threadSample struct {
-	thread   backend.Thread
+	view.ThreadRow
 	time     time.Time
-	labels   []*render.Node
 	readings []session.Reading
 	rates    []*float64 // changes per second; nil where there is none
 }
@@ -77,10 +77,7 @@ func (s *Sampler) Take(ctx context.Context) (*Sample, error) {
 		return nil, err
 	}
 	s.taken++
-	sample := &Sample{number: s.taken}
-	for _, label := range s.session.Labels {
-		sample.labels = append(sample.labels, label.Name)
-	}
+	sample := &Sample{number: s.taken, labels: s.session.LabelNames()}
 	for _, e := range s.expressions {
 		sample.titles = append(sample.titles, e.Text)
 	}
@@ -100,7 +97,7 @@ func (s *Sampler) Take(ctx context.Context) (*Sample, error) {
 func (s *Sampler) takeThread(thread backend.Thread) (taken threadSample, alive bool) {
 	scope := s.session.In(thread)
 	scope.Across = true
-	taken = threadSample{thread: thread, labels: scope.Labels()}
+	taken = threadSample{ThreadRow: view.RowOf(scope)}
 	for _, e := range s.expressions {
 		taken.readings = append(taken.readings, scope.Read(e, s.session.Limits))
 	}

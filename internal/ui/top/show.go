@@ -49,7 +49,7 @@ func (s *Sample) sorted() []threadSample {
 	slices.SortStableFunc(threads, func(a, b threadSample) int {
 		switch {
 		case s.Order.Key == 0:
-			return direction * cmp.Compare(a.thread.ID, b.thread.ID)
+			return direction * cmp.Compare(a.Thread.ID, b.Thread.ID)
 		case byRate:
 			none := math.Inf(-direction)
 			return direction * cmp.Compare(*cmp.Or(b.rates[column], &none), *cmp.Or(a.rates[column], &none))
@@ -65,14 +65,14 @@ func (s *Sample) JSON(records *view.Records) {
 	for _, t := range s.sorted() {
 		for i, reading := range t.readings {
 			record := view.RecordOf(reading)
-			record.Labels = view.LabelMap(s.labels, t.labels)
+			record.Labels = t.LabelMap(s.labels)
 			records.Add(struct {
 				Sample int       `json:"sample"`
 				Time   time.Time `json:"time"`
 				Name   string    `json:"name,omitempty"`
 				view.Record
 				Rate *float64 `json:"rate,omitempty"`
-			}{s.number, t.time, t.thread.Name, record, t.rates[i]})
+			}{s.number, t.time, t.Thread.Name, record, t.rates[i]})
 		}
 	}
 }
@@ -94,7 +94,7 @@ func (s *Sample) table(p *view.Page, maxRows int) {
 	}
 	var rows [][]view.Cell
 	for _, t := range s.sorted()[:min(maxRows, len(s.threads))] {
-		row := view.ThreadCells(t.thread, t.labels)
+		row := t.Cells()
 		for i, reading := range t.readings {
 			if row = append(row, view.CellOf(reading)); s.hasRate(i) {
 				row = append(row, view.Cell{Text: spellRate(t.rates[i])})

@@ -20,3 +20,9 @@ func TestTableWithOneVeryWideCell(t *testing.T) {
 		}
 	}
 }
+
+func TestIDRanges(t *testing.T) {
+	if got := IDRanges([]int{1, 3, 4, 5, 9, 10}); got != "1,3-5,9-10" {
+		t.Errorf("got %s", got)
+	}
+}

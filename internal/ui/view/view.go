@@ -4,11 +4,13 @@ package view
 import (
 	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
 
 	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/eval/expr"
 	"github.com/tlv/tlv/internal/eval/render"
 )
 
@@ -146,3 +148,46 @@ func (m Message) JSON(r *Records) {
 		Message Message `json:"message"`
 	}{m})
 }
+
+// Failure writes an error with its code, after a prefix that says where it arose.
+func (p *Page) Failure(where string, err error) {
+	shown := ErrorOf(err)
+	lines := strings.Split(shown.Message, "\n")
+	if shown.Code != fault.Failed && shown.Code != fault.Interrupted {
+		lines[0] += " [" + string(shown.Code) + "]"
+	}
+	p.Errorf("error: %s%s", where, lines[0])
+	if syntax, ok := errors.AsType[*expr.SyntaxError](err); ok {
+		lines = append(lines, strings.Split(syntax.Caret(), "\n")...)
+	}
+	for _, line := range lines[1:] {
+		p.Errorf("  %s", line)
+	}
+}
+
+// Title writes the line that sets one thread's result apart, unless it is empty.
+func (p *Page) Title(title string) {
+	if title != "" {
+		p.Linef("")
+		p.Styledf(Bold, "%s", title)
+	}
+}
+
+// TextOnly is a result that adds no JSON record.
+type TextOnly struct{ Result }
+
+// JSON implements Result.
+func (TextOnly) JSON(*Records) {}
+
+// Setting is a limit or a label.
+type Setting struct {
+	Kind  string `json:"setting"`
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// JSON implements Result.
+func (s Setting) JSON(r *Records) { r.Add(s) }
+
+// Text implements Result.
+func (s Setting) Text(p *Page) { p.Linef("%s %s %s", s.Kind, s.Name, s.Value) }

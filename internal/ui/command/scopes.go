@@ -1,0 +1,73 @@
+package command
+
+import (
+	"cmp"
+
+	"github.com/tlv/tlv/internal/debugger/session"
+	"github.com/tlv/tlv/internal/target/backend"
+	"github.com/tlv/tlv/internal/ui/view"
+)
+
+// Scope returns where the command evaluates expressions in one of its threads.
+func (c *Call) Scope(thread backend.Thread) *session.Scope {
+	scope := c.Session.In(thread)
+	if scope.Across = len(c.Threads) > 1; scope.Across {
+		scope.Frame = 0
+	}
+	if c.Frame != nil {
+		scope.Frame = *c.Frame
+	}
+	return scope
+}
+
+// EachScope calls visit for each of the command's threads, until it fails or the user interrupts.
+func (c *Call) EachScope(visit func(*session.Scope) error) error {
+	c.Snapshot.Expect(c.Threads)
+	for _, thread := range c.Threads {
+		if err := c.Context.Err(); err != nil {
+			return err
+		}
+		if err := visit(c.Scope(thread)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Title returns the line that sets one thread's result apart from the others', if there are any.
+func (c *Call) Title(scope *session.Scope) string {
+	if !c.Several {
+		return ""
+	}
+	return "T" + view.DescribeThread(scope.Thread)[1:] + ":"
+}
+
+// EachDespiteErrors is like EachScope, but one thread's failure does not hide the others.
+func (c *Call) EachDespiteErrors(visit func(*session.Scope) error) error {
+	var result error
+	err := c.EachScope(func(scope *session.Scope) error {
+		err := visit(scope)
+		if err == nil || len(c.Threads) == 1 {
+			return err
+		}
+		c.Show(threadFailure{scope.Thread.ID, view.ErrorOf(err), err, c.Title(scope)})
+		result = cmp.Or(result, Shown(err))
+		return nil
+	})
+	return cmp.Or(err, result)
+}
+
+type threadFailure struct {
+	Thread int         `json:"thread"`
+	Error  *view.Error `json:"error"`
+
+	err   error
+	title string
+}
+
+func (f threadFailure) JSON(r *view.Records) { r.Add(f) }
+
+func (f threadFailure) Text(p *view.Page) {
+	p.Title(f.title)
+	p.Failure("", f.err)
+}

@@ -1,0 +1,209 @@
+package stacks
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/debugger/session"
+	"github.com/tlv/tlv/internal/debugger/stack"
+	"github.com/tlv/tlv/internal/ui/command"
+	"github.com/tlv/tlv/internal/ui/view"
+)
+
+const (
+	defaultStackDepth = 256
+	// maxFrameNumber is more than any stack has, and keeps sums of frame numbers from overflowing.
+	maxFrameNumber = 1 << 30
+)
+
+func stackCommands() []*command.Command {
+	return []*command.Command{{
+		Name: "stack", Aliases: []string{"bt", "backtrace"}, Group: command.Stack,
+		Usage: "stack [-full | -fold] [DEPTH]", Summary: "Show a thread's stack",
+		Details: `It shows the innermost DEPTH frames, or ` + strconv.Itoa(defaultStackDepth) + `.
+
+  -full   add each frame's arguments and local variables
+  -fold   show threads with equal stacks once, the rarest last
+
+  thread all stack -fold`,
+		PerThread: true, Run: runStack,
+	}, {
+		Name: "frame", Aliases: []string{"f"}, Group: command.Stack, Usage: "frame [N [COMMAND]]",
+		Summary: "Select a frame, or run a command in it",
+		Details: "  frame 2\n  thread all frame 1 print request", PerThread: true, Run: runFrame,
+	}, {
+		Name: "up", Group: command.Stack, Usage: "up [N [COMMAND]]", Summary: "Select the caller's frame, or the one N further out",
+		PerThread: true, Repeats: true, Run: func(c *command.Call) error { return moveFrame(c, +1) },
+	}, {
+		Name: "down", Group: command.Stack, Usage: "down [N [COMMAND]]", Summary: "Select the callee's frame, or the one N further in",
+		PerThread: true, Repeats: true, Run: func(c *command.Call) error { return moveFrame(c, -1) },
+	}, {
+		Name: "list", Aliases: []string{"l", "ls"}, Group: command.Stack, Usage: "list [FUNCTION|FILE:LINE|LINE]",
+		Summary:   "Show the source around the frame's line, or another",
+		Details:   `If the sources have moved, use "config substitute-path FROM TO".`,
+		PerThread: true, Run: runList,
+	}, {
+		Name: "locals", Group: command.Stack, Usage: "locals [REGEXP]", Summary: "Show the frame's local variables",
+		Details:   "A name in parentheses is hidden by one in an inner block.",
+		PerThread: true, Run: func(c *command.Call) error { return showLocals(c, (*session.Scope).Locals, "no locals") },
+	}, {
+		Name: "args", Group: command.Stack, Usage: "args [REGEXP]", Summary: "Show the frame's arguments",
+		PerThread: true, Run: func(c *command.Call) error { return showLocals(c, (*session.Scope).Args, "no arguments") },
+	}}
+}
+
+// A stackFrame has variables after -full.
+type stackFrame struct {
+	view.Frame
+	Args   localList `json:"args,omitempty"`
+	Locals localList `json:"locals,omitempty"`
+}
+
+func (f stackFrame) show(p *view.Page, number, width int) {
+	style, text := view.Plain, fmt.Sprintf("%*d  0x%016x in %s", width, number, uint64(f.PC), f.Where())
+	if f.Inlined {
+		text += " (inlined)"
+	}
+	if f.Guessed {
+		style, text = view.Caveat, text+" (guessed)"
+	}
+	p.Styledf(style, "%s", text)
+	slices.Concat(f.Args, f.Locals).show(p, strings.Repeat(" ", width+6))
+}
+
+type backtrace struct {
+	Thread  int          `json:"thread"`
+	Threads []int        `json:"threads,omitempty"` // all those folded into this record
+	Frames  []stackFrame `json:"frames,omitempty"`
+	// Truncated means that there are more frames than were asked for.
+	Truncated bool `json:"truncated,omitempty"`
+	// Incomplete says why the last frame is not the outermost, and Error why there is none.
+	Incomplete *view.Error `json:"incomplete,omitempty"`
+	Error      *view.Error `json:"error,omitempty"`
+
+	title string
+	err   error
+}
+
+func runStack(c *command.Call) error {
+	words := strings.Fields(c.Args)
+	take := func(spellings ...string) bool {
+		before := len(words)
+		words = slices.DeleteFunc(words, func(word string) bool { return slices.Contains(spellings, word) })
+		return len(words) < before
+	}
+	full, fold, depth := take("-full", "full"), take("-fold"), defaultStackDepth
+	if len(words) > 0 {
+		var ok bool
+		if depth, ok = frameNumber(words[0]); !ok || depth == 0 || len(words) > 1 {
+			return c.Misuse()
+		}
+	}
+	if full && fold {
+		return fault.Syntax.Errorf("-full and -fold do not go together, since each thread has its own variables")
+	}
+	var walked []stack.Trace
+	var scopes []*session.Scope
+	var titles []string
+	var failed error
+	err := c.EachScope(func(scope *session.Scope) error {
+		trace := c.Session.Stacks.Trace(scope.Thread.ID, depth+1)
+		if len(trace.Physical) == 0 {
+			failed = cmp.Or(failed, command.Shown(trace.Err))
+		}
+		walked, scopes, titles = append(walked, trace), append(scopes, scope), append(titles, c.Title(scope))
+		return c.Context.Err()
+	})
+	if err != nil {
+		return err
+	}
+	show := func() error {
+		c.Session.Stacks.Preload(walked)
+		traces := make([]*backtrace, len(walked))
+		for i, trace := range walked {
+			traces[i] = backtraceOf(c, scopes[i], trace, depth, full)
+			if traces[i].title = titles[i]; c.Context.Err() != nil {
+				return c.Context.Err()
+			}
+		}
+		if fold {
+			traces = foldStacks(traces)
+		}
+		for _, trace := range traces {
+			c.Show(trace)
+		}
+		return nil
+	}
+	if full {
+		return cmp.Or(show(), failed)
+	}
+	// Naming the frames may have to load DWARF, which must not lengthen the pause.
+	return cmp.Or(c.AfterPause(show), failed)
+}
+
+func frameNumber(word string) (int, bool) {
+	n, err := strconv.Atoi(word)
+	return min(n, maxFrameNumber), err == nil && n >= 0
+}
+
+func backtraceOf(c *command.Call, scope *session.Scope, walked stack.Trace, depth int, full bool) *backtrace {
+	frames, err := c.Session.Stacks.Expand(walked)
+	trace := &backtrace{Thread: scope.Thread.ID, Truncated: len(frames) > depth, err: err}
+	if len(frames) == 0 {
+		trace.Error = view.ErrorOf(err)
+		return trace
+	}
+	trace.Incomplete = view.ErrorOf(err)
+	for _, frame := range frames[:min(depth, len(frames))] {
+		record := stackFrame{Frame: view.FrameOf(frame)}
+		if full && len(frame.Call.Scopes) > 0 && c.Context.Err() == nil {
+			args, locals, err := scope.VariablesOf(&frame)
+			if err != nil {
+				c.Session.Monitor.Warnf("the variables of %s: %v", record.FunctionName(), err)
+			}
+			record.Args, record.Locals = readLocals(c, scope, args), readLocals(c, scope, locals)
+		}
+		trace.Frames = append(trace.Frames, record)
+	}
+	return trace
+}
+
+// foldStacks merges equal stacks, and puts the odd ones out last, next to the prompt.
+func foldStacks(traces []*backtrace) []*backtrace {
+	var folded []*backtrace
+	byKey := map[string]*backtrace{}
+	for _, trace := range traces {
+		key := fmt.Sprint(trace.Frames, trace.Truncated, trace.err)
+		if byKey[key] == nil {
+			byKey[key], folded = trace, append(folded, trace)
+		}
+		byKey[key].Threads = append(byKey[key].Threads, trace.Thread)
+	}
+	slices.SortStableFunc(folded, func(a, b *backtrace) int { return len(b.Threads) - len(a.Threads) })
+	return folded
+}
+
+func (b *backtrace) JSON(r *view.Records) { r.Add(b) }
+
+func (b *backtrace) Text(p *view.Page) {
+	title := b.title
+	if len(b.Threads) > 1 {
+		title = fmt.Sprintf("%d threads (%s):", len(b.Threads), view.IDRanges(b.Threads))
+	}
+	p.Title(title)
+	for i, frame := range b.Frames {
+		frame.show(p, i, len(strconv.Itoa(len(b.Frames)-1)))
+	}
+	switch {
+	case b.Error != nil:
+		p.Failure("", b.err)
+	case b.Truncated:
+		p.Styledf(view.Faint, "(more frames follow; `stack %d` shows more)", 4*len(b.Frames))
+	case b.Incomplete != nil:
+		p.Styledf(view.Caveat, "(the stack ends early: %s [%s])", b.Incomplete.Message, b.Incomplete.Code)
+	}
+}

@@ -1,0 +1,103 @@
+package storage
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/debugger/program"
+	"github.com/tlv/tlv/internal/debugger/session"
+	"github.com/tlv/tlv/internal/eval/render"
+	"github.com/tlv/tlv/internal/symbols/cxxname"
+	"github.com/tlv/tlv/internal/ui/command"
+	"github.com/tlv/tlv/internal/ui/view"
+)
+
+// A listing shows each variable on one line, so it reads less of them than print does.
+const (
+	listedDepth    = 3
+	listedElements = 16
+)
+
+func storageCommands() []*command.Command {
+	return []*command.Command{{
+		Name: "tls", Group: command.Storage,
+		Usage:   "tls [REGEXP]\ntls -diff [THREAD [THREAD]] [REGEXP]\ntls -layout",
+		Summary: "List thread-locals with this thread's values",
+		Details: `  -diff      show only what differs between this thread and the initial image; with one THREAD,
+             between this thread and that one; with two, between those. THREAD is an id or LABEL=VALUE
+  -layout    draw this thread's control block and TLS blocks`,
+		PerThread: true, Run: runTLS, Complete: command.CompleteExpression,
+	}}
+}
+
+func runTLS(c *command.Call) error {
+	flags := c.Flags("-diff", "-layout")
+	if _, ok := flags["-layout"]; ok {
+		return runLayout(c)
+	}
+	if _, ok := flags["-diff"]; ok {
+		return runDiff(c)
+	}
+	variables, err := threadLocalsMatching(c, c.Args)
+	if err != nil {
+		return err
+	}
+	options := c.Session.Limits
+	if options.MaxDepth == render.DefaultMaxDepth && options.MaxElements == render.DefaultMaxElements {
+		options.MaxDepth, options.MaxElements = listedDepth, listedElements
+	}
+	return c.EachScope(func(scope *session.Scope) error {
+		list := &variableList{title: c.Title(scope), variables: variables}
+		for _, v := range variables {
+			list.readings = append(list.readings, scope.ReadVariable(v, options))
+		}
+		if err := c.Context.Err(); err != nil {
+			return err
+		}
+		c.Show(list)
+		return nil
+	})
+}
+
+func threadLocalsMatching(c *command.Call, pattern string) ([]program.Listed, error) {
+	matcher, err := regexp.Compile(pattern)
+	if err != nil {
+		return nil, fault.Syntax.Errorf("%w", err)
+	}
+	all, err := c.Session.ThreadLocals()
+	return slices.DeleteFunc(slices.Clone(all), func(v program.Listed) bool {
+		return !matcher.MatchString(v.Path().String()) && !matcher.MatchString(v.Spelling)
+	}), err
+}
+
+type variableList struct {
+	title     string
+	variables []program.Listed
+	readings  []session.Reading
+}
+
+func (l *variableList) JSON(r *view.Records) {
+	for i, reading := range l.readings {
+		record := view.RecordOf(reading)
+		record.Module = l.variables[i].Module.Label
+		r.Add(record)
+	}
+}
+
+func (l *variableList) Text(p *view.Page) {
+	p.Title(l.title)
+	if len(l.readings) == 0 {
+		p.Linef("no thread-local matches")
+		return
+	}
+	var rows [][]view.Cell
+	for i, reading := range l.readings {
+		typeName := "?"
+		if l.variables[i].Type != nil {
+			typeName = cxxname.Short(reading.Value.Type.String())
+		}
+		rows = append(rows, append(view.Cells(reading.Expr, l.variables[i].Module.Label, typeName), view.CellOf(reading)))
+	}
+	p.Table([]string{"NAME", "MODULE", "TYPE", "VALUE"}, rows)
+}

@@ -1,0 +1,131 @@
+package threads
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tlv/tlv/internal/debugger/session"
+	"github.com/tlv/tlv/internal/eval/render"
+	"github.com/tlv/tlv/internal/ui/command"
+	"github.com/tlv/tlv/internal/ui/view"
+)
+
+type threadRecord struct {
+	Thread   int                     `json:"thread"`
+	Name     string                  `json:"name,omitempty"`
+	Labels   map[string]*render.Node `json:"labels,omitempty"`
+	Selected bool                    `json:"selected,omitempty"`
+	Signal   int                     `json:"signal,omitempty"`
+	Pointer  *view.Hex               `json:"thread_pointer,omitempty"`
+	Note     string                  `json:"note,omitempty"`
+	*view.Frame
+
+	row view.ThreadRow
+}
+
+type threadList struct {
+	labels  []string
+	records []threadRecord
+}
+
+func runThreads(c *command.Call) error {
+	if c.Args != "" {
+		return c.Misuse()
+	}
+	if !c.Chosen {
+		c.Threads = c.Session.Threads()
+	}
+	list := &threadList{labels: c.Session.LabelNames()}
+	err := c.EachScope(func(scope *session.Scope) error {
+		thread, r := scope.Thread, view.RowOf(scope)
+		record := threadRecord{
+			Thread: thread.ID, Name: thread.Name, Labels: r.LabelMap(list.labels),
+			Selected: thread.ID == c.Session.Thread, Signal: thread.Signal, row: r,
+		}
+		if registers, err := scope.Registers(); err == nil {
+			record.Frame = new(view.FrameAt(registers.PC(), c.Session.Stacks.Glance(registers.PC())))
+		}
+		notes := []string{thread.Note}
+		if thread.Signal != 0 {
+			notes = append(notes, "got "+signalName(thread.Signal))
+		}
+		pointer, err := c.Session.Target.ThreadPointer(thread.ID)
+		if err == nil {
+			record.Pointer = new(view.Hex(pointer.Value))
+		}
+		switch {
+		case err != nil && thread.Note == "":
+			notes = append(notes, err.Error())
+		case pointer.Recovered:
+			notes = append(notes, "thread pointer recovered from memory")
+		case pointer.Owner != 0:
+			notes = append(notes, fmt.Sprintf("shares the TLS of thread %d", pointer.Owner))
+		}
+		record.Note = strings.Join(slices.DeleteFunc(notes, func(note string) bool { return note == "" }), "; ")
+		list.records = append(list.records, record)
+		return nil
+	})
+	if err == nil {
+		c.Show(list)
+	}
+	return err
+}
+
+// linuxSignals is by number. The host's own table may be another system's.
+var linuxSignals = strings.Fields(`0 HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT
+	CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS`)
+
+func signalName(signal int) string {
+	if signal > 0 && signal < len(linuxSignals) {
+		return "SIG" + linuxSignals[signal]
+	}
+	return fmt.Sprintf("signal %d", signal)
+}
+
+// place leaves out the file's folder, to keep the table narrow.
+func (r threadRecord) place() string {
+	if r.Frame == nil {
+		return "-"
+	}
+	short := *r.Frame
+	short.File = path.Base(short.File)
+	return short.Where()
+}
+
+func (l *threadList) JSON(r *view.Records) {
+	for _, record := range l.records {
+		r.Add(record)
+	}
+}
+
+func (l *threadList) Text(p *view.Page) {
+	var rows [][]view.Cell
+	anyNote := ""
+	anyPlace := slices.ContainsFunc(l.records, func(r threadRecord) bool { return r.Frame != nil })
+	for _, record := range l.records {
+		cells := append(view.Cells(" "), record.row.Cells()...)
+		if record.Selected {
+			cells[0].Text = "*"
+		}
+		pointer := "-"
+		if record.Pointer != nil {
+			pointer = record.Pointer.String()
+		}
+		if cells = append(cells, view.Cell{Text: pointer}); anyPlace {
+			cells = append(cells, view.Cell{Text: record.place()})
+		}
+		rows = append(rows, append(cells, view.Cell{Text: record.Note, Style: view.Caveat}))
+		anyNote = cmp.Or(anyNote, record.Note)
+	}
+	header := slices.Concat([]string{" "}, view.ThreadHeading(l.labels), []string{"THREAD POINTER"})
+	if anyPlace {
+		header = append(header, "WHERE")
+	}
+	if anyNote != "" {
+		header = append(header, "NOTE")
+	}
+	p.Table(header, rows)
+}

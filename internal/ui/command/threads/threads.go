@@ -1,0 +1,207 @@
+package threads
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/debugger/session"
+	"github.com/tlv/tlv/internal/eval/expr"
+	"github.com/tlv/tlv/internal/target/backend"
+	"github.com/tlv/tlv/internal/ui/command"
+	"github.com/tlv/tlv/internal/ui/view"
+)
+
+var (
+	// The equals sign of "shard = engine->id" is optional. This matches any text.
+	labelDefinition = regexp.MustCompile(`(?s)^([^\s=]*)\s*=?\s*(.*)$`)
+	number          = regexp.MustCompile(`^\d+(-\d+)?$`)
+)
+
+func threadCommands() []*command.Command {
+	return []*command.Command{{
+		Name: "threads", Group: command.Threads, Usage: "threads", Summary: "List the threads",
+		PerThread: true, Run: runThreads,
+	}, {
+		Name: "thread", Aliases: []string{"tr", "t"}, Group: command.Threads,
+		Usage:   "thread SELECTOR\nthread SELECTOR [where CONDITION] COMMAND",
+		Summary: "Select a thread, or run a command in some threads",
+		Details: `SELECTOR is "all", or a list with commas of kernel thread ids, ranges of ids and patterns of
+names, or LABEL=VALUES. A condition is evaluated in each thread.
+
+  thread 4102
+  thread 4102,4110-4119 print counter
+  thread reactor-* print counter
+  thread shard=3
+  thread all where engine != 0 print engine->_id`,
+		Run: runThread, Complete: completeThread,
+	}, {
+		Name: "label", Group: command.Threads,
+		Usage:   "label NAME EXPR\nlabel -clear NAME\nlabel",
+		Summary: "Name threads by the value of an expression",
+		Details: `Tables get a column for each label, and "thread NAME=VALUE" selects by it.
+
+  label shard engine->_id`,
+		Run: runLabel,
+	}}
+}
+
+func runThread(c *command.Call) error {
+	selector, line := cutSelector(c.Args)
+	if selector == "" {
+		c.Show(selection{c.Session.Selected()})
+		return nil
+	}
+	threads, err := c.Session.Choose(selector)
+	if err != nil {
+		return err
+	}
+	c.Threads, c.Chosen = threads, true
+	c.Several = len(threads) > 1 || selector == "all" || strings.ContainsAny(selector, "*?[")
+	var undecided error
+	if word, rest := command.CutWord(line); word == "where" {
+		var condition *expr.Expr
+		if condition, line, err = cutCondition(c, rest); err != nil {
+			return err
+		}
+		if undecided = filter(c, condition); undecided != nil && len(c.Threads) == 0 {
+			return undecided
+		}
+	}
+	switch {
+	case line != "":
+		err = c.Execute(line)
+	case len(c.Threads) == 1:
+		c.Session.Select(c.Threads[0].ID)
+		c.Show(selection{c.Threads[0]})
+	default:
+		err = c.Execute("threads")
+	}
+	if undecided != nil && (err == nil || command.IsShown(err)) {
+		return undecided
+	}
+	return err
+}
+
+// cutSelector also accepts gdb's "thread apply 1 2 3".
+func cutSelector(args string) (selector, rest string) {
+	if selector, rest = command.CutWord(args); selector == "apply" {
+		selector, rest = command.CutWord(rest)
+	}
+	if selector == "where" {
+		return "all", selector + " " + rest
+	}
+	for {
+		next, after := command.CutWord(rest)
+		if next == "" || !number.MatchString(next) && !strings.HasSuffix(selector, ",") {
+			return selector, rest
+		}
+		selector, rest = strings.TrimSuffix(selector, ",")+","+next, after
+	}
+}
+
+// cutCondition ends the condition at the first command name that follows a whole expression.
+func cutCondition(c *command.Call, text string) (*expr.Expr, string, error) {
+	var malformed error
+	for rest := text; rest != ""; {
+		word, after := command.CutWord(rest)
+		name, _, _ := strings.Cut(word, "/")
+		if before := strings.TrimSuffix(text, rest); before != "" && c.Find(name) != nil {
+			condition, err := expr.Parse(before)
+			if err == nil {
+				return condition, rest, nil
+			}
+			malformed = err
+		}
+		rest = after
+	}
+	condition, err := expr.Parse(text)
+	if err != nil && malformed != nil {
+		err = malformed
+	}
+	return condition, "", err
+}
+
+// filter keeps the threads in which a condition holds. It returns an error if that cannot be
+// told for some, since they may be the very ones that the user is looking for.
+func filter(c *command.Call, condition *expr.Expr) error {
+	var kept []backend.Thread
+	var undecided []int
+	var first error
+	err := c.EachScope(func(scope *session.Scope) error {
+		switch holds, err := condition.Holds(scope); {
+		case err == nil && holds:
+			kept = append(kept, scope.Thread)
+		case err != nil && !errors.Is(err, fault.NotAllocated):
+			if undecided = append(undecided, scope.Thread.ID); first == nil {
+				first = err
+			}
+		}
+		return nil
+	})
+	if c.Threads = kept; err != nil || first == nil {
+		return err
+	}
+	return fmt.Errorf("the condition failed in thread %s: %w", view.IDRanges(undecided), first)
+}
+
+type selection struct{ thread backend.Thread }
+
+func (s selection) Text(p *view.Page) { p.Linef("Selected %s", view.DescribeThread(s.thread)) }
+
+func (s selection) JSON(r *view.Records) {
+	r.Add(threadRecord{Thread: s.thread.ID, Name: s.thread.Name, Selected: true})
+}
+
+func runLabel(c *command.Call) error {
+	_, clearing := c.Flags("-clear")["-clear"]
+	parts := labelDefinition.FindStringSubmatch(c.Args)
+	name, text := parts[1], parts[2]
+	s := c.Session
+	others := slices.DeleteFunc(slices.Clone(s.Labels), func(l session.Label) bool { return l.Name == name })
+	switch {
+	case c.Args == "" && !clearing:
+		for _, label := range s.Labels {
+			c.Show(view.Setting{Kind: "label", Name: label.Name, Value: label.Expr.Text})
+		}
+		return nil
+	case clearing && len(others) == len(s.Labels):
+		return fault.NoSymbol.Errorf("there is no label %q", name)
+	case clearing:
+		s.Labels = others
+		return nil
+	case !command.IsIdentifier(name) || text == "":
+		return c.Misuse()
+	}
+	e, err := expr.Parse(text)
+	if err != nil {
+		return err
+	}
+	if e.Mutates() {
+		return fault.Syntax.Errorf("a label cannot assign")
+	}
+	// A label that fails shows as a dash, so a slip must be caught now.
+	if _, err := e.EvalType(s.In(s.Selected())); errors.Is(err, fault.NoSymbol) || errors.Is(err, fault.Ambiguous) {
+		return err
+	}
+	s.Labels = slices.Concat(others, []session.Label{{Name: name, Expr: e}})
+	return nil
+}
+
+func completeThread(in *command.Interpreter, args string) []string {
+	if selector, line, hasCommand := strings.Cut(args, " "); hasCommand {
+		if strings.HasPrefix(line, "where ") {
+			return command.CompleteExpression(in, args)
+		}
+		return command.WithPrefix(selector+" ", in.Complete(line))
+	}
+	selectors := []string{"all"}
+	for _, thread := range in.Session.Threads() {
+		selectors = append(selectors, strconv.Itoa(thread.ID))
+	}
+	return command.StartingWith(args, selectors)
+}
