@@ -5,7 +5,7 @@
 // C++ expressions, and the resulting [Value] can be read or walked further.
 //
 // An attached process runs, except between [Target.Pause] and [Target.Resume], and briefly
-// within [Target.Command]. It can be read all the same, though what changes during a read
+// within [Snapshot] and [Target.Command]. It can be read all the same, though what changes during a read
 // may be torn. A launched process stands still until [Target.Continue] or [Target.Resume].
 // Continue returns with the process paused, however it was opened.
 //
@@ -13,6 +13,7 @@
 package proc
 
 import (
+	"context"
 	"io"
 
 	"github.com/tlv/tlv/internal/base/fault"
@@ -61,7 +62,17 @@ func Attach(pid int, options *Options) (*Target, error) {
 // OpenCore opens a core file of any supported architecture. If executable is empty, it looks
 // for the one that the core names.
 func OpenCore(executable, core string, options *Options) (*Target, error) {
-	return newTarget(opener(options).Core(executable, core))
+	return OpenCoreContext(context.Background(), executable, core, options)
+}
+
+// OpenCoreContext is like [OpenCore], but gives up when ctx ends. Unpacking a compressed core takes time.
+func OpenCoreContext(ctx context.Context, executable, core string, options *Options) (*Target, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	o := opener(options)
+	defer o.Monitor.Watch(ctx)()
+	return newTarget(o.Core(executable, core))
 }
 
 // Launch starts a program, stopped at its entry point with its libraries loaded. The

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"cmp"
 	"context"
 	"io"
 
@@ -26,7 +27,7 @@ type Stop struct {
 // condition and clear commands take. A location that no loaded module has gives a warning,
 // and waits for a library that has it.
 func (t *Target) Break(location string) (id int, err error) {
-	if err := t.refresh(); err != nil {
+	if err := cmp.Or(t.interpreter.Snapshot.Once(), t.refresh()); err != nil {
 		return 0, err
 	}
 	breakpoint, err := t.interpreter.Control.Add(control.Request{Kind: control.Break, Location: location})

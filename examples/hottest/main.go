@@ -35,39 +35,38 @@ func report(pid int, expression string) error {
 	}
 	defer target.Close()
 
-	// A first pass finds the names and types while the process runs, which keeps the pause short.
-	// What it reads may be torn, so only the second pass counts.
-	_, _, _ = hottest(target, expression)
-	if err := target.Pause(context.Background()); err != nil {
+	winner, err := proc.Snapshot(context.Background(), target, func() (reading, error) { return hottest(target, expression) })
+	if err != nil {
 		return err
 	}
-	thread, most, err := hottest(target, expression)
-	if err := errors.Join(err, target.Resume()); err != nil {
-		return err
-	}
-	fmt.Printf("thread %d (%s): %d\n", thread.ID(), thread.Name(), most)
+	fmt.Printf("thread %d (%s): %d\n", winner.thread.ID(), winner.thread.Name(), winner.value)
 	return nil
 }
 
-func hottest(target *proc.Target, expression string) (winner *proc.Thread, most int64, err error) {
+type reading struct {
+	thread *proc.Thread
+	value  int64
+}
+
+func hottest(target *proc.Target, expression string) (winner reading, err error) {
 	threads, err := target.Threads()
 	if err != nil {
-		return nil, 0, err
+		return winner, err
 	}
 	for _, thread := range threads {
 		n, err := number(thread, expression)
 		switch {
 		case errors.Is(err, proc.ErrNotAllocated): // this thread has never used the variable
 		case err != nil:
-			return nil, 0, fmt.Errorf("thread %d: %w", thread.ID(), err)
-		case winner == nil || n > most:
-			winner, most = thread, n
+			return winner, fmt.Errorf("thread %d: %w", thread.ID(), err)
+		case winner.thread == nil || n > winner.value:
+			winner = reading{thread, n}
 		}
 	}
-	if winner == nil {
-		return nil, 0, errors.New("no thread has a value")
+	if winner.thread == nil {
+		return winner, errors.New("no thread has a value")
 	}
-	return winner, most, nil
+	return winner, nil
 }
 
 func number(thread *proc.Thread, expression string) (int64, error) {
