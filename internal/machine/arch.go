@@ -2,27 +2,48 @@ package machine
 
 import (
 	"debug/elf"
-	"fmt"
+	"runtime"
 
 	"github.com/tlv/tlv/internal/base/fault"
 )
 
-// Arch describes one architecture.
+// native lists the architectures of ELF files and Linux processes.
+var native = []*Arch{AMD64, ARM64}
+
+// Wasm32 is WebAssembly with 32-bit memory. It has no registers.
+var Wasm32 = &Arch{Name: "wasm32", PointerSize: 4, SignedChar: true, SignedWideChar: true, ThreadPointer: "__tls_base"}
+
+// Arch describes one architecture. Registers go by their DWARF numbers, unless they are strings.
 type Arch struct {
-	Name        string
-	Machine     elf.Machine
-	PointerSize int
-	SignedChar  bool // whether plain char is signed
+	Name, GoName string
+	Machine      elf.Machine
+	PointerSize  int
+
+	SignedChar, SignedWideChar bool
+	X87LongDouble              bool // otherwise long double is IEEE binary128
 
 	// Registers lists the general registers in the order of the kernel's NT_PRSTATUS set.
-	Registers []Register
-	// DWARF numbers of the program counter, stack and frame pointers, and first vector register.
-	PC, SP, FP, FirstVector int
-	// ThreadPointer names the register that holds the thread pointer.
-	ThreadPointer string
+	Registers  []Register
+	PC, SP, FP int
+	Link       int   // where a call puts the return address; NoNumber if it is pushed
+	Preserved  []int // the registers whose low 8 bytes survive a call
+	// Vectors registers, numbered from FirstVector, lie at VectorsAt in NT_FPREGSET.
+	FirstVector, Vectors, VectorsAt int
 
-	Trap           []byte // the breakpoint instruction
-	TrapAdvancesPC bool   // whether a trap reports the address after it
+	// ThreadPointer is a general register, unless PointerNote gives the type of a note that holds it.
+	ThreadPointer string
+	PointerNote   uint32
+	// AuthNote is the type of the note with the pointer-authentication masks for data and code, or 0.
+	AuthNote uint32
+	// TagMask has the address bits that the processor ignores. AuthMask has those that may hold
+	// the signature of a return address, for a target that has no AuthNote.
+	TagMask, AuthMask uint64
+
+	TLS         TLS
+	Relocations Relocations
+	SignalFrame SignalFrame
+	SystemCall  SystemCall
+	Debug       Debug
 }
 
 // Register is one general register.
@@ -34,44 +55,55 @@ type Register struct {
 // NoNumber marks a register that DWARF cannot name.
 const NoNumber = -1
 
-// AMD64 is x86-64.
-var AMD64 = &Arch{
-	Name: "x86-64", Machine: elf.EM_X86_64, PointerSize: 8, SignedChar: true,
-	Registers: []Register{
-		{"r15", 15}, {"r14", 14}, {"r13", 13}, {"r12", 12}, {"rbp", 6}, {"rbx", 3},
-		{"r11", 11}, {"r10", 10}, {"r9", 9}, {"r8", 8}, {"rax", 0}, {"rcx", 2},
-		{"rdx", 1}, {"rsi", 4}, {"rdi", 5}, {"orig_rax", NoNumber}, {"rip", 16}, {"cs", 51},
-		{"eflags", 49}, {"rsp", 7}, {"ss", 52}, {"fs_base", 58}, {"gs_base", 59},
-		{"ds", 53}, {"es", 50}, {"fs", 54}, {"gs", 55},
-	},
-	PC: 16, SP: 7, FP: 6, FirstVector: 17,
-	ThreadPointer: "fs_base",
-	Trap:          []byte{0xcc}, TrapAdvancesPC: true,
+// SignalFrame is what Linux pushes for a signal handler. Offsets count from the trampoline's stack pointer.
+type SignalFrame struct {
+	Trampoline   string   // the code that calls rt_sigreturn
+	Instructions []uint64 // their offsets in that code
+	RegistersAt  uint64
+	Order        []int
+	// The floating-point state is at FloatingAt and starts with FloatingMagic, or if that is 0,
+	// a pointer to it is there. VectorsAt counts from the start of the state.
+	FloatingAt, VectorsAt uint64
+	FloatingMagic         uint32
+	RecordAt              uint64 // where the kernel adds a frame record, or 0
 }
 
-// ARM64 is aarch64.
-var ARM64 = &Arch{
-	Name: "aarch64", Machine: elf.EM_AARCH64, PointerSize: 8,
-	Registers: arm64Registers(),
-	PC:        32, SP: 31, FP: 29, FirstVector: 64,
-	ThreadPointer: "tpidr_el0",
-	Trap:          []byte{0x00, 0x00, 0x20, 0xd4}, // brk #0
+// SystemCall names the registers of a system call.
+type SystemCall struct {
+	Number, Argument, Result string
+	// Rewind is how far the kernel has yet to move the PC back when a tracer sees a call that will restart.
+	Rewind uint64
 }
 
-// Wasm32 is WebAssembly with 32-bit memory. It has no registers.
-var Wasm32 = &Arch{Name: "wasm32", PointerSize: 4, SignedChar: true, ThreadPointer: "__tls_base"}
+// Debug describes breakpoints and watchpoints.
+type Debug struct {
+	Trap           []byte // the breakpoint instruction
+	TrapAdvancesPC bool   // whether a trap reports the address after it
+	// ResumeFlag is the bit of the register Flags that skips one hardware breakpoint, or 0.
+	Flags      string
+	ResumeFlag uint64
 
-func arm64Registers() []Register {
-	var registers []Register
-	for n := range 31 {
-		registers = append(registers, Register{fmt.Sprintf("x%d", n), n})
+	SharedRegisters  bool // breakpoints and watchpoints use the same debug registers
+	AlignedWatches   bool // a watched range must be a naturally aligned power of two
+	TrapsBeforeWrite bool // otherwise the trap follows the write, and a status register says which fired
+}
+
+// Untagged returns an address without its tag.
+func (a *Arch) Untagged(addr uint64) uint64 { return addr &^ a.TagMask }
+
+// Host returns the architecture that tlv runs on. Where tlv cannot trace, it is an arbitrary one.
+func Host() *Arch {
+	for _, a := range native {
+		if a.GoName == runtime.GOARCH {
+			return a
+		}
 	}
-	return append(registers, Register{"sp", 31}, Register{"pc", 32}, Register{"pstate", NoNumber})
+	return native[0]
 }
 
 // ForELF returns the architecture that an ELF header describes.
 func ForELF(class elf.Class, data elf.Data, machine elf.Machine) (*Arch, error) {
-	for _, a := range []*Arch{AMD64, ARM64} {
+	for _, a := range native {
 		if class == elf.ELFCLASS64 && data == elf.ELFDATA2LSB && machine == a.Machine {
 			return a, nil
 		}

@@ -1,5 +1,7 @@
 package machine
 
+import "slices"
+
 // Registers is the state of one stopped thread.
 type Registers struct {
 	Arch *Arch
@@ -21,18 +23,24 @@ func (r *Registers) ByNumber(number int) (uint64, bool) {
 	return 0, false
 }
 
+// Named returns the general register that has the given name, which must exist.
+func (r *Registers) Named(name string) *uint64 {
+	return &r.Words[slices.IndexFunc(r.Arch.Registers, func(register Register) bool { return register.Name == name })]
+}
+
+// Set changes the general register that has the given DWARF number, which must exist.
+func (r *Registers) Set(number int, value uint64) {
+	r.Words[slices.IndexFunc(r.Arch.Registers, func(register Register) bool { return register.DWARF == number })] = value
+}
+
 // Vector returns the 16 bytes of the vector register that has the given DWARF number.
 func (r *Registers) Vector(number int) ([]byte, bool) {
 	const width = 16
-	first, count := 0, 32
-	if r.Arch == AMD64 {
-		first, count = 160, 16 // xmm0 follows the x87 state
-	}
 	n := number - r.Arch.FirstVector
-	if n < 0 || n >= count || len(r.Floating) < first+count*width {
+	if n < 0 || n >= r.Arch.Vectors || len(r.Floating) < r.Arch.VectorsAt+r.Arch.Vectors*width {
 		return nil, false
 	}
-	return r.Floating[first+n*width:][:width], true
+	return r.Floating[r.Arch.VectorsAt+n*width:][:width], true
 }
 
 // PC returns the program counter.
@@ -45,4 +53,18 @@ func (r *Registers) PC() uint64 {
 func (r *Registers) SP() uint64 {
 	sp, _ := r.ByNumber(r.Arch.SP)
 	return sp
+}
+
+// Restarting reports whether the thread's system call has one of the kernel's ERESTART results.
+func (r *Registers) Restarting() bool {
+	result := int64(*r.Named(r.Arch.SystemCall.Result))
+	return result >= -516 && result <= -512 && int64(*r.Named(r.Arch.SystemCall.Number)) >= 0
+}
+
+// NextPC returns where the thread will resume, which is before PC if it restarts a system call.
+func (r *Registers) NextPC() uint64 {
+	if r.Restarting() {
+		return r.PC() - r.Arch.SystemCall.Rewind
+	}
+	return r.PC()
 }

@@ -70,24 +70,8 @@ func (m mover) next() (*machine.Registers, disasm.Instruction, error) {
 	if err != nil {
 		return nil, disasm.Instruction{}, err
 	}
-	pc := registers.PC()
-	if restartsCall(registers) {
-		pc -= 2 // the length of `syscall`
-	}
-	instruction, err := m.instructionAt(pc)
+	instruction, err := m.instructionAt(registers.NextPC())
 	return registers, instruction, err
-}
-
-// restartsCall reports whether an x86-64 thread is in a system call that the kernel will begin
-// again. On arm64, the program counter has been moved back already.
-func restartsCall(r *machine.Registers) bool {
-	if r.Arch != machine.AMD64 {
-		return false
-	}
-	named := func(name string) int64 {
-		return int64(r.Words[slices.IndexFunc(r.Arch.Registers, func(register machine.Register) bool { return register.Name == name })])
-	}
-	return named("orig_rax") >= 0 && named("rax") >= -516 && named("rax") <= -512
 }
 
 // instruction runs one. The other threads run too if it is a system call, which may wait for them.
@@ -176,7 +160,7 @@ func (m mover) spare() int {
 	}
 	used := len(m.armed.addresses)
 	for key, size := range m.armed.ranges {
-		if key.thread == m.tid && m.session.Target.Arch() == machine.AMD64 {
+		if key.thread == m.tid && m.session.Target.Arch().Debug.SharedRegisters {
 			used += int(size+7) / 8
 		}
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/eval/value"
-	"github.com/tlv/tlv/internal/machine"
 )
 
 // fundamentalWords are the keywords that spell C's own types, in the order they are written.
@@ -91,7 +90,7 @@ func builtinType(env *value.Env, name string) *ctype.Type {
 	case "char":
 		return env.CharType()
 	case "wchar_t":
-		return &ctype.Type{Kind: ctype.Char, Name: name, Size: 4, Signed: env.Arch != machine.ARM64}
+		return &ctype.Type{Kind: ctype.Char, Name: name, Size: 4, Signed: env.Arch.SignedWideChar}
 	}
 	b := cmp.Or(cTypes[strings.TrimPrefix(name, "std::")], rustTypes[name])
 	if b == (builtin{}) {

@@ -82,7 +82,7 @@ func (f *File) IsLibrary() bool {
 // Relocation is one relocation, with what the file says of its symbol.
 type Relocation struct {
 	Offset uint64 // the address that it changes
-	Type   uint32 // an elf.R_X86_64 or elf.R_AARCH64
+	Type   uint32 // see machine.Relocations
 	Addend int64
 	// Symbol is the name as stored. It is empty for symbol 0 and for a section's symbol.
 	Symbol string

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 
 	"github.com/tlv/tlv/internal/base/fault"
-	"github.com/tlv/tlv/internal/machine"
 	"github.com/tlv/tlv/internal/objfile/object"
 )
 
@@ -86,28 +85,6 @@ func (f *File) relocatableTLS() *object.TLS {
 	return block
 }
 
-// relocationWidth returns how many bytes of a debug section a relocation sets to symbol + addend.
-// Thread-local ones need no case of their own, as their symbols' values are offsets already.
-func relocationWidth(a *machine.Arch, kind uint32) (width uint64, known bool) {
-	if kind == 0 {
-		return 0, true
-	}
-	if a == machine.AMD64 {
-		r := elf.R_X86_64(kind)
-		if r == elf.R_X86_64_64 || r == elf.R_X86_64_DTPOFF64 {
-			return 8, true
-		}
-		return 4, r == elf.R_X86_64_32 || r == elf.R_X86_64_32S || r == elf.R_X86_64_DTPOFF32
-	}
-	// The ABI once had DTPMOD64 and DTPREL64 the other way round; compilers use 1029.
-	const tlsDTPRel64 = 1029
-	r := elf.R_AARCH64(kind)
-	if r == elf.R_AARCH64_ABS64 || r == tlsDTPRel64 {
-		return 8, true
-	}
-	return 4, r == elf.R_AARCH64_ABS32
-}
-
 // relocate applies a SHT_RELA section to data, a copy of the debug section that it is for.
 func (f *File) relocate(data []byte, relocations Section) error {
 	if relocations.Type == sectionTypeCREL {
@@ -118,7 +95,8 @@ func (f *File) relocate(data []byte, relocations Section) error {
 	}
 	symbols := f.symtab()
 	for _, r := range records[elf.Rela64](relocations.Data) {
-		width, known := relocationWidth(f.arch, elf.R_TYPE64(r.Info))
+		// TLS relocations need no special case, since their symbols' values are offsets already.
+		width, known := f.arch.Relocations.Widths[elf.R_TYPE64(r.Info)]
 		if !known {
 			return fault.Unsupported.Errorf("%s: %s has a relocation of type %d, which tlv cannot apply: link the file first",
 				f.Path(), relocations.Name, elf.R_TYPE64(r.Info))

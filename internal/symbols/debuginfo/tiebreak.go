@@ -6,7 +6,6 @@ import (
 
 	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/dwarf/die"
-	"github.com/tlv/tlv/internal/machine"
 	"github.com/tlv/tlv/internal/objfile/elffile"
 	"github.com/tlv/tlv/internal/objfile/object"
 	"github.com/tlv/tlv/internal/symbols/access"
@@ -80,7 +79,7 @@ func (p *pairing) outnumbered(s *slot) bool {
 // inlined function has handed out, so that function's static is not ruled out then.
 func (m *Module) mayAccess(s *slot, someDead bool) ([]candidate, error) {
 	possible := slices.Clone(s.candidates)
-	witnesses := m.witnesses(s.symbol.Symbol, m.File.Arch() == machine.ARM64 && !s.candidates[0].fromClang())
+	witnesses := m.witnesses(s.symbol.Symbol, m.File.Arch().TLS.SectionAnchors && !s.candidates[0].fromClang())
 	for _, pc := range witnesses[:min(len(witnesses), maxWitnesses)] {
 		scopes, err := m.ScopesAt(pc)
 		if err != nil {

@@ -3,6 +3,7 @@ package linux
 import (
 	"debug/elf"
 
+	"github.com/tlv/tlv/internal/machine"
 	"github.com/tlv/tlv/internal/objfile/object"
 	"github.com/tlv/tlv/internal/target/linux/loaded"
 )
@@ -49,15 +50,14 @@ func (p *program) resolved(r loaded.Relocation, name string) (*module, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The two architectures' numbers do not overlap.
-	switch r.Type {
-	case uint32(elf.R_X86_64_GLOB_DAT), uint32(elf.R_X86_64_64), uint32(elf.R_AARCH64_GLOB_DAT), uint32(elf.R_AARCH64_ABS64):
+	switch types := p.process.Arch().Relocations; {
+	case r.Type == types.GlobalData, r.Type == types.Absolute:
 		return p.moduleAt(word - uint64(r.Addend)), nil
-	case uint32(elf.R_X86_64_DTPMOD64), uint32(elf.R_AARCH64_TLS_DTPMOD64):
+	case types.Dynamic[r.Type] == machine.GeneralDynamic:
 		return p.moduleWithID(word), nil
-	case uint32(elf.R_X86_64_TPOFF64), uint32(elf.R_AARCH64_TLS_TPREL64):
+	case types.Dynamic[r.Type] == machine.InitialExec:
 		return p.moduleAtOffset(word-uint64(r.Addend), name), nil
-	case uint32(elf.R_X86_64_TLSDESC), uint32(elf.R_AARCH64_TLSDESC):
+	case types.Dynamic[r.Type] == machine.Descriptor:
 		// The argument is an offset from the thread pointer, or points to the module's id.
 		argument, err := loaded.Word(p.process, r.Addr+8)
 		if definer := p.moduleAtOffset(argument-uint64(r.Addend), name); definer != nil || err != nil {

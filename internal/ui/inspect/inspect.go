@@ -12,7 +12,6 @@ import (
 	"github.com/tlv/tlv/internal/debugger/program"
 	"github.com/tlv/tlv/internal/eval/render"
 	"github.com/tlv/tlv/internal/eval/value"
-	"github.com/tlv/tlv/internal/machine"
 	"github.com/tlv/tlv/internal/objfile/object"
 	"github.com/tlv/tlv/internal/symbols/access"
 	"github.com/tlv/tlv/internal/symbols/cxxname"
@@ -145,7 +144,7 @@ func describe(v program.Listed, info *debuginfo.Module, image *image) (variable,
 }
 
 func locationAdvice(v *debuginfo.Variable, file object.File) string {
-	const clang23 = "-mllvm --aarch64-emit-debug-tls-location, linked by lld 23"
+	flags := file.Arch().TLS.LocationFlags
 	switch {
 	case v.Located:
 		return ""
@@ -155,12 +154,12 @@ func locationAdvice(v *debuginfo.Variable, file object.File) string {
 		return "DWARF cannot describe emulated TLS: compile with -fno-emulated-tls"
 	case v.Overruled != nil:
 		return "its DWARF location contradicts its symbol, as gcc's does with -gsplit-dwarf"
-	case file.Arch() != machine.ARM64:
+	case flags == "":
 		return "unknown: the compiler gave it none, as it can under link-time optimisation"
 	case strings.Contains(v.Entry.Unit.Producer, "clang"):
-		return "clang 23 or later gives it one with " + clang23
+		return "clang 23 or later gives it one with " + flags
 	default:
-		return "gcc has no flag for it on aarch64; clang 23 or later has " + clang23
+		return "gcc has no flag for it on " + file.Arch().Name + "; clang 23 or later has " + flags
 	}
 }
 

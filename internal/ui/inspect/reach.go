@@ -39,8 +39,7 @@ func reachOf(accesses []access.Access, emulated bool, file object.File) reach {
 	case uses(access.Emulated):
 		r.Advice = "each access calls __emutls_get_address; -fno-emulated-tls avoids the call"
 	case uses(access.GeneralDynamic) || uses(access.LocalDynamic):
-		dialect := map[elf.Machine]string{elf.EM_X86_64: "gnu2", elf.EM_AARCH64: "desc"}[file.Arch().Machine]
-		r.Advice = "each access calls __tls_get_addr; " + static + "; -mtls-dialect=" + dialect + " makes it cheaper"
+		r.Advice = "each access calls __tls_get_addr; " + static + "; -mtls-dialect=" + file.Arch().TLS.DescriptorDialect + " makes it cheaper"
 	case uses(access.Descriptor):
 		r.Advice = "each access calls through a TLS descriptor; " + static
 	}

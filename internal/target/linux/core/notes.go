@@ -39,12 +39,13 @@ var (
 	noteAuxv     = noteKind{"CORE", 6}          // NT_AUXV
 	noteSignal   = noteKind{"CORE", 0x53494749} // NT_SIGINFO
 	noteFiles    = noteKind{"CORE", 0x46494c45} // NT_FILE
-	noteARMTLS   = noteKind{"LINUX", 0x401}     // NT_ARM_TLS
-	noteARMAuth  = noteKind{"LINUX", 0x406}     // NT_ARM_PAC_MASK
 	noteThreads  = noteKind{"TLV", 0x544c5654}  // tlv's own: see threadnote.go
 )
 
-// Offsets and sizes in the kernel's structures, which are alike on both architectures.
+// registerSetOwner owns the notes whose types are in machine.Arch.
+const registerSetOwner = "LINUX"
+
+// Offsets and sizes in the kernel's structures, which are alike on all 64-bit architectures.
 const (
 	statusSignal, statusID, statusRegisters = 12, 32, 112 // struct elf_prstatus
 
@@ -59,9 +60,6 @@ const (
 
 // Linux's signal numbers, which a host of another kind does not share.
 const sigILL, sigBUS, sigFPE, sigSEGV, sigSTOP = 4, 7, 8, 11, 19
-
-// fsBase is the DWARF number of x86-64's thread pointer.
-const fsBase = 58
 
 type thread struct {
 	backend.Thread
@@ -92,8 +90,6 @@ var noteParsers = map[noteKind]func(*notes, []byte) error{
 	noteAuxv:     (*notes).parseAuxv,
 	noteSignal:   (*notes).parseSignal,
 	noteFiles:    (*notes).parseFiles,
-	noteARMTLS:   (*notes).parseARMTLS,
-	noteARMAuth:  (*notes).parseARMAuth,
 	noteThreads:  (*notes).parseThreadNote,
 }
 
@@ -151,8 +147,11 @@ func (n *notes) readSegment(in *bufio.Reader, left uint64) error {
 }
 
 func (n *notes) readNote(in *bufio.Reader, kind noteKind, size uint64) error {
-	parse, known := noteParsers[kind]
-	if !known {
+	parse := noteParsers[kind]
+	if kind.owner == registerSetOwner && kind.kind != 0 && (kind.kind == n.arch.PointerNote || kind.kind == n.arch.AuthNote) {
+		parse = func(n *notes, data []byte) error { return n.parseRegisterSet(kind.kind, data) }
+	}
+	if parse == nil {
 		_, err := in.Discard(int(size))
 		return err
 	}
@@ -182,8 +181,8 @@ func (n *notes) parseStatus(data []byte) error {
 	for i := range count {
 		t.registers.Words[i] = le.Uint64(data[statusRegisters+8*i:])
 	}
-	if n.arch == machine.AMD64 {
-		t.pointer, _ = t.registers.ByNumber(fsBase)
+	if n.arch.PointerNote == 0 {
+		t.pointer = *t.registers.Named(n.arch.ThreadPointer)
 	}
 	if n.first == nil {
 		// The kernel repeats the signal in every thread, and puts the one that took it first.
@@ -205,17 +204,12 @@ func (n *notes) parseFloating(data []byte) error {
 	return nil
 }
 
-// parseARMTLS takes TPIDR_EL0. Since Linux 6.1, TPIDR2_EL0 follows it.
-func (n *notes) parseARMTLS(data []byte) error {
-	if n.arch == machine.ARM64 && len(data) >= 8 {
+// parseRegisterSet takes the thread pointer, or the mask for code pointers, which follows the one for data.
+func (n *notes) parseRegisterSet(kind uint32, data []byte) error {
+	switch {
+	case kind == n.arch.PointerNote && len(data) >= 8:
 		n.latest.pointer = le.Uint64(data)
-	}
-	return nil
-}
-
-// parseARMAuth takes the mask for code pointers, which follows the one for data.
-func (n *notes) parseARMAuth(data []byte) error {
-	if n.arch == machine.ARM64 && len(data) >= 16 {
+	case kind == n.arch.AuthNote && len(data) >= 16:
 		n.latest.registers.AuthMask = le.Uint64(data[8:])
 	}
 	return nil

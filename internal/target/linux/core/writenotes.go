@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/tlv/tlv/internal/base/fault"
-	"github.com/tlv/tlv/internal/machine"
 	"github.com/tlv/tlv/internal/target/backend"
 )
 
@@ -75,12 +74,12 @@ func appendThread(notes []byte, t thread) []byte {
 	if t.registers.Floating != nil {
 		notes = appendNote(notes, noteFloating, t.registers.Floating)
 	}
-	if t.registers.Arch == machine.ARM64 {
-		// Both words, as since Linux 6.1: gdb warns about a note shorter than it expects.
-		notes = appendNote(notes, noteARMTLS, appendWords(nil, t.pointer, 0))
+	if kind := t.registers.Arch.PointerNote; kind != 0 {
+		// Two words, as on arm64 since Linux 6.1: gdb warns about a note shorter than it expects.
+		notes = appendNote(notes, noteKind{registerSetOwner, kind}, appendWords(nil, t.pointer, 0))
 	}
 	if mask := t.registers.AuthMask; mask != 0 {
-		notes = appendNote(notes, noteARMAuth, appendWords(nil, mask, mask))
+		notes = appendNote(notes, noteKind{registerSetOwner, t.registers.Arch.AuthNote}, appendWords(nil, mask, mask))
 	}
 	return notes
 }

@@ -19,10 +19,10 @@ func (g *Group) SetBreakpoint(addr uint64) error {
 	if g.breaksAt(addr) {
 		return nil
 	}
-	if addr%uint64(len(Host.Trap)) != 0 {
+	if addr%uint64(len(Host.Debug.Trap)) != 0 {
 		return fault.Failed.Errorf("cannot break at %#x: no instruction starts there", addr)
 	}
-	if err := g.memory.Read(addr, make([]byte, len(Host.Trap))); err != nil {
+	if err := g.memory.Read(addr, make([]byte, len(Host.Debug.Trap))); err != nil {
 		return err
 	}
 	if !g.PreferHardware {
@@ -61,11 +61,11 @@ func (g *Group) demote() error {
 }
 
 func (g *Group) plant(addr uint64) error {
-	original := make([]byte, len(Host.Trap))
+	original := make([]byte, len(Host.Debug.Trap))
 	if err := g.memory.Read(addr, original); err != nil {
 		return err
 	}
-	if err := g.memory.Write(addr, Host.Trap); err != nil {
+	if err := g.memory.Write(addr, Host.Debug.Trap); err != nil {
 		return err
 	}
 	g.traps[addr] = original
@@ -81,7 +81,7 @@ func (g *Group) lift(addr uint64) error {
 // restore puts an instruction back, unless its library has been unloaded meanwhile.
 func restore(memory *Memory, addr uint64, original []byte) error {
 	found := make([]byte, len(original))
-	if mapped := memory.Read(addr, found) == nil; !mapped || !bytes.Equal(found, Host.Trap) {
+	if mapped := memory.Read(addr, found) == nil; !mapped || !bytes.Equal(found, Host.Debug.Trap) {
 		return nil
 	}
 	return memory.Write(addr, original)
@@ -123,7 +123,7 @@ func (g *Group) WriteMemory(addr uint64, data []byte) error {
 	for at, original := range g.traps {
 		for i := range original {
 			if offset := at + uint64(i) - addr; offset < uint64(len(data)) {
-				trapped[offset], replaced[&original[i]] = Host.Trap[i], data[offset]
+				trapped[offset], replaced[&original[i]] = Host.Debug.Trap[i], data[offset]
 			}
 		}
 	}

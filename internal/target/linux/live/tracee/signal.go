@@ -83,8 +83,8 @@ func (g *Group) onTrap(t *thread, signal ptrace.Signal) (ours bool, err error) {
 	switch code := signal.Code; {
 	case code == causeKernel || code == causeBreak:
 		addr := regs.PC()
-		if Host.TrapAdvancesPC {
-			addr -= uint64(len(Host.Trap))
+		if Host.Debug.TrapAdvancesPC {
+			addr -= uint64(len(Host.Debug.Trap))
 		}
 		if g.traps[addr] == nil {
 			return false, nil
