@@ -2,9 +2,11 @@ package dwarfeval
 
 import (
 	"cmp"
-	"encoding/binary"
+	"errors"
 	"fmt"
 	"iter"
+
+	"github.com/tlv/tlv/internal/base/cursor"
 )
 
 // Format gives the sizes that a unit's header sets. The zero Format is 32-bit DWARF for a
@@ -82,21 +84,24 @@ func Decode(code []byte, format Format) iter.Seq2[Operation, error] {
 
 func decodeAt(code []byte, at int, format Format) (Operation, error) {
 	op := Operation{Opcode: Opcode(code[at]), Start: at}
-	d := decoder{rest: code[at+1:], format: format, err: format.check()}
+	d := decoder{cursor.Cursor{Data: code, Pos: at + 1}, format}
+	if err := format.check(); err != nil {
+		d.Fail(err)
+	}
 	for i, form := range op.Opcode.syntax().operands {
 		switch form {
 		case block, expression:
-			op.Block = d.bytes(d.leb(false))
+			op.Block = d.Bytes(d.ULEB())
 		case shortBlock:
-			op.Block = d.bytes(d.fixed(1))
+			op.Block = d.Bytes(d.Fixed(1))
 		case wasmIndex:
 			op.Operands[i] = d.wasmIndex(op.Operands[0])
 		default:
 			op.Operands[i] = d.number(form)
 		}
 	}
-	op.End = len(code) - len(d.rest)
-	return op, op.blame(d.err)
+	op.End = d.Pos
+	return op, op.blame(d.err())
 }
 
 // blame says which operation an error comes from.
@@ -107,32 +112,32 @@ func (op Operation) blame(err error) error {
 	return fmt.Errorf("%v at byte %d: %w", op.Opcode, op.Start, err)
 }
 
-// decoder reads operands. It keeps its first error, and reads zeros from then on.
+// decoder reads operands.
 type decoder struct {
-	rest   []byte
+	cursor.Cursor
 	format Format
-	err    error
 }
 
 func (d *decoder) number(form operand) uint64 {
 	switch form {
 	case u8, u16, u32, u64:
-		return d.fixed(1 << (form - u8))
+		return d.Fixed(1 << (form - u8))
 	case s8, s16, s32, s64:
-		size := 1 << (form - s8)
-		return signExtend(d.fixed(size), 8*size)
-	case uleb, entryULEB, sleb:
-		return d.leb(form == sleb)
+		return uint64(d.Signed(1 << (form - s8)))
+	case uleb, entryULEB:
+		return d.ULEB()
+	case sleb:
+		return uint64(d.SLEB())
 	case address:
-		return d.fixed(d.format.addressSize())
+		return d.Fixed(d.format.addressSize())
 	case entry16:
-		return d.fixed(2)
+		return d.Fixed(2)
 	case entry32:
-		return d.fixed(4)
+		return d.Fixed(4)
 	case entryInSection:
-		return d.fixed(d.format.offsetSize())
+		return d.Fixed(d.format.offsetSize())
 	case unknown:
-		d.err = fmt.Errorf("%w: unknown opcode", ErrUnsupported)
+		d.Fail(fmt.Errorf("%w: unknown opcode", ErrUnsupported))
 		return 0
 	default:
 		return 0
@@ -141,45 +146,19 @@ func (d *decoder) number(form operand) uint64 {
 
 func (d *decoder) wasmIndex(space uint64) uint64 {
 	if space == wasmFixedGlobal {
-		return d.fixed(4)
+		return d.Fixed(4)
 	}
-	return d.leb(false)
+	return d.ULEB()
 }
 
-func (d *decoder) bytes(n uint64) []byte {
-	if d.err == nil && n > uint64(len(d.rest)) {
-		d.err = fmt.Errorf("%w: its operand is cut short", ErrInvalid)
+// err returns the first failure as one of this package's errors.
+func (d *decoder) err() error {
+	switch cause := d.Cause(); {
+	case errors.Is(cause, cursor.ErrShort):
+		return fmt.Errorf("%w: its operand is cut short", ErrInvalid)
+	case errors.Is(cause, cursor.ErrOverflow):
+		return fmt.Errorf("%w: its operand exceeds 64 bits", ErrInvalid)
+	default:
+		return cause
 	}
-	if d.err != nil {
-		return nil
-	}
-	taken := d.rest[:n:n]
-	d.rest = d.rest[n:]
-	return taken
-}
-
-func (d *decoder) fixed(size int) uint64 {
-	var word [8]byte
-	copy(word[:], d.bytes(uint64(size)))
-	return binary.LittleEndian.Uint64(word[:])
-}
-
-func (d *decoder) leb(signed bool) uint64 {
-	var n uint64
-	for shift := 0; shift < 64; shift += 7 {
-		b := d.fixed(1)
-		n |= b & 0x7f << shift
-		if b < 0x80 {
-			if signed {
-				return signExtend(n, min(shift+7, 64))
-			}
-			return n
-		}
-	}
-	d.err = fmt.Errorf("%w: its operand exceeds 64 bits", ErrInvalid)
-	return 0
-}
-
-func signExtend(n uint64, bits int) uint64 {
-	return uint64(int64(n<<(64-bits)) >> (64 - bits))
 }

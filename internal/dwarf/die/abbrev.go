@@ -4,6 +4,7 @@ import (
 	"debug/dwarf"
 	"math"
 
+	"github.com/tlv/tlv/internal/base/cursor"
 	"github.com/tlv/tlv/internal/base/fault"
 )
 
@@ -89,7 +90,7 @@ func (f *file) abbrevTable(offset uint64, enc encoding) (*abbrevTable, error) {
 		return table.(*abbrevTable), nil
 	}
 	table := new(abbrevTable)
-	err := f.abbrev.decode(offset, 32<<10, func(c *cursor) error { return table.parse(c, enc) })
+	err := f.abbrev.decode(offset, 32<<10, func(c *cursor.Cursor) error { return table.parse(c, enc) })
 	if err != nil {
 		return nil, err
 	}
@@ -97,11 +98,11 @@ func (f *file) abbrevTable(offset uint64, enc encoding) (*abbrevTable, error) {
 	return table, nil
 }
 
-func (t *abbrevTable) parse(c *cursor, enc encoding) error {
+func (t *abbrevTable) parse(c *cursor.Cursor, enc encoding) error {
 	*t = abbrevTable{sparse: map[uint64]int{}}
 	var pool []spec
-	for code := c.uleb(); code != 0; code = c.uleb() {
-		shape := Shape{Tag: dwarf.Tag(c.uleb()), children: c.byte() != 0}
+	for code := c.ULEB(); code != 0; code = c.ULEB() {
+		shape := Shape{Tag: dwarf.Tag(c.ULEB()), children: c.Byte() != 0}
 		if cap(pool)-len(pool) < 32 {
 			pool = make([]spec, 0, 256)
 		}
@@ -123,9 +124,9 @@ func (t *abbrevTable) parse(c *cursor, enc encoding) error {
 	return nil
 }
 
-func parseSpecs(c *cursor, enc encoding, specs []spec) ([]spec, error) {
+func parseSpecs(c *cursor.Cursor, enc encoding, specs []spec) ([]spec, error) {
 	for len(specs) <= maxAttributes {
-		attr, f := c.uleb(), form(min(c.uleb(), math.MaxUint16))
+		attr, f := c.ULEB(), form(min(c.ULEB(), math.MaxUint16))
 		if attr == 0 && f == 0 {
 			return specs, nil
 		}
@@ -134,7 +135,7 @@ func parseSpecs(c *cursor, enc encoding, specs []spec) ([]spec, error) {
 		}
 		s := spec{attr: dwarf.Attr(attr), form: f, width: int16(enc.width(f))}
 		if f == formImplicitConst {
-			s.implicit = c.sleb()
+			s.implicit = c.SLEB()
 		}
 		specs = append(specs, s)
 	}
@@ -173,13 +174,13 @@ func (u *Unit) skip(s *Shape, pos int) int {
 		case step.form == formExprloc && data[pos] < 0x80:
 			pos += 1 + int(data[pos])
 		default:
-			c := cursor{data: data, pos: pos}
+			c := cursor.Cursor{Data: data, Pos: pos}
 			if step.form == formString {
-				c.cstring()
+				c.CString()
 			} else {
 				u.read(&c, step.form)
 			}
-			if pos = c.pos; c.short {
+			if pos = c.Pos; c.Failed() {
 				return len(data) + 1
 			}
 		}

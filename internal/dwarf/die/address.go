@@ -115,19 +115,20 @@ func readAranges(s section) ([]addressSpan, error) {
 		if err != nil {
 			return nil, err
 		}
-		version, unit := c.uint(2), c.uint(offsetSize)
-		enc := encoding{addressSize: int(c.byte())}
-		if segmentSize := c.byte(); version != 2 || segmentSize != 0 || enc.addressSize != 4 && enc.addressSize != 8 {
+		size := uint64(len(c.Data))
+		version, unit := c.Fixed(2), c.Fixed(offsetSize)
+		enc := encoding{addressSize: int(c.Byte())}
+		if segmentSize := c.Byte(); version != 2 || segmentSize != 0 || enc.addressSize != 4 && enc.addressSize != 8 {
 			return nil, s.errorf(offset, "not a table of address ranges")
 		}
-		c.bytes(uint64(-c.pos & (2*enc.addressSize - 1)))
-		for c.more() {
-			low, length := c.uint(enc.addressSize), c.uint(enc.addressSize)
+		c.Bytes(uint64(-c.Pos & (2*enc.addressSize - 1)))
+		for c.More() {
+			low, length := c.Fixed(enc.addressSize), c.Fixed(enc.addressSize)
 			if enc.isLive(low, low+length) {
 				spans = append(spans, addressSpan{low, low + length, unit})
 			}
 		}
-		offset += uint64(len(c.data))
+		offset += size
 	}
 	return spans, nil
 }
@@ -150,12 +151,12 @@ func (m *addressMap) sortAndSave(d *Data) {
 
 func (m *addressMap) restore(d *Data) bool {
 	c := loadAll(d.source.Store(), addressStoreName)
-	next, spans := c.uint(8), make([]addressSpan, 0, len(c.data)/24)
-	for c.more() {
-		spans = append(spans, addressSpan{c.uint(8), c.uint(8), c.uint(8)})
+	next, spans := c.Fixed(8), make([]addressSpan, 0, len(c.Data)/24)
+	for c.More() {
+		spans = append(spans, addressSpan{c.Fixed(8), c.Fixed(8), c.Fixed(8)})
 	}
-	if !c.short {
+	if !c.Failed() {
 		m.next, m.spans = next, spans
 	}
-	return !c.short
+	return !c.Failed()
 }

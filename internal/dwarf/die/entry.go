@@ -3,6 +3,8 @@ package die
 import (
 	"debug/dwarf"
 	"encoding/binary"
+
+	"github.com/tlv/tlv/internal/base/cursor"
 )
 
 // Entry is one debugging information entry. Its attributes are decoded when asked for.
@@ -34,18 +36,18 @@ func (u *Unit) entryAt(offset uint64) (Entry, error) {
 	if offset < uint64(u.rootOffset) || offset >= uint64(len(u.data)) {
 		return Entry{}, u.errorf(0, "offset %#x lies outside this unit's entries", offset)
 	}
-	c := cursor{data: u.data, pos: int(offset)}
-	code := c.uleb()
+	c := cursor.Cursor{Data: u.data, Pos: int(offset)}
+	code := c.ULEB()
 	index := u.abbrevs.find(code)
 	if index < 0 {
 		return Entry{}, u.errorf(int(offset), "no abbreviation has the code %d", code)
 	}
 	shape := &u.abbrevs.shapes[index]
-	end := u.skip(shape, c.pos)
-	if c.short || end > len(u.data) {
+	end := u.skip(shape, c.Pos)
+	if c.Failed() || end > len(u.data) {
 		return Entry{}, u.cutShort(int(offset))
 	}
-	return u.entry(shape, int(offset), c.pos, end), nil
+	return u.entry(shape, int(offset), c.Pos, end), nil
 }
 
 func (u *Unit) entry(shape *Shape, start, attrs, end int) Entry {
@@ -83,10 +85,10 @@ func (u *Unit) attribute(shape *Shape, attrs int, attr dwarf.Attr) (value, bool)
 	if index < 0 {
 		return value{}, false
 	}
-	c := cursor{data: u.data, pos: attrs}
+	c := cursor.Cursor{Data: u.data, Pos: attrs}
 	for _, before := range shape.specs[:index] {
 		if before.width >= 0 {
-			c.pos += int(before.width)
+			c.Pos += int(before.width)
 		} else {
 			u.read(&c, before.form)
 		}
@@ -173,8 +175,8 @@ func (e *Entry) Int(attr dwarf.Attr) (int64, bool) {
 func (e *Entry) SignedInt(attr dwarf.Attr) (int64, bool) {
 	v, _ := e.value(attr)
 	n, ok := e.Int(attr)
-	if unused := 64 - 8*int(v.width); ok && v.width > 0 {
-		n = n << unused >> unused
+	if ok && v.width > 0 {
+		n = cursor.SignExtend(v.number, 8*int(v.width))
 	}
 	return n, ok
 }

@@ -3,6 +3,7 @@ package die
 import (
 	"debug/dwarf"
 
+	"github.com/tlv/tlv/internal/base/cursor"
 	"github.com/tlv/tlv/internal/base/fault"
 )
 
@@ -190,37 +191,39 @@ type value struct {
 	data   []byte
 }
 
+var errUnknownForm = fault.Unreadable.Errorf("an attribute has an unknown form")
+
 // read decodes one attribute. An unknown form fails the cursor, since its width is unknown too.
-func (enc encoding) read(c *cursor, f form) value {
+func (enc encoding) read(c *cursor.Cursor, f form) value {
 	if f == formIndirect {
-		f = form(min(c.uleb(), 0xffff))
+		f = form(min(c.ULEB(), 0xffff))
 	}
 	v := value{class: f.class()}
 	switch f {
 	case formFlagPresent:
 		v.number = 1
 	case formSdata:
-		v.number = uint64(c.sleb())
+		v.number = uint64(c.SLEB())
 	case formString:
-		v.data = c.cstring()
+		v.data = c.CString()
 	case formData16:
-		v.data = c.bytes(16)
+		v.data = c.Bytes(16)
 	case formBlock, formExprloc:
-		v.data = c.bytes(c.uleb())
+		v.data = c.Bytes(c.ULEB())
 	case formBlock1:
-		v.data = c.bytes(c.uint(1))
+		v.data = c.Bytes(c.Fixed(1))
 	case formBlock2:
-		v.data = c.bytes(c.uint(2))
+		v.data = c.Bytes(c.Fixed(2))
 	case formBlock4:
-		v.data = c.bytes(c.uint(4))
+		v.data = c.Bytes(c.Fixed(4))
 	default:
 		switch width := enc.width(f); width {
 		case widthLEB:
-			v.number = c.uleb()
+			v.number = c.ULEB()
 		case widthOther:
-			c.fail()
+			c.Fail(errUnknownForm)
 		default:
-			v.number, v.width = c.uint(width), uint8(width)
+			v.number, v.width = c.Fixed(width), uint8(width)
 		}
 	}
 	return v

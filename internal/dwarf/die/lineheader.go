@@ -4,6 +4,7 @@ import (
 	"debug/dwarf"
 	"path"
 
+	"github.com/tlv/tlv/internal/base/cursor"
 	"github.com/tlv/tlv/internal/base/fault"
 )
 
@@ -76,46 +77,46 @@ func (u *Unit) lineProgram() (*lineProgram, error) {
 	})
 }
 
-func (p *lineProgram) parseHeader(whole *cursor, u *Unit) (err error) {
-	if p.version = int(whole.uint(2)); p.version < 2 || p.version > 5 {
+func (p *lineProgram) parseHeader(whole *cursor.Cursor, u *Unit) (err error) {
+	if p.version = int(whole.Fixed(2)); p.version < 2 || p.version > 5 {
 		return fault.Unsupported.Errorf("line table version %d is not one of 2 to 5", p.version)
 	}
 	if p.version >= 5 {
-		whole.bytes(2) // the sizes of addresses and segment selectors
+		whole.Bytes(2) // the sizes of addresses and segment selectors
 	}
-	c := &cursor{data: whole.bytes(whole.uint(p.offsetSize))}
-	p.code = whole.data[whole.pos:]
-	p.instructionLength = uint64(c.byte())
+	c := &cursor.Cursor{Data: whole.Bytes(whole.Fixed(p.offsetSize))}
+	p.code = whole.Data[whole.Pos:]
+	p.instructionLength = uint64(c.Byte())
 	if p.version >= 4 {
-		c.byte() // operations per instruction, which only VLIW machines have
+		c.Byte() // operations per instruction, which only VLIW machines have
 	}
-	p.defaultIsStmt, p.lineBase, p.lineRange, p.opcodeBase = c.byte() != 0, int(int8(c.byte())), c.byte(), c.byte()
-	p.operandCounts = c.bytes(uint64(p.opcodeBase) - 1)
+	p.defaultIsStmt, p.lineBase, p.lineRange, p.opcodeBase = c.Byte() != 0, int(int8(c.Byte())), c.Byte(), c.Byte()
+	p.operandCounts = c.Bytes(uint64(p.opcodeBase) - 1)
 	if p.version < 5 {
 		p.parseOldFiles(c, u.CompDir)
 	} else if err = p.parseFiles(c, u); err != nil {
 		return err
 	}
-	if c.short || p.lineRange == 0 {
+	if c.Failed() || p.lineRange == 0 {
 		return fault.Unreadable.Errorf("a line table's header is damaged")
 	}
 	return nil
 }
 
-func (p *lineProgram) parseOldFiles(c *cursor, compDir string) {
+func (p *lineProgram) parseOldFiles(c *cursor.Cursor, compDir string) {
 	dirs := []string{compDir}
-	for dir := c.cstring(); len(dir) > 0; dir = c.cstring() {
+	for dir := c.CString(); len(dir) > 0; dir = c.CString() {
 		dirs = append(dirs, resolve(dirs, 0, dir))
 	}
 	p.files = []string{""}
-	for name := c.cstring(); len(name) > 0; name = c.cstring() {
-		p.files = append(p.files, resolve(dirs, c.uleb(), name))
-		c.uleb() // time
-		c.uleb() // size
+	for name := c.CString(); len(name) > 0; name = c.CString() {
+		p.files = append(p.files, resolve(dirs, c.ULEB(), name))
+		c.ULEB() // time
+		c.ULEB() // size
 	}
 }
 
-func (p *lineProgram) parseFiles(c *cursor, u *Unit) error {
+func (p *lineProgram) parseFiles(c *cursor.Cursor, u *Unit) error {
 	var dirs []string
 	err := p.parsePaths(c, u, func(_ uint64, name []byte) { dirs = append(dirs, resolve(dirs, 0, name)) })
 	if err != nil {
@@ -130,23 +131,23 @@ const (
 	columnDirectory = 2
 )
 
-func (p *lineProgram) parsePaths(c *cursor, u *Unit, add func(dir uint64, name []byte)) (err error) {
-	columns := make([][2]uint64, c.byte())
+func (p *lineProgram) parsePaths(c *cursor.Cursor, u *Unit, add func(dir uint64, name []byte)) (err error) {
+	columns := make([][2]uint64, c.Byte())
 	for i := range columns {
-		columns[i] = [2]uint64{c.uleb(), c.uleb()}
+		columns[i] = [2]uint64{c.ULEB(), c.ULEB()}
 	}
-	count := c.uleb()
-	if count > uint64(len(c.data)) {
-		c.fail()
+	count := c.ULEB()
+	if count > uint64(len(c.Data)) {
+		c.Fail(cursor.ErrShort)
 	}
-	for ; count > 0 && !c.short; count-- {
+	for ; count > 0 && !c.Failed(); count-- {
 		var dir uint64
 		var name []byte
 		for _, column := range columns {
 			v := p.read(c, form(column[1]))
 			if v.unit = u; column[0] == columnDirectory {
 				dir = v.number
-			} else if column[0] == columnPath && !c.short {
+			} else if column[0] == columnPath && !c.Failed() {
 				if name, err = v.text(); err != nil {
 					return err
 				}

@@ -6,6 +6,8 @@ import (
 	"iter"
 	"slices"
 	"sort"
+
+	"github.com/tlv/tlv/internal/base/cursor"
 )
 
 // Row says which source line the code from Address up to the next row's belongs to.
@@ -121,9 +123,9 @@ func (u *Unit) findSequences() (*sequenceIndex, error) {
 // It then moves *pos to the next sequence, or to -1 if the program is cut short.
 func (p *lineProgram) rowsFrom(pos *int) iter.Seq[Row] {
 	return func(yield func(Row) bool) {
-		m := lineMachine{lineProgram: p, cursor: cursor{data: p.code, pos: *pos}, discarded: true}
+		m := lineMachine{lineProgram: p, Cursor: cursor.Cursor{Data: p.code, Pos: *pos}, discarded: true}
 		m.row = Row{File: m.file(1), Line: 1, IsStmt: m.defaultIsStmt}
-		for m.more() && !m.row.EndSequence {
+		for m.More() && !m.row.EndSequence {
 			if m.step() {
 				if !m.discarded && !yield(m.row) {
 					return
@@ -131,7 +133,7 @@ func (p *lineProgram) rowsFrom(pos *int) iter.Seq[Row] {
 				m.row.PrologueEnd = false
 			}
 		}
-		if *pos = m.pos; m.short {
+		if *pos = m.Pos; m.Failed() {
 			*pos = -1
 		}
 	}
@@ -156,7 +158,7 @@ const (
 
 type lineMachine struct {
 	*lineProgram
-	cursor
+	cursor.Cursor
 	row               Row
 	placed, discarded bool
 }
@@ -167,7 +169,7 @@ func (m *lineMachine) advance(instructions uint64) {
 
 // step runs one instruction, and reports whether it completes a row.
 func (m *lineMachine) step() bool {
-	opcode := m.byte()
+	opcode := m.Byte()
 	if opcode >= m.opcodeBase {
 		special := opcode - m.opcodeBase
 		m.advance(uint64(special / m.lineRange))
@@ -176,40 +178,40 @@ func (m *lineMachine) step() bool {
 	}
 	switch opcode {
 	case lineExtended:
-		m.extended(cursor{data: m.bytes(m.uleb())})
+		m.extended(cursor.Cursor{Data: m.Bytes(m.ULEB())})
 		return m.row.EndSequence
 	case lineCopy:
 		return true
 	case lineAdvancePC:
-		m.advance(m.uleb())
+		m.advance(m.ULEB())
 	case lineAdvanceLine:
-		m.row.Line += int(m.sleb())
+		m.row.Line += int(m.SLEB())
 	case lineSetFile:
-		m.row.File = m.file(m.uleb())
+		m.row.File = m.file(m.ULEB())
 	case lineSetColumn:
-		m.row.Column = int(m.uleb())
+		m.row.Column = int(m.ULEB())
 	case lineNegateStmt:
 		m.row.IsStmt = !m.row.IsStmt
 	case lineConstAddPC:
 		m.advance(uint64((255 - m.opcodeBase) / m.lineRange))
 	case lineFixedAdvancePC:
-		m.row.Address += m.uint(2)
+		m.row.Address += m.Fixed(2)
 	case lineSetPrologueEnd:
 		m.row.PrologueEnd = true
 	default:
 		for range m.operandCounts[opcode-1] {
-			m.uleb()
+			m.ULEB()
 		}
 	}
 	return false
 }
 
-func (m *lineMachine) extended(c cursor) {
-	switch c.byte() {
+func (m *lineMachine) extended(c cursor.Cursor) {
+	switch c.Byte() {
 	case lineEndSequence:
 		m.row.EndSequence = true
 	case lineSetAddress:
-		m.row.Address = c.uint(m.addressSize)
+		m.row.Address = c.Fixed(m.addressSize)
 		if !m.placed { // only the first address shows a tombstone: some linkers add offsets to the rest
 			m.placed, m.discarded = true, m.isTombstone(m.row.Address)
 		}

@@ -3,6 +3,7 @@ package die
 import (
 	"debug/dwarf"
 
+	"github.com/tlv/tlv/internal/base/cursor"
 	"github.com/tlv/tlv/internal/base/fault"
 )
 
@@ -89,13 +90,13 @@ func (v value) list(locations bool) ([]listItem, error) {
 		}
 	}
 	var r listReader
-	err = s.decode(offset, 512, func(c *cursor) error {
-		r = listReader{cursor: c, unit: v.unit, locations: locations, base: base}
+	err = s.decode(offset, 512, func(c *cursor.Cursor) error {
+		r = listReader{Cursor: c, unit: v.unit, locations: locations, base: base}
 		next := r.nextTagged
 		if v.unit.version < 5 && (!locations || !v.unit.file.split) {
 			next = r.nextPair
 		}
-		for more := true; more && !c.short && r.err == nil; {
+		for more := true; more && !c.Failed() && r.err == nil; {
 			more = next()
 		}
 		return r.err
@@ -131,7 +132,7 @@ func (v value) listPlace(locations bool) (s *section, offset uint64, err error) 
 }
 
 type listReader struct {
-	*cursor
+	*cursor.Cursor
 	unit      *Unit
 	locations bool
 	base      uint64
@@ -175,7 +176,7 @@ const (
 
 // nextTagged reads an element of a DWARF 5 list, or of the split location lists that it grew from.
 func (r *listReader) nextTagged() bool {
-	kind := int(r.byte())
+	kind := int(r.Byte())
 	if !r.locations && kind >= listDefault {
 		kind++
 	}
@@ -199,20 +200,20 @@ func (r *listReader) nextTagged() bool {
 		r.add(r.address(), r.address())
 	case listStartLength:
 		low := r.address()
-		r.add(low, low+r.uleb())
+		r.add(low, low+r.ULEB())
 	case listGNUViewPair:
-		r.uleb()
-		r.uleb()
+		r.ULEB()
+		r.ULEB()
 	default:
 		r.err = fault.Unreadable.Errorf("a list has an element of unknown kind")
 	}
 	return true
 }
 
-func (r *listReader) address() uint64 { return r.uint(r.unit.addressSize) }
+func (r *listReader) address() uint64 { return r.Fixed(r.unit.addressSize) }
 
 func (r *listReader) indexed() uint64 {
-	addr, err := r.unit.Address(r.uleb())
+	addr, err := r.unit.Address(r.ULEB())
 	if err != nil {
 		r.err = err
 	}
@@ -222,16 +223,16 @@ func (r *listReader) indexed() uint64 {
 // length reads a number that had a fixed width before DWARF 5.
 func (r *listReader) length(oldWidth int) uint64 {
 	if r.unit.version < 5 {
-		return r.uint(oldWidth)
+		return r.Fixed(oldWidth)
 	}
-	return r.uleb()
+	return r.ULEB()
 }
 
 func (r *listReader) expression() []byte {
 	if !r.locations {
 		return nil
 	}
-	return r.bytes(r.length(2))
+	return r.Bytes(r.length(2))
 }
 
 func (r *listReader) setBase(base uint64) { r.base, r.deadBase = base, r.unit.isTombstone(base) }

@@ -1,9 +1,12 @@
 package die
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"sync"
 
+	"github.com/tlv/tlv/internal/base/cursor"
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/objfile/object"
 )
@@ -90,13 +93,12 @@ func (s *section) element(base, index uint64, width int) (uint64, error) {
 		return 0, s.errorf(base, "index %d lies outside the section", index)
 	}
 	data, err := s.slice(base+index*uint64(width), uint64(width))
-	c := cursor{data: data}
-	return c.uint(width), err
+	return cursor.LittleEndian(data), err
 }
 
 // decode runs parse on something whose length is known only once it has been parsed. It
 // starts again with a larger window whenever parse runs off the end of the last one.
-func (s *section) decode(offset, window uint64, parse func(*cursor) error) error {
+func (s *section) decode(offset, window uint64, parse func(*cursor.Cursor) error) error {
 	if offset >= s.size() {
 		return s.errorf(offset, "the section has only %d bytes", s.size())
 	}
@@ -105,12 +107,13 @@ func (s *section) decode(offset, window uint64, parse func(*cursor) error) error
 		if err != nil {
 			return err
 		}
-		c := cursor{data: data}
-		switch err := parse(&c); {
-		case !c.short && err != nil:
-			return s.wrap(offset, err)
-		case !c.short:
+		c := cursor.Cursor{Data: data}
+		err = parse(&c)
+		switch {
+		case !c.Failed() && err == nil:
 			return nil
+		case !errors.Is(c.Cause(), cursor.ErrShort):
+			return s.wrap(offset, cmp.Or(c.Cause(), err))
 		case window >= rest:
 			return s.errorf(offset, "the data runs past the end of the section")
 		}
@@ -119,15 +122,24 @@ func (s *section) decode(offset, window uint64, parse func(*cursor) error) error
 
 // contribution returns the bytes of something that starts with its length, and a cursor
 // just past that length.
-func (s *section) contribution(offset uint64) (c cursor, offsetSize int, err error) {
+func (s *section) contribution(offset uint64) (c cursor.Cursor, offsetSize int, err error) {
 	var length uint64
-	err = s.decode(offset, 12, func(head *cursor) error {
-		length, offsetSize = head.initialLength()
-		c.pos = head.pos
+	err = s.decode(offset, 12, func(head *cursor.Cursor) error {
+		length, offsetSize = initialLength(head)
+		c.Pos = head.Pos
 		return nil
 	})
 	if err == nil {
-		c.data, err = s.slice(offset, min(length, s.size())+uint64(c.pos))
+		c.Data, err = s.slice(offset, min(length, s.size())+uint64(c.Pos))
 	}
 	return c, offsetSize, err
+}
+
+// initialLength reads the length that starts a unit, which also tells 32-bit DWARF from 64-bit.
+func initialLength(c *cursor.Cursor) (length uint64, offsetSize int) {
+	length = c.Fixed(4)
+	if length == 0xffffffff {
+		return c.Fixed(8), 8
+	}
+	return length, 4
 }

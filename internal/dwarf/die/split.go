@@ -5,6 +5,7 @@ import (
 	"debug/dwarf"
 	"sync"
 
+	"github.com/tlv/tlv/internal/base/cursor"
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/objfile/object"
 )
@@ -156,20 +157,20 @@ func (x *packIndex) parse(s section) error {
 	if s.size() == 0 {
 		return nil
 	}
-	return s.decode(0, s.size(), func(c *cursor) error {
-		x.version, x.columns, x.rows, x.slots = c.uint(4), c.uint(4), c.uint(4), c.uint(4)
+	return s.decode(0, s.size(), func(c *cursor.Cursor) error {
+		x.version, x.columns, x.rows, x.slots = c.Fixed(4), c.Fixed(4), c.Fixed(4), c.Fixed(4)
 		if x.version != 2 && x.version != 5 || x.columns > maxPackColumns || x.rows > x.slots {
 			return fault.Unreadable.Errorf("not an index of units")
 		}
-		x.ids, x.slotRows, x.kinds = c.bytes(8*x.slots), c.bytes(4*x.slots), c.bytes(4*x.columns)
-		x.at, x.size = c.bytes(4*x.columns*x.rows), c.bytes(4*x.columns*x.rows)
+		x.ids, x.slotRows, x.kinds = c.Bytes(8*x.slots), c.Bytes(4*x.slots), c.Bytes(4*x.columns)
+		x.at, x.size = c.Bytes(4*x.columns*x.rows), c.Bytes(4*x.columns*x.rows)
 		return nil
 	})
 }
 
 func cell(table []byte, index uint64, width int) uint64 {
-	c := cursor{data: table, pos: int(index) * width}
-	return c.uint(width)
+	c := cursor.Cursor{Data: table, Pos: int(index) * width}
+	return c.Fixed(width)
 }
 
 func (x *packIndex) find(id uint64) (row uint64, ok bool) {

@@ -4,6 +4,8 @@ import (
 	"debug/dwarf"
 	"encoding/binary"
 	"iter"
+
+	"github.com/tlv/tlv/internal/base/cursor"
 )
 
 // maxDepth bounds the nesting of entries. Heavy inlining reaches a few hundred levels.
@@ -91,8 +93,8 @@ func (u *Unit) shapeAt(pos int) (index, attrs int) {
 	if code < 0x80 {
 		return u.abbrevs.find(code), pos + 1
 	}
-	c := cursor{data: u.data, pos: pos}
-	return u.abbrevs.find(c.uleb()), c.pos
+	c := cursor.Cursor{Data: u.data, Pos: pos}
+	return u.abbrevs.find(c.ULEB()), c.Pos
 }
 
 func (u *Unit) unknownShape(pos int) error {

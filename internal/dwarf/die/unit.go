@@ -5,6 +5,7 @@ import (
 	"debug/dwarf"
 	"sync"
 
+	"github.com/tlv/tlv/internal/base/cursor"
 	"github.com/tlv/tlv/internal/base/fault"
 )
 
@@ -75,36 +76,36 @@ func (h *header) isType() bool { return h.kind == unitType || h.kind == unitSpli
 
 func (s *unitSection) headerAt(offset uint64) (header, error) {
 	h := header{offset: offset}
-	err := s.decode(offset, maxHeaderSize, func(c *cursor) error {
+	err := s.decode(offset, maxHeaderSize, func(c *cursor.Cursor) error {
 		var length uint64
-		length, h.offsetSize = c.initialLength()
-		if length > s.size()-offset-uint64(c.pos) {
+		length, h.offsetSize = initialLength(c)
+		if length > s.size()-offset-uint64(c.Pos) {
 			return fault.Unreadable.Errorf("a unit of %d bytes runs past the end of the section", length)
 		}
-		h.end = offset + uint64(c.pos) + length
+		h.end = offset + uint64(c.Pos) + length
 		return h.parse(c, s == s.file.types)
 	})
 	return h, err
 }
 
-func (h *header) parse(c *cursor, inTypesSection bool) error {
-	switch h.version = int(c.uint(2)); h.version {
+func (h *header) parse(c *cursor.Cursor, inTypesSection bool) error {
+	switch h.version = int(c.Fixed(2)); h.version {
 	case 2, 3, 4:
-		h.abbrevOffset, h.addressSize = c.uint(h.offsetSize), int(c.byte())
+		h.abbrevOffset, h.addressSize = c.Fixed(h.offsetSize), int(c.Byte())
 		if inTypesSection {
 			h.kind = unitType
 		}
 	case 5:
-		h.kind, h.addressSize, h.abbrevOffset = c.byte(), int(c.byte()), c.uint(h.offsetSize)
+		h.kind, h.addressSize, h.abbrevOffset = c.Byte(), int(c.Byte()), c.Fixed(h.offsetSize)
 	default:
 		return fault.Unsupported.Errorf("DWARF version %d is not one of 2 to 5", h.version)
 	}
 	if h.isType() {
-		h.id, h.typeOffset = c.uint(8), c.uint(h.offsetSize)
+		h.id, h.typeOffset = c.Fixed(8), c.Fixed(h.offsetSize)
 	} else if h.kind == unitSkeleton || h.kind == unitSplitCompile {
-		h.id = c.uint(8)
+		h.id = c.Fixed(8)
 	}
-	if h.rootOffset = c.pos; h.offset+uint64(c.pos) > h.end {
+	if h.rootOffset = c.Pos; h.offset+uint64(c.Pos) > h.end {
 		return fault.Unreadable.Errorf("a unit is shorter than its header")
 	}
 	if h.addressSize != 4 && h.addressSize != 8 {

@@ -6,6 +6,7 @@ import (
 	"sort"
 	"sync"
 
+	"github.com/tlv/tlv/internal/base/cursor"
 	"github.com/tlv/tlv/internal/objfile/object"
 )
 
@@ -158,9 +159,9 @@ func (s *unitSection) restore() {
 		return
 	}
 	var places []place
-	for c := loadAll(s.store, s.storeName()); c.more(); {
-		p := place{Start: endOf(places), End: c.uint(8), Signature: c.uint(8)}
-		if c.short || p.End <= p.Start || p.End > s.size() {
+	for c := loadAll(s.store, s.storeName()); c.More(); {
+		p := place{Start: endOf(places), End: c.Fixed(8), Signature: c.Fixed(8)}
+		if c.Failed() || p.End <= p.Start || p.End > s.size() {
 			return
 		}
 		places = append(places, p)
@@ -183,13 +184,13 @@ func (s *unitSection) save() {
 }
 
 // loadAll returns what is stored under name, or nothing if that is absent or damaged.
-func loadAll(store object.Store, name string) cursor {
+func loadAll(store object.Store, name string) cursor.Cursor {
 	if stored := store.Load(name); stored != nil {
 		if data, err := stored.Slice(0, stored.Size()); err == nil {
-			return cursor{data: data}
+			return cursor.Cursor{Data: data}
 		}
 	}
-	return cursor{}
+	return cursor.Cursor{}
 }
 
 func appendWords(data []byte, words ...uint64) []byte {

@@ -4,6 +4,8 @@ import (
 	"debug/elf"
 	"iter"
 	"slices"
+
+	"github.com/tlv/tlv/internal/objfile/elfparse"
 )
 
 // Dynamic returns the entries of the dynamic segment, up to DT_NULL.
@@ -14,11 +16,7 @@ func (f *File) readDynamic() []elf.Dyn64 {
 	if !ok || f.debugOnly {
 		return nil
 	}
-	entries := records[elf.Dyn64](f.segmentData(p))
-	if end := slices.IndexFunc(entries, func(d elf.Dyn64) bool { return d.Tag == int64(elf.DT_NULL) }); end >= 0 {
-		return entries[:end]
-	}
-	return entries
+	return elfparse.Dynamic(f.segmentData(p))
 }
 
 // DynamicValue returns the value of the first dynamic entry that has the tag.
@@ -44,6 +42,17 @@ func (f *File) dynamicTable(addrTag, sizeTag elf.DynTag) []byte {
 	size, _ := f.DynamicValue(sizeTag)
 	data, _ := within(f.dynamicBytes(addrTag), 0, size)
 	return data
+}
+
+// parseGNUHash returns nil if data does not start with a valid table.
+func parseGNUHash(data []byte) *elfparse.GNUHash {
+	words := elfparse.Records[uint32](data)
+	return elfparse.ParseGNUHash(func(i int) (uint32, bool) {
+		if i >= len(words) {
+			return 0, false
+		}
+		return words[i], true
+	})
 }
 
 // DynamicStrings returns the strings of all entries with a tag such as DT_NEEDED.
@@ -96,13 +105,13 @@ type Relocation struct {
 // the types; with no type, all of them. Those packed in DT_RELR are left out.
 func (f *File) DynamicRelocations(types ...uint32) iter.Seq[Relocation] {
 	return func(yield func(Relocation) bool) {
-		general := records[elf.Rela64](f.dynamicTable(elf.DT_RELA, elf.DT_RELASZ))
+		general := elfparse.Records[elf.Rela64](f.dynamicTable(elf.DT_RELA, elf.DT_RELASZ))
 		// The relative ones come first, and a large program has megabytes of them.
 		if count, _ := f.DynamicValue(elf.DT_RELACOUNT); count > 0 && count <= uint64(len(general)) &&
 			!wanted(types, elf.R_TYPE64(general[0].Info)) {
 			general = general[count:]
 		}
-		plt := records[elf.Rela64](f.dynamicTable(elf.DT_JMPREL, elf.DT_PLTRELSZ))
+		plt := elfparse.Records[elf.Rela64](f.dynamicTable(elf.DT_JMPREL, elf.DT_PLTRELSZ))
 		_ = f.dynsym().yieldRelocations(general, 0, types, yield) && f.dynsym().yieldRelocations(plt, 0, types, yield)
 	}
 }
@@ -115,7 +124,7 @@ func (f *File) StaticRelocations(types ...uint32) iter.Seq[Relocation] {
 				continue
 			}
 			target := f.sections[s.info]
-			if target.Flags&elf.SHF_ALLOC != 0 && !f.symtab().yieldRelocations(records[elf.Rela64](s.Data), target.Addr, types, yield) {
+			if target.Flags&elf.SHF_ALLOC != 0 && !f.symtab().yieldRelocations(elfparse.Records[elf.Rela64](s.Data), target.Addr, types, yield) {
 				return
 			}
 		}

@@ -3,32 +3,17 @@ package elffile
 import (
 	"bytes"
 	"debug/elf"
-	"encoding/binary"
-	"encoding/hex"
 	"sync"
 	"unsafe"
 
 	"github.com/tlv/tlv/internal/base/fault"
-	"github.com/tlv/tlv/internal/machine"
+	"github.com/tlv/tlv/internal/objfile/elfparse"
 )
 
 const (
 	maxSections    = 1 << 22
 	maxSectionName = 4 << 10 // longer names are cut; only those that hold a symbol's name get there
-	maxBuildID     = 64      // bytes
-	noteGNUBuildID = 3
 )
-
-// records views data as an array of ELF structures, without copying. Hosts and targets
-// are all little-endian, and the structures have no padding.
-func records[T any](data []byte) []T {
-	var record T
-	count := len(data) / int(unsafe.Sizeof(record))
-	if count == 0 {
-		return nil
-	}
-	return unsafe.Slice((*T)(unsafe.Pointer(&data[0])), count)
-}
 
 // within returns data[off:off+n], if data has that range.
 func within(data []byte, off, n uint64) ([]byte, bool) {
@@ -77,25 +62,20 @@ func (f *File) parse() error {
 }
 
 func (f *File) parseHeader() error {
-	if !bytes.HasPrefix(f.data, []byte(elf.ELFMAG)) {
-		if bytes.HasPrefix(f.data, []byte("#!")) {
-			return fault.Unsupported.Errorf("%s is not an ELF file but a script: name the program that it runs", f.Path())
-		}
+	header, isELF := elfparse.Header(f.data)
+	switch {
+	case bytes.HasPrefix(f.data, []byte("#!")):
+		return fault.Unsupported.Errorf("%s is not an ELF file but a script: name the program that it runs", f.Path())
+	case !isELF:
 		return fault.Unsupported.Errorf("%s is not an ELF file", f.Path())
-	}
-	headers := records[elf.Header64](f.data)
-	if len(headers) == 0 {
+	case len(f.data) < elfparse.HeaderSize:
 		return f.damaged("it ends within the ELF header")
 	}
-	f.header = headers[0]
-	order, number := elf.Data(f.header.Ident[elf.EI_DATA]), f.header.Machine
-	if order == elf.ELFDATA2MSB {
-		number = number<<8 | number>>8
-	}
-	var err error
-	if f.arch, err = machine.ForELF(elf.Class(f.header.Ident[elf.EI_CLASS]), order, elf.Machine(number)); err != nil {
+	arch, err := elfparse.Arch(header)
+	if err != nil {
 		return fault.Unsupported.Errorf("%s: %w", f.Path(), err)
 	}
+	f.header, f.arch = header, arch
 	if f.Type() == elf.ET_CORE {
 		return fault.Unsupported.Errorf("%s is a core file, not a program: open it with `tlv core [EXE] CORE`", f.Path())
 	}
@@ -103,28 +83,21 @@ func (f *File) parseHeader() error {
 }
 
 func (f *File) parseSegments() error {
-	const entrySize = uint64(unsafe.Sizeof(elf.Prog64{}))
 	if f.header.Phnum == 0 {
 		return nil
 	}
-	data, ok := within(f.data, f.header.Phoff, uint64(f.header.Phnum)*entrySize)
-	if !ok || uint64(f.header.Phentsize) != entrySize {
+	data, ok := within(f.data, f.header.Phoff, uint64(f.header.Phnum)*elfparse.ProgramHeaderSize)
+	if !ok || f.header.Phentsize != elfparse.ProgramHeaderSize {
 		return f.damaged("its program headers cannot be read")
 	}
-	f.segments = make([]elf.ProgHeader, f.header.Phnum)
-	for i, p := range records[elf.Prog64](data) {
-		f.segments[i] = elf.ProgHeader{
-			Type: elf.ProgType(p.Type), Flags: elf.ProgFlag(p.Flags),
-			Off: p.Off, Vaddr: p.Vaddr, Paddr: p.Paddr, Filesz: p.Filesz, Memsz: p.Memsz, Align: p.Align,
-		}
-	}
+	f.segments = elfparse.ProgramHeaders(data)
 	return nil
 }
 
 // sectionHeaders returns the section table and the index of the section of names.
 // Where either number outgrows the ELF header, section 0 holds it.
 func (f *File) sectionHeaders() (headers []elf.Section64, names uint64, err error) {
-	headers = records[elf.Section64](f.data[min(f.header.Shoff, uint64(len(f.data))):])
+	headers = elfparse.Records[elf.Section64](f.data[min(f.header.Shoff, uint64(len(f.data))):])
 	if len(headers) == 0 || uintptr(f.header.Shentsize) != unsafe.Sizeof(headers[0]) {
 		return nil, 0, f.damaged("its section headers at %#x cannot be read", f.header.Shoff)
 	}
@@ -175,37 +148,17 @@ func (f *File) parseSections() error {
 func (f *File) findBuildID() string {
 	for _, s := range f.sections {
 		if s.Type == elf.SHT_NOTE {
-			if id := buildIDIn(s.Data, s.align); id != "" {
+			if id, _ := elfparse.BuildID(s.Data, s.align); id != "" {
 				return id
 			}
 		}
 	}
 	for _, p := range f.segments {
 		if p.Type == elf.PT_NOTE && len(f.sections) == 0 {
-			if id := buildIDIn(f.segmentData(p), p.Align); id != "" {
+			if id, _ := elfparse.BuildID(f.segmentData(p), p.Align); id != "" {
 				return id
 			}
 		}
-	}
-	return ""
-}
-
-func buildIDIn(notes []byte, align uint64) string {
-	const headerSize, maxNotes = 12, 64
-	if align != 8 {
-		align = 4
-	}
-	for n := 0; n < maxNotes && len(notes) >= headerSize; n++ {
-		nameSize, size := uint64(binary.LittleEndian.Uint32(notes)), uint64(binary.LittleEndian.Uint32(notes[4:]))
-		start := alignUp(headerSize+nameSize, align)
-		content, ok := within(notes, start, size)
-		if !ok {
-			break
-		}
-		if binary.LittleEndian.Uint32(notes[8:]) == noteGNUBuildID && string(notes[headerSize:][:nameSize]) == "GNU\x00" && size <= maxBuildID {
-			return hex.EncodeToString(content)
-		}
-		notes = notes[min(alignUp(start+size, align), uint64(len(notes))):]
 	}
 	return ""
 }

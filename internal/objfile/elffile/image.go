@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 
 	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/objfile/elfparse"
 	"github.com/tlv/tlv/internal/objfile/object"
 )
 
@@ -64,12 +65,7 @@ func (f *File) Segments() []elf.ProgHeader { return f.segments }
 
 // Segment returns the first program header of a type.
 func (f *File) Segment(kind elf.ProgType) (elf.ProgHeader, bool) {
-	for _, p := range f.segments {
-		if p.Type == kind {
-			return p, true
-		}
-	}
-	return elf.ProgHeader{}, false
+	return elfparse.Segment(f.segments, kind)
 }
 
 func (f *File) segmentData(p elf.ProgHeader) []byte {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 
+	"github.com/tlv/tlv/internal/base/cursor"
 	"github.com/tlv/tlv/internal/base/fault"
 )
 
@@ -69,20 +70,15 @@ func (f *File) SupplementID() string {
 
 // debugSup decodes .debug_sup: a version, a flag, a file name, and a checksum with its length.
 func (f *File) debugSup() (link SupplementLink, isSupplement, ok bool) {
-	const flagOffset, nameOffset, maxSize = 2, 3, 1 << 16
+	const maxSize = 1 << 16
 	section := f.debugSection(".debug_sup")
 	if section == nil || section.Size() > maxSize {
 		return link, false, false
 	}
 	data, err := section.Slice(0, section.Size())
-	name := stringAt(data, nameOffset)
-	if err != nil || len(data) <= nameOffset+len(name) {
-		return link, false, false
-	}
-	rest := data[nameOffset+len(name)+1:]
-	length, n := binary.Uvarint(rest)
-	checksum, ok := within(rest, uint64(n), length)
-	return SupplementLink{Name: string(name), ID: hex.EncodeToString(checksum)}, data[flagOffset] != 0, ok && n > 0
+	c := cursor.Cursor{Data: data}
+	_, flag, name, checksum := c.Fixed(2), c.Byte(), c.CString(), c.Bytes(c.ULEB())
+	return SupplementLink{Name: string(name), ID: hex.EncodeToString(checksum)}, flag != 0, err == nil && !c.Failed()
 }
 
 // HasOwnDWARF reports whether debug information is in this very file.

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 
 	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/objfile/elfparse"
 	"github.com/tlv/tlv/internal/objfile/object"
 )
 
@@ -94,7 +95,7 @@ func (f *File) relocate(data []byte, relocations Section) error {
 		return f.damaged("%s lies beyond its end", relocations.Name)
 	}
 	symbols := f.symtab()
-	for _, r := range records[elf.Rela64](relocations.Data) {
+	for _, r := range elfparse.Records[elf.Rela64](relocations.Data) {
 		// TLS relocations need no special case, since their symbols' values are offsets already.
 		width, known := f.arch.Relocations.Widths[elf.R_TYPE64(r.Info)]
 		if !known {

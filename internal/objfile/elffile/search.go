@@ -25,7 +25,7 @@ func (t *table) named(name string) []int {
 	}
 	switch {
 	case t.hash != nil:
-		for i := range t.hash.candidates(name) {
+		for i := range t.hash.Candidates(name) {
 			consider(i)
 		}
 	case t.scans.Add(1) <= scansBeforeIndex:

@@ -13,6 +13,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/objfile/elfparse"
 	"github.com/tlv/tlv/internal/objfile/inflate"
 )
 
@@ -40,7 +41,7 @@ func (f *File) streamOf(s Section) (stream, error) {
 	const gnuMagic, gnuHeaderSize = "ZLIB", 12
 	st := stream{name: s.Name, size: s.Size}
 	var headerSize uint64
-	switch headers := records[elf.Chdr64](s.Data); {
+	switch headers := elfparse.Records[elf.Chdr64](s.Data); {
 	case s.Data == nil:
 		return st, f.damaged("%s lies beyond its end", s.Name)
 	case s.Flags&elf.SHF_COMPRESSED != 0:

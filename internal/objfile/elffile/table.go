@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/tlv/tlv/internal/objfile/elfparse"
 	"github.com/tlv/tlv/internal/objfile/object"
 )
 
@@ -21,9 +22,9 @@ type table struct {
 	file     *File
 	entries  []elf.Sym64
 	names    []byte
-	locals   int      // how many entries come before the first global one
-	sections []uint32 // SHT_SYMTAB_SHNDX: section numbers too large for an entry
-	hash     *gnuHash // nil but for a .dynsym that has one
+	locals   int               // how many entries come before the first global one
+	sections []uint32          // SHT_SYMTAB_SHNDX: section numbers too large for an entry
+	hash     *elfparse.GNUHash // nil but for a .dynsym that has one
 
 	scans        atomic.Int32 // how often a name was sought without an index
 	lastMentions atomic.Pointer[mentions]
@@ -53,11 +54,11 @@ func (f *File) sectionTable(kind elf.SectionType) *table {
 		return f.newTable(nil, nil)
 	}
 	s := f.sections[index]
-	t := f.newTable(records[elf.Sym64](s.Data), f.sections[s.link].Data)
+	t := f.newTable(elfparse.Records[elf.Sym64](s.Data), f.sections[s.link].Data)
 	t.locals = min(int(s.info), len(t.entries))
 	for _, extension := range f.sections {
 		if extension.Type == elf.SHT_SYMTAB_SHNDX && int(extension.link) == index {
-			t.sections = records[uint32](extension.Data)
+			t.sections = elfparse.Records[uint32](extension.Data)
 		}
 	}
 	return t
@@ -70,12 +71,12 @@ func (f *File) readDynsym() *table {
 	hash := parseGNUHash(f.dynamicBytes(elf.DT_GNU_HASH))
 	if len(t.entries) == 0 { // no section headers: only a hash table tells how many symbols there are
 		count := 0
-		if words := records[uint32](f.dynamicBytes(elf.DT_HASH)); len(words) >= 2 {
+		if words := elfparse.Records[uint32](f.dynamicBytes(elf.DT_HASH)); len(words) >= 2 {
 			count = int(words[1])
 		} else if hash != nil {
-			count = hash.symbolCount()
+			count = hash.SymbolCount()
 		}
-		entries := records[elf.Sym64](f.dynamicBytes(elf.DT_SYMTAB))
+		entries := elfparse.Records[elf.Sym64](f.dynamicBytes(elf.DT_SYMTAB))
 		t = f.newTable(entries[:min(count, len(entries))], f.dynamicTable(elf.DT_STRTAB, elf.DT_STRSZ))
 	}
 	t.hash = hash

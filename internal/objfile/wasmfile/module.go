@@ -75,7 +75,7 @@ func (m *module) readSection(s wasmbin.Section, c *wasmbin.Cursor) {
 	case wasmbin.CodeSection:
 		for range c.Vector() {
 			body := c.Block()
-			m.functions = append(m.functions, function{s.Offset + c.Offset() - len(body), body})
+			m.functions = append(m.functions, function{s.Offset + c.Pos - len(body), body})
 		}
 	case wasmbin.DataSection:
 		for range c.Vector() {

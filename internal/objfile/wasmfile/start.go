@@ -67,7 +67,7 @@ func (s *startup) call(index uint32) {
 func (s *startup) step(c *wasmbin.Cursor, a *activation) {
 	switch op := c.Byte(); op {
 	case wasmbin.OpI32Const:
-		a.push(wasmbin.Const{Value: uint32(c.Int()), Known: true})
+		a.push(wasmbin.Const{Value: uint32(c.SLEB()), Known: true})
 	case wasmbin.OpGlobalGet:
 		a.push(wasmbin.Const{Relative: true, Known: c.Uint() == s.global("__memory_base")})
 	case wasmbin.OpI32Add:
@@ -112,7 +112,7 @@ func skipInstruction(c *wasmbin.Cursor, op byte) {
 	switch op {
 	case wasmbin.OpEnd, opDrop:
 	case opBlock, opBr, wasmbin.OpI64Const:
-		c.Int()
+		c.SLEB()
 	case opBrTable:
 		for range c.Vector() {
 			c.Uint()

@@ -2,6 +2,7 @@ package unwind
 
 import (
 	"github.com/tlv/tlv/dwarfeval"
+	"github.com/tlv/tlv/internal/base/cursor"
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/machine"
 )
@@ -28,7 +29,7 @@ func (w *walker) stepByRules(frame *Frame, rules *row, bias uint64) (Frame, erro
 	if err != nil {
 		return Frame{}, err
 	}
-	pc, known := littleEndian(returnAddress), e.callerRegisters(rules)
+	pc, known := cursor.LittleEndian(returnAddress), e.callerRegisters(rules)
 	if rules.signed || w.authMask != 0 {
 		pc = w.stripped(pc)
 	}
@@ -62,7 +63,7 @@ func (e evaluator) findCFA(rules *row) (Method, error) {
 		return ByCFI, err
 	}
 	cfa, err := e.apply(rules.cfa, e.arch.SP)
-	e.frame.CFA = littleEndian(cfa)
+	e.frame.CFA = cursor.LittleEndian(cfa)
 	return ByCFI, err
 }
 
@@ -98,7 +99,7 @@ func (e evaluator) apply(r rule, number int) ([]byte, error) {
 		return e.register(number)
 	case inRegister:
 		data, err := e.register(r.register)
-		return wordBytes(littleEndian(data) + r.offset), err
+		return wordBytes(cursor.LittleEndian(data) + r.offset), err
 	case atOffset:
 		return e.read(e.frame.CFA+r.offset, wordSize)
 	case isOffset:

@@ -3,6 +3,7 @@ package unwind
 import (
 	"encoding/binary"
 
+	"github.com/tlv/tlv/internal/base/cursor"
 	"github.com/tlv/tlv/internal/machine"
 )
 
@@ -57,7 +58,7 @@ func (f Frame) Register(number int) ([]byte, bool) {
 // Word is like Register, for a register that holds a number.
 func (f Frame) Word(number int) (uint64, bool) {
 	data, ok := f.registers[number]
-	return littleEndian(data), ok
+	return cursor.LittleEndian(data), ok
 }
 
 // interrupted reports whether the frame stopped at an arbitrary instruction, not in a call.

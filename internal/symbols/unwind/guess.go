@@ -3,6 +3,7 @@ package unwind
 import (
 	"maps"
 
+	"github.com/tlv/tlv/internal/base/cursor"
 	"github.com/tlv/tlv/internal/machine"
 )
 
@@ -79,7 +80,7 @@ func (w *walker) frameRecord(frame *Frame) (callerFP, pc uint64, ok bool) {
 	if err != nil {
 		return 0, 0, false
 	}
-	return littleEndian(record), w.stripped(littleEndian(record[wordSize:])), true
+	return cursor.LittleEndian(record), w.stripped(cursor.LittleEndian(record[wordSize:])), true
 }
 
 // stepByFramePointer is the last resort. If it fails, the reason why it was needed is the error.

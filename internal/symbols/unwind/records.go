@@ -4,6 +4,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/tlv/tlv/internal/base/cursor"
 	"github.com/tlv/tlv/internal/base/fault"
 )
 
@@ -14,21 +15,21 @@ type cie struct {
 	pointers               encoding
 	augmented              bool // each FDE has a block of augmentation data
 	signal                 bool
-	program                cursor
+	program                reader
 }
 
 // fde is a frame description entry: the rules for one range of code.
 type fde struct {
 	*cie
 	start, size  uint64
-	instructions cursor
+	instructions reader
 }
 
 func (f *fde) covers(pc uint64) bool { return pc-f.start < f.size }
 
 // record is the header that CIEs and FDEs share.
 type record struct {
-	body  cursor
+	body  reader
 	isFDE bool
 	isCIE bool // neither is set in a terminator
 	cieAt uint64
@@ -36,10 +37,10 @@ type record struct {
 
 const debugFrameName = ".debug_frame"
 
-func (c *cursor) record() record {
-	length, idSize := c.fixed(4), uint64(4)
+func (c *reader) record() record {
+	length, idSize := c.Fixed(4), 4
 	if length == math.MaxUint32 {
-		length = c.fixed(8)
+		length = c.Fixed(8)
 		if c.name == debugFrameName {
 			idSize = 8
 		}
@@ -48,10 +49,10 @@ func (c *cursor) record() record {
 	if length == 0 {
 		return r
 	}
-	idAt := r.body.at
-	id := r.body.fixed(idSize)
+	idAt := uint64(r.body.Pos)
+	id := r.body.Fixed(idSize)
 	if c.name == debugFrameName {
-		r.isCIE, r.cieAt = signExtend(id, 8*int(idSize)) == math.MaxUint64, id
+		r.isCIE, r.cieAt = cursor.SignExtend(id, 8*idSize) == -1, id
 	} else {
 		r.isCIE, r.cieAt = id == 0, idAt-id
 	}
@@ -74,10 +75,10 @@ func (s *records) fdeAt(offset uint64) (fde, error) {
 	r := at.record()
 	c := r.body
 	if !r.isFDE {
-		c.fail(fault.Unreadable, "expected a frame description")
+		c.Failf("expected a frame description")
 	}
-	if c.err != nil {
-		return fde{}, c.err
+	if c.Failed() {
+		return fde{}, c.Err()
 	}
 	common, err := s.cieAt(r.cieAt)
 	if err != nil {
@@ -85,10 +86,10 @@ func (s *records) fdeAt(offset uint64) (fde, error) {
 	}
 	f := fde{cie: common, start: c.pointer(common.pointers, 0), size: c.number(common.pointers)}
 	if common.augmented {
-		c.bytes(c.uleb())
+		c.Bytes(c.ULEB())
 	}
 	f.instructions = c
-	return f, c.err
+	return f, c.Err()
 }
 
 func (s *records) cieAt(offset uint64) (*cie, error) {
@@ -98,59 +99,61 @@ func (s *records) cieAt(offset uint64) (*cie, error) {
 	at := s.from(offset)
 	r := at.record()
 	if !r.isCIE {
-		r.body.fail(fault.Unreadable, "expected a common information entry")
+		r.body.Failf("expected a common information entry")
 	}
 	common := parseCIE(&r.body)
-	if r.body.err != nil {
-		return nil, r.body.err
+	if r.body.Failed() {
+		return nil, r.body.Err()
 	}
 	s.cies[offset] = common
 	return common, nil
 }
 
-func parseCIE(c *cursor) *cie {
-	version := c.fixed(1)
+func parseCIE(c *reader) *cie {
+	version := c.Fixed(1)
 	if version != 1 && version != 3 && version != 4 {
-		c.fail(fault.Unsupported, "call-frame information of version %d", version)
+		c.Fail(fault.Unsupported.Errorf("call-frame information of version %d", version))
 	}
-	augmentation := c.text()
-	if version == 4 && (c.fixed(1) != wordSize || c.fixed(1) != 0) {
-		c.fail(fault.Unsupported, "addresses that are segmented or not 64 bits wide")
+	augmentation := string(c.CString())
+	if version == 4 && (c.Fixed(1) != wordSize || c.Fixed(1) != 0) {
+		c.Fail(fault.Unsupported.Errorf("addresses that are segmented or not 64 bits wide"))
 	}
-	common := &cie{codeFactor: c.uleb(), dataFactor: c.sleb()}
+	common := &cie{codeFactor: c.ULEB(), dataFactor: uint64(c.SLEB())}
 	if version == 1 {
-		common.returnColumn = int(c.fixed(1))
+		common.returnColumn = int(c.Fixed(1))
 	} else {
 		common.returnColumn = c.register()
 	}
 	augmentation, common.augmented = strings.CutPrefix(augmentation, "z")
 	var size uint64
 	if common.augmented {
-		size = c.uleb()
+		size = c.ULEB()
 	}
 	data := c.take(size)
 	common.augment(augmentation, &data)
-	c.err = data.err
+	if data.Failed() {
+		*c = data
+	}
 	common.program = *c
 	return common
 }
 
-func (common *cie) augment(letters string, data *cursor) {
+func (common *cie) augment(letters string, data *reader) {
 	for _, letter := range letters {
 		switch letter {
 		case 'R':
-			common.pointers = encoding(data.fixed(1))
+			common.pointers = encoding(data.Fixed(1))
 		case 'L': // the encoding of exception tables
-			data.fixed(1)
+			data.Fixed(1)
 		case 'P': // the personality routine
-			if e := encoding(data.fixed(1)); e != omitted {
+			if e := encoding(data.Fixed(1)); e != omitted {
 				data.pointer(e&^indirect, 0)
 			}
 		case 'S':
 			common.signal = true
 		case 'B', 'G': // arm64's second signing key and tagged stacks change no rule
 		default:
-			data.fail(fault.Unsupported, "augmentation %q", letter)
+			data.Fail(fault.Unsupported.Errorf("augmentation %q", letter))
 		}
 	}
 }

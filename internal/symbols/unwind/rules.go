@@ -82,7 +82,7 @@ func (r row) clone() row {
 
 // interpreter runs a call-frame program.
 type interpreter struct {
-	cursor
+	reader
 	row
 	function, location uint64
 	initial            map[int]rule
@@ -91,22 +91,22 @@ type interpreter struct {
 
 func (f *fde) rowAt(pc uint64) (*row, error) {
 	in := interpreter{row: row{cie: f.cie, registers: map[int]rule{}}, function: f.start, location: f.start}
-	for _, program := range []cursor{f.program, f.instructions} {
+	for _, program := range []reader{f.program, f.instructions} {
 		in.initial = maps.Clone(in.registers)
-		for in.cursor = program; in.more() && in.location <= pc; {
-			in.execute(in.fixed(1))
+		for in.reader = program; in.More() && in.location <= pc; {
+			in.execute(in.Fixed(1))
 		}
-		if in.err != nil {
-			return nil, in.err
+		if in.Failed() {
+			return nil, in.Err()
 		}
 	}
 	return new(in.row), nil
 }
 
-func (c *cursor) register() int {
-	number := c.uleb()
+func (c *reader) register() int {
+	number := c.ULEB()
 	if number > maxRegister {
-		c.fail(fault.Unreadable, "there is no register %d", number)
+		c.Failf("there is no register %d", number)
 		return 0
 	}
 	return int(number)
@@ -117,7 +117,7 @@ func (in *interpreter) execute(op uint64) {
 	case cfaAdvanceLoc:
 		in.location += operand * in.codeFactor
 	case cfaOffset:
-		in.registers[int(operand)] = rule{kind: atOffset, offset: in.uleb() * in.dataFactor}
+		in.registers[int(operand)] = rule{kind: atOffset, offset: in.ULEB() * in.dataFactor}
 	case cfaRestore:
 		in.restore(int(operand))
 	default:
@@ -129,11 +129,11 @@ func (in *interpreter) executeExtended(op uint64) {
 	switch op {
 	case cfaNop:
 	case cfaArgsSize:
-		in.uleb()
+		in.ULEB()
 	case cfaSetLoc:
 		in.location = in.pointer(in.pointers, in.function)
 	case cfaAdvanceLoc1, cfaAdvanceLoc2, cfaAdvanceLoc4:
-		in.location += in.fixed(1<<(op-cfaAdvanceLoc1)) * in.codeFactor
+		in.location += in.Fixed(1<<(op-cfaAdvanceLoc1)) * in.codeFactor
 	case cfaRestoreExtended:
 		in.restore(in.register())
 	case cfaRememberState:
@@ -153,18 +153,18 @@ func (in *interpreter) executeExtended(op uint64) {
 func (in *interpreter) defineCFA(op uint64) {
 	switch op {
 	case cfaDefCFA:
-		in.cfa = rule{kind: inRegister, register: in.register(), offset: in.uleb()}
+		in.cfa = rule{kind: inRegister, register: in.register(), offset: in.ULEB()}
 	case cfaDefCFASF:
-		in.cfa = rule{kind: inRegister, register: in.register(), offset: in.sleb() * in.dataFactor}
+		in.cfa = rule{kind: inRegister, register: in.register(), offset: uint64(in.SLEB()) * in.dataFactor}
 	case cfaDefCFARegister:
 		in.cfa.kind, in.cfa.register = inRegister, in.register()
 	case cfaDefCFAOffset:
-		in.cfa.offset = in.uleb()
+		in.cfa.offset = in.ULEB()
 	case cfaDefCFAOffsetSF:
-		in.cfa.offset = in.sleb() * in.dataFactor
+		in.cfa.offset = uint64(in.SLEB()) * in.dataFactor
 	case cfaDefCFAExpression:
 		// The offset stays: assembly code goes back to it with DW_CFA_def_cfa_register alone.
-		in.cfa.kind, in.cfa.expression = isExpression, in.bytes(in.uleb())
+		in.cfa.kind, in.cfa.expression = isExpression, in.Bytes(in.ULEB())
 	}
 }
 
@@ -177,21 +177,21 @@ func (in *interpreter) readRule(op uint64) rule {
 	case cfaRegister:
 		return rule{kind: inRegister, register: in.register()}
 	case cfaOffsetExtended:
-		return rule{kind: atOffset, offset: in.uleb() * in.dataFactor}
+		return rule{kind: atOffset, offset: in.ULEB() * in.dataFactor}
 	case cfaOffsetExtendedSF:
-		return rule{kind: atOffset, offset: in.sleb() * in.dataFactor}
+		return rule{kind: atOffset, offset: uint64(in.SLEB()) * in.dataFactor}
 	case cfaNegativeOffsetExtended:
-		return rule{kind: atOffset, offset: -in.uleb() * in.dataFactor}
+		return rule{kind: atOffset, offset: -in.ULEB() * in.dataFactor}
 	case cfaValOffset:
-		return rule{kind: isOffset, offset: in.uleb() * in.dataFactor}
+		return rule{kind: isOffset, offset: in.ULEB() * in.dataFactor}
 	case cfaValOffsetSF:
-		return rule{kind: isOffset, offset: in.sleb() * in.dataFactor}
+		return rule{kind: isOffset, offset: uint64(in.SLEB()) * in.dataFactor}
 	case cfaExpression:
-		return rule{kind: atExpression, expression: in.bytes(in.uleb())}
+		return rule{kind: atExpression, expression: in.Bytes(in.ULEB())}
 	case cfaValExpression:
-		return rule{kind: isExpression, expression: in.bytes(in.uleb())}
+		return rule{kind: isExpression, expression: in.Bytes(in.ULEB())}
 	}
-	in.fail(fault.Unsupported, "call-frame instruction %#x", op)
+	in.Fail(fault.Unsupported.Errorf("call-frame instruction %#x", op))
 	return rule{}
 }
 
@@ -206,7 +206,7 @@ func (in *interpreter) restore(number int) {
 // rememberState saves the CFA's rule too, as compilers expect.
 func (in *interpreter) rememberState() {
 	if len(in.remembered) == maxRemembered {
-		in.fail(fault.Unreadable, "more than %d states are remembered", maxRemembered)
+		in.Failf("more than %d states are remembered", maxRemembered)
 	}
 	in.remembered = append(in.remembered, in.clone())
 }
@@ -214,7 +214,7 @@ func (in *interpreter) rememberState() {
 func (in *interpreter) restoreState() {
 	last := len(in.remembered) - 1
 	if last < 0 {
-		in.fail(fault.Unreadable, "no state was remembered")
+		in.Failf("no state was remembered")
 		return
 	}
 	in.row, in.remembered = in.remembered[last], in.remembered[:last]

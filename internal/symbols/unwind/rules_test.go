@@ -153,9 +153,9 @@ func TestPointerEncodings(t *testing.T) {
 		{formU32, "\x00\x00\x00\x80", 1 << 31}, {formS64 | pcRelative, string(words(1)), 0x105},
 		{aligned, "skip" + string(words(7)), 7},
 	} {
-		cursor := (&section{data: []byte(c.data), addr: 0x104, base: 0x200}).from(0)
-		if got := cursor.pointer(c.encoding, 0x300); got != c.want || cursor.err != nil || cursor.more() {
-			t.Errorf("encoding %#x: got %#x, %v; want %#x", c.encoding, got, cursor.err, c.want)
+		r := (&section{data: []byte(c.data), addr: 0x104, base: 0x200}).from(0)
+		if got := r.pointer(c.encoding, 0x300); got != c.want || r.Failed() || r.More() {
+			t.Errorf("encoding %#x: got %#x, %v; want %#x", c.encoding, got, r.Err(), c.want)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"iter"
 
+	"github.com/tlv/tlv/internal/base/cursor"
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/machine"
 	"github.com/tlv/tlv/internal/target/backend"
@@ -138,5 +139,5 @@ func (w *walker) read(addr uint64, size int) ([]byte, error) {
 
 func (w *walker) word(addr uint64) (uint64, error) {
 	data, err := w.read(addr, wordSize)
-	return littleEndian(data), err
+	return cursor.LittleEndian(data), err
 }

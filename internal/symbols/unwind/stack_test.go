@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tlv/tlv/internal/base/cursor"
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/machine"
 	"github.com/tlv/tlv/internal/test/lab"
@@ -234,7 +235,7 @@ func checkKeptRegisters(t *testing.T, keeper Frame, a *machine.Arch) {
 func checkSigned(t *testing.T, frames []Frame, s *snapshot) {
 	stack := s.memory[s.registers[machine.ARM64.SP]]
 	for word := range slices.Chunk(stack, wordSize) {
-		saved := littleEndian(word)
+		saved := cursor.LittleEndian(word)
 		if saved>>48 != 0 && slices.ContainsFunc(frames, func(f Frame) bool { return f.PC != 0 && f.PC == saved<<16>>16 }) {
 			return
 		}

@@ -101,15 +101,15 @@ func (x *index) find(pc uint64) (fde, error) {
 // readIndex uses the linker's table where it lies, if there is one that can be searched.
 func readIndex(entries *records, header *section) (*index, bool) {
 	c := header.from(0)
-	version := c.fixed(1)
-	sectionPointer, countForm, pointers := encoding(c.fixed(1)), encoding(c.fixed(1)), encoding(c.fixed(1))
+	version := c.Fixed(1)
+	sectionPointer, countForm, pointers := encoding(c.Fixed(1)), encoding(c.Fixed(1)), encoding(c.Fixed(1))
 	c.pointer(sectionPointer, 0)
-	count, stride := c.number(countForm), 2*pointers.size()
-	if c.err != nil || version != 1 || stride == 0 || count == 0 || count > (c.end-c.at)/stride {
+	count, stride := c.number(countForm), 2*uint64(pointers.size())
+	if c.Failed() || version != 1 || stride == 0 || count == 0 || count > uint64(len(c.Data)-c.Pos)/stride {
 		return nil, false
 	}
 	return &index{records: entries, count: int(count), entry: func(i int) indexEntry {
-		pair := header.from(c.at + uint64(i)*stride)
+		pair := header.from(uint64(c.Pos) + uint64(i)*stride)
 		return indexEntry{start: pair.pointer(pointers, 0), offset: pair.pointer(pointers, 0) - entries.addr}
 	}}, true
 }
@@ -118,8 +118,8 @@ func scanIndex(entries *records) *index {
 	var list []indexEntry
 	var damage error
 	c := entries.from(0)
-	for c.more() {
-		offset := c.at
+	for c.More() {
+		offset := uint64(c.Pos)
 		if !c.record().isFDE {
 			continue
 		}
@@ -130,7 +130,7 @@ func scanIndex(entries *records) *index {
 			list = append(list, indexEntry{f.start, offset})
 		}
 	}
-	if damage = cmp.Or(damage, c.err); damage != nil {
+	if damage = cmp.Or(damage, c.Err()); damage != nil {
 		damage = fault.CodeOf(damage).Errorf("the call-frame information is incomplete: %w", damage)
 	}
 	slices.SortFunc(list, func(a, b indexEntry) int { return cmp.Compare(a.start, b.start) })

@@ -1,88 +1,28 @@
 package wasmbin
 
 import (
-	"encoding/binary"
-	"fmt"
 	"iter"
 	"math"
+
+	"github.com/tlv/tlv/internal/base/cursor"
 )
 
-// Cursor reads one section. After the first error, every read gives zero.
-type Cursor struct {
-	data []byte
-	at   int
-	err  error
-}
+// Cursor adds WebAssembly's own encodings to the byte cursor.
+type Cursor struct{ cursor.Cursor }
 
 // NewCursor returns a Cursor at the start of data.
-func NewCursor(data []byte) *Cursor { return &Cursor{data: data} }
-
-// Err returns the first error.
-func (c *Cursor) Err() error { return c.err }
-
-// Failf records an error at the current offset, unless there is one already.
-func (c *Cursor) Failf(format string, args ...any) {
-	if c.err == nil {
-		c.err = fmt.Errorf("%s at offset %#x", fmt.Sprintf(format, args...), c.at)
-	}
-}
-
-// Offset returns how many bytes have been read.
-func (c *Cursor) Offset() int { return c.at }
-
-// More reports whether anything is left to read.
-func (c *Cursor) More() bool { return c.err == nil && c.at < len(c.data) }
-
-// Rest reads all that is left.
-func (c *Cursor) Rest() []byte { return c.Bytes(uint64(len(c.data) - c.at)) }
-
-// Bytes reads n bytes, without copying them.
-func (c *Cursor) Bytes(n uint64) []byte {
-	if n > uint64(len(c.data)-c.at) {
-		c.Failf("it is cut short")
-	}
-	if c.err != nil {
-		return nil
-	}
-	start := c.at
-	c.at += int(n)
-	return c.data[start:c.at:c.at]
-}
-
-// Byte reads one byte.
-func (c *Cursor) Byte() byte {
-	if b := c.Bytes(1); b != nil {
-		return b[0]
-	}
-	return 0
-}
+func NewCursor(data []byte) *Cursor { return &Cursor{cursor.Cursor{Data: data}} }
 
 // Uint reads an unsigned LEB128 number of up to 32 bits.
 func (c *Cursor) Uint() uint32 {
-	value, n := binary.Uvarint(c.data[c.at:])
-	if n <= 0 || value > math.MaxUint32 {
-		c.Failf("a number is cut short or too large")
+	n := c.ULEB()
+	if n > math.MaxUint32 {
+		c.Failf("a number is too large")
 	}
-	if c.err != nil {
+	if c.Failed() {
 		return 0
 	}
-	c.at += n
-	return uint32(value)
-}
-
-// Int reads a signed LEB128 number.
-func (c *Cursor) Int() int64 {
-	var value int64
-	for shift := 0; shift < 64; shift += 7 {
-		b := c.Byte()
-		value |= int64(b&0x7f) << shift
-		if b < 0x80 {
-			unused := max(64-shift-7, 0)
-			return value << unused >> unused
-		}
-	}
-	c.Failf("a number is too large")
-	return 0
+	return uint32(n)
 }
 
 // Block reads a length and that many bytes.
@@ -98,11 +38,11 @@ const maxItems = 1 << 22
 func (c *Cursor) Vector() iter.Seq[uint32] {
 	return func(yield func(uint32) bool) {
 		count := c.Uint()
-		if count > maxItems || int(count) > len(c.data)-c.at {
+		if count > maxItems || int(count) > len(c.Data)-c.Pos {
 			c.Failf("a list claims %d items", count)
 		}
 		for i := range count {
-			if c.err != nil || !yield(i) {
+			if c.Failed() || !yield(i) {
 				return
 			}
 		}

@@ -34,7 +34,7 @@ func (c *Cursor) Type() Type {
 	const nullableRef, ref = 0x63, 0x64
 	t := c.Byte()
 	if t == nullableRef || t == ref {
-		c.Int()
+		c.SLEB()
 	}
 	return Type(t)
 }
@@ -55,8 +55,8 @@ const (
 // Limits reads the limits of a memory or table.
 func (c *Cursor) Limits() Limits {
 	flags := c.Byte()
-	if flags&is64 != 0 && c.err == nil {
-		c.err = fault.Unsupported.Errorf("it is for wasm64, which is unsupported: tlv reads wasm32")
+	if flags&is64 != 0 {
+		c.Fail(fault.Unsupported.Errorf("it is for wasm64, which is unsupported: tlv reads wasm32"))
 	}
 	if flags > HasMax|IsShared {
 		c.Failf("the limits have unknown flags %#x", flags)
@@ -80,10 +80,10 @@ type Const struct {
 // Const reads a constant expression.
 func (c *Cursor) Const() Const {
 	sum := Const{Known: true}
-	for op := c.Byte(); op != OpEnd && c.err == nil; op = c.Byte() {
+	for op := c.Byte(); op != OpEnd && !c.Failed(); op = c.Byte() {
 		switch op {
 		case OpI32Const:
-			sum.Value += uint32(c.Int())
+			sum.Value += uint32(c.SLEB())
 		case OpGlobalGet:
 			c.Uint()
 			sum.Relative = true
@@ -99,7 +99,7 @@ func (c *Cursor) Const() Const {
 func (c *Cursor) skipOperand(op byte) {
 	switch {
 	case op == OpI64Const, op == opRefNull, op == opRefFunc:
-		c.Int()
+		c.SLEB()
 	case op == OpF32Const:
 		c.Bytes(4)
 	case op == OpF64Const:

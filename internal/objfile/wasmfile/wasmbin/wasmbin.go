@@ -54,22 +54,24 @@ func Sections(data []byte) ([]Section, error) {
 		return nil, fault.Unsupported.Errorf("its WebAssembly version, %x, is unsupported", data[4:8])
 	}
 	var sections []Section
-	c := &Cursor{data: data, at: len(Header)}
+	c := NewCursor(data)
+	c.Pos = len(Header)
 	for c.More() {
 		s := Section{ID: c.Byte(), Body: c.Block()}
 		if s.ID == CustomSection {
 			body := NewCursor(s.Body)
-			if s.Name, s.Body = body.Name(), body.Rest(); body.err != nil {
+			s.Name, s.Body = body.Name(), body.Rest()
+			if body.Failed() {
 				c.Failf("a section has no name")
 			}
 		}
-		s.Offset = c.at - len(s.Body)
+		s.Offset = c.Pos - len(s.Body)
 		if sections = append(sections, s); len(sections) > maxSections {
 			c.Failf("there are more than %d sections", maxSections)
 		}
 	}
-	if c.err != nil {
-		return nil, fault.Unreadable.Errorf("it is damaged: %w", c.err)
+	if c.Failed() {
+		return nil, fault.Unreadable.Errorf("it is damaged: %w at offset %#x", c.Cause(), c.Pos)
 	}
 	return sections, nil
 }
@@ -77,14 +79,15 @@ func Sections(data []byte) ([]Section, error) {
 // Read gives the body to read, and returns the error that this leaves in the Cursor.
 func (s Section) Read(read func(*Cursor)) error {
 	c := NewCursor(s.Body)
-	if read(c); c.err == nil || errors.Is(c.err, fault.Unsupported) {
-		return c.err
+	read(c)
+	if !c.Failed() || errors.Is(c.Cause(), fault.Unsupported) {
+		return c.Cause()
 	}
 	name := s.Name
 	if s.ID != CustomSection {
 		name = fmt.Sprint(s.ID)
 	}
-	return fault.Unreadable.Errorf("its section %s is damaged: %w", name, c.err)
+	return fault.Unreadable.Errorf("its section %s is damaged: %w at offset %#x", name, c.Cause(), c.Pos)
 }
 
 // AppendUint appends an unsigned LEB128 number.

@@ -17,6 +17,7 @@ import (
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/base/monitor"
 	"github.com/tlv/tlv/internal/machine"
+	"github.com/tlv/tlv/internal/objfile/elfparse"
 	"github.com/tlv/tlv/internal/target/backend"
 	"github.com/tlv/tlv/internal/target/linux/core/unpack"
 )
@@ -72,7 +73,8 @@ func Is(path string) bool {
 	if unpack.Peek(file, start[:]) != nil {
 		return false
 	}
-	return string(start[:len(elf.ELFMAG)]) == elf.ELFMAG && fileType(start[:]) == elf.ET_CORE
+	header, isELF := elfparse.Header(start[:])
+	return isELF && elf.Type(header.Type) == elf.ET_CORE
 }
 
 func openRegular(path string) (*os.File, uint64, error) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/machine"
+	"github.com/tlv/tlv/internal/objfile/elfparse"
 )
 
 const (
@@ -21,8 +22,8 @@ const (
 	maxOffset = 1 << 60
 
 	identifyingBytes  = 20 // e_ident, e_type and e_machine
-	headerSize        = 64
-	programHeaderSize = 56
+	headerSize        = elfparse.HeaderSize
+	programHeaderSize = elfparse.ProgramHeaderSize
 	sectionHeaderSize = 64
 	// manySegments (PN_XNUM) in e_phnum means that the count does not fit there.
 	manySegments = 0xffff
@@ -61,37 +62,23 @@ func cutShort(err error, part string) error {
 	return err
 }
 
-func byteOrder(ident []byte) binary.ByteOrder {
-	if elf.Data(ident[elf.EI_DATA]) == elf.ELFDATA2MSB {
-		return binary.BigEndian
-	}
-	return le
-}
-
-func fileType(header []byte) elf.Type {
-	return elf.Type(byteOrder(header).Uint16(header[elf.EI_NIDENT:]))
-}
-
 func readHeader(source io.ReaderAt) (*elf.Header64, *machine.Arch, error) {
 	var raw [headerSize]byte
 	n, err := source.ReadAt(raw[:], 0)
+	header, isELF := elfparse.Header(raw[:n])
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
 		return nil, nil, err
 	case n == 0:
 		return nil, nil, fault.Unsupported.Errorf("%w: it holds no data", ErrNotELF)
-	case string(raw[:len(elf.ELFMAG)]) != elf.ELFMAG:
+	case !isELF:
 		return nil, nil, fault.Unsupported.Errorf("%w: a core is one, plain or compressed with zstd, gzip, xz or lz4", ErrNotELF)
 	case n < headerSize:
 		return nil, nil, cutShort(io.EOF, "ELF header")
-	case fileType(raw[:]) != elf.ET_CORE:
+	case elf.Type(header.Type) != elf.ET_CORE:
 		return nil, nil, fault.Unsupported.Errorf("%w", ErrNotCore)
 	}
-	var header elf.Header64
-	if _, err := binary.Decode(raw[:], byteOrder(raw[:]), &header); err != nil {
-		return nil, nil, err
-	}
-	a, err := machine.ForELF(elf.Class(raw[elf.EI_CLASS]), elf.Data(raw[elf.EI_DATA]), elf.Machine(header.Machine))
+	a, err := elfparse.Arch(header)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -127,7 +114,8 @@ func readLayout(source io.ReaderAt) (*layout, error) {
 		if _, err := io.ReadFull(table, raw[:]); err != nil {
 			return nil, cutShort(err, "program headers")
 		}
-		s := decodeSegment(raw[:])
+		p := elfparse.ProgramHeaders(raw[:])[0]
+		s := segment{kind: p.Type, flags: p.Flags, start: p.Vaddr, end: p.Vaddr + p.Memsz, offset: p.Off, fileSize: p.Filesz}
 		if err := l.add(s); err != nil {
 			return nil, err
 		}
@@ -136,15 +124,6 @@ func readLayout(source io.ReaderAt) (*layout, error) {
 		}
 	}
 	return l, l.sortLoads()
-}
-
-func decodeSegment(raw []byte) segment {
-	start := le.Uint64(raw[16:])
-	return segment{
-		kind: elf.ProgType(le.Uint32(raw)), flags: elf.ProgFlag(le.Uint32(raw[4:])),
-		start: start, end: start + le.Uint64(raw[40:]),
-		offset: le.Uint64(raw[8:]), fileSize: le.Uint64(raw[32:]),
-	}
 }
 
 func (l *layout) add(s segment) error {

@@ -1,14 +1,13 @@
 package live
 
 import (
-	"debug/elf"
 	"errors"
 	"io"
 	"os"
 
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/base/monitor"
-	"github.com/tlv/tlv/internal/machine"
+	"github.com/tlv/tlv/internal/objfile/elfparse"
 	"github.com/tlv/tlv/internal/target/linux/live/procfs"
 	"github.com/tlv/tlv/internal/target/linux/live/tracee"
 	"github.com/tlv/tlv/ptrace"
@@ -66,12 +65,12 @@ func checkArchitecture(pid, tid int) error {
 		return tracee.Refusal(pid, tid, err)
 	}
 	defer file.Close()
-	var header [20]byte
-	if _, err := io.ReadFull(file, header[:]); err != nil {
+	var raw [20]byte // e_ident, e_type and e_machine
+	if _, err := io.ReadFull(file, raw[:]); err != nil {
 		return fault.Unreadable.Errorf("cannot read the program of process %d: %w", pid, err)
 	}
-	number := elf.Machine(header[18]) | elf.Machine(header[19])<<8
-	found, err := machine.ForELF(elf.Class(header[elf.EI_CLASS]), elf.Data(header[elf.EI_DATA]), number)
+	header, _ := elfparse.Header(raw[:])
+	found, err := elfparse.Arch(header)
 	if err != nil {
 		return fault.Unsupported.Errorf("process %d: %w", pid, err)
 	}

@@ -4,15 +4,13 @@ import (
 	"debug/elf"
 
 	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/objfile/elfparse"
 )
 
 const (
 	maxDynamicEntries = 1 << 14
-	maxHashChain      = 1 << 16
 	maxRelocations    = 1 << 24
-
-	dynamicEntrySize = 16
-	relocationSize   = 24
+	relocationSize    = 24
 )
 
 // Symbol is an entry of the dynamic symbol table.
@@ -33,19 +31,14 @@ type Relocation struct {
 // DynamicEntries reads the dynamic section as it is now.
 func (m *Image) DynamicEntries() ([]elf.Dyn64, error) {
 	segment, _ := m.Segment(elf.PT_DYNAMIC)
-	entries := make([]elf.Dyn64, min(segment.Filesz/dynamicEntrySize, maxDynamicEntries))
-	if len(entries) == 0 {
+	data := make([]byte, min(segment.Filesz/elfparse.DynamicEntrySize, maxDynamicEntries)*elfparse.DynamicEntrySize)
+	if len(data) == 0 {
 		return nil, nil
 	}
-	if err := read(m.Memory, m.Dynamic(), entries); err != nil {
+	if err := m.Memory.ReadMemory(m.Dynamic(), data); err != nil {
 		return nil, err
 	}
-	for i, entry := range entries {
-		if elf.DynTag(entry.Tag) == elf.DT_NULL {
-			return entries[:i], nil
-		}
-	}
-	return entries, nil
+	return elfparse.Dynamic(data), nil
 }
 
 // Debug returns the DT_DEBUG entry, which is 0 until the loader stores r_debug's address in it.
@@ -114,25 +107,16 @@ func (m *Image) Lookup(name string) (Symbol, bool) {
 }
 
 func (m *Image) lookupGNU(table uint64, name string) (Symbol, bool) {
-	var header struct{ Buckets, FirstSymbol, FilterWords, _ uint32 }
-	if read(m.Memory, table, &header) != nil || header.Buckets == 0 {
+	hash := elfparse.ParseGNUHash(func(i int) (word uint32, ok bool) {
+		err := read(m.Memory, table+4*uint64(i), &word)
+		return word, err == nil
+	})
+	if hash == nil {
 		return Symbol{}, false
 	}
-	hash := uint32(5381)
-	for _, c := range []byte(name) {
-		hash = hash*33 + uint32(c)
-	}
-	buckets := table + 16 + 8*uint64(header.FilterWords)
-	index := m.element(buckets, hash%header.Buckets)
-	for n := 0; n < maxHashChain && index != 0 && index >= header.FirstSymbol; n, index = n+1, index+1 {
-		link := m.element(buckets, header.Buckets+index-header.FirstSymbol)
-		if link|1 == hash|1 {
-			if symbol, ok := m.definition(index, name); ok {
-				return symbol, true
-			}
-		}
-		if link&1 != 0 {
-			break
+	for index := range hash.Candidates(name) {
+		if symbol, ok := m.definition(uint32(index), name); ok {
+			return symbol, true
 		}
 	}
 	return Symbol{}, false
@@ -150,7 +134,7 @@ func (m *Image) lookupSystemV(table uint64, name string) (Symbol, bool) {
 		hash = (hash ^ hash>>24&0xf0) & 0x0fffffff
 	}
 	index := m.element(table, headerWords+hash%buckets)
-	for n := 0; n < maxHashChain && index != 0; n++ {
+	for n := 0; n < elfparse.MaxHashChain && index != 0; n++ {
 		if symbol, ok := m.definition(index, name); ok {
 			return symbol, true
 		}

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/objfile/elfparse"
 	"github.com/tlv/tlv/internal/target/backend"
 )
 
@@ -21,7 +22,6 @@ const (
 	maxProgramHeaders = 1024
 	maxNoteBytes      = 4096
 	maxStringLength   = 4096 // PATH_MAX
-	noteBuildID       = 3
 )
 
 // Image is one executable or library in memory.
@@ -41,19 +41,19 @@ type Image struct {
 
 // At reads the image whose ELF header is at addr.
 func At(memory backend.Memory, addr uint64) (*Image, error) {
-	var header elf.Header64
-	if err := read(memory, addr, &header); err != nil {
+	raw := make([]byte, elfparse.HeaderSize)
+	if err := memory.ReadMemory(addr, raw); err != nil {
 		return nil, err
 	}
-	if !bytes.HasPrefix(header.Ident[:], []byte(elf.ELFMAG)) || elf.Class(header.Ident[elf.EI_CLASS]) != elf.ELFCLASS64 ||
-		header.Phnum > maxProgramHeaders {
+	header, isELF := elfparse.Header(raw)
+	if !isELF || elf.Class(header.Ident[elf.EI_CLASS]) != elf.ELFCLASS64 || header.Phnum > maxProgramHeaders {
 		return nil, fault.Unreadable.Errorf("no ELF header at %#x", addr)
 	}
 	headers, err := ProgramHeaders(memory, addr+header.Phoff, uint64(header.Phnum))
 	if err != nil {
 		return nil, err
 	}
-	first, ok := (&Image{Headers: headers}).Segment(elf.PT_LOAD)
+	first, ok := elfparse.Segment(headers, elf.PT_LOAD)
 	if !ok {
 		return nil, fault.Unreadable.Errorf("the ELF file at %#x has nothing to load", addr)
 	}
@@ -62,18 +62,11 @@ func At(memory backend.Memory, addr uint64) (*Image, error) {
 
 // ProgramHeaders reads a table of count headers.
 func ProgramHeaders(memory backend.Memory, addr, count uint64) ([]elf.ProgHeader, error) {
-	raw := make([]elf.Prog64, min(count, maxProgramHeaders))
-	if err := read(memory, addr, raw); err != nil {
+	table := make([]byte, min(count, maxProgramHeaders)*elfparse.ProgramHeaderSize)
+	if err := memory.ReadMemory(addr, table); err != nil {
 		return nil, err
 	}
-	headers := make([]elf.ProgHeader, len(raw))
-	for i, p := range raw {
-		headers[i] = elf.ProgHeader{
-			Type: elf.ProgType(p.Type), Flags: elf.ProgFlag(p.Flags), Off: p.Off,
-			Vaddr: p.Vaddr, Paddr: p.Paddr, Filesz: p.Filesz, Memsz: p.Memsz, Align: p.Align,
-		}
-	}
-	return headers, nil
+	return elfparse.ProgramHeaders(table), nil
 }
 
 // New returns the image of a file with the given headers and entry point, loaded at bias.
@@ -88,29 +81,10 @@ func New(memory backend.Memory, headers []elf.ProgHeader, bias, entry uint64) *I
 }
 
 func (m *Image) readBuildID(segment elf.ProgHeader) {
-	const headerSize = 12
-	notes := make([]byte, min(segment.Filesz, maxNoteBytes))
-	if m.Memory.ReadMemory(m.Bias+segment.Vaddr, notes) != nil {
-		return
-	}
-	align := uint64(4)
-	if segment.Align == 8 {
-		align = 8
-	}
-	pad := func(n uint64) uint64 { return (n + align - 1) &^ (align - 1) }
-	field := func(at uint64) uint64 { return uint64(binary.LittleEndian.Uint32(notes[at:])) }
-	for at := uint64(0); at+headerSize <= uint64(len(notes)); {
-		nameEnd := at + headerSize + field(at)
-		start := pad(nameEnd)
-		end := start + field(at+4)
-		if end > uint64(len(notes)) {
-			return
-		}
-		if field(at+8) == noteBuildID && string(notes[at+headerSize:nameEnd]) == "GNU\x00" {
-			m.BuildID, m.buildIDAddr = hex.EncodeToString(notes[start:end]), m.Bias+segment.Vaddr+start
-			return
-		}
-		at = pad(end)
+	addr, notes := m.Bias+segment.Vaddr, make([]byte, min(segment.Filesz, maxNoteBytes))
+	if m.Memory.ReadMemory(addr, notes) == nil {
+		id, offset := elfparse.BuildID(notes, segment.Align)
+		m.BuildID, m.buildIDAddr = id, addr+offset
 	}
 }
 
@@ -122,12 +96,7 @@ func (m *Image) HasSameBuildID(memory backend.Memory) bool {
 
 // Segment returns the first program header of a type.
 func (m *Image) Segment(kind elf.ProgType) (elf.ProgHeader, bool) {
-	for _, h := range m.Headers {
-		if h.Type == kind {
-			return h, true
-		}
-	}
-	return elf.ProgHeader{}, false
+	return elfparse.Segment(m.Headers, kind)
 }
 
 // Has reports whether the image has a segment of a type.

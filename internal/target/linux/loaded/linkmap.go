@@ -1,7 +1,6 @@
 package loaded
 
 import (
-	"encoding/binary"
 	"fmt"
 	"slices"
 
@@ -34,7 +33,7 @@ type LinkMap struct {
 func ReadDebug(memory backend.Memory, addr uint64) (Debug, error) {
 	const nextOffset = 40 // present from version 2
 	var fields [3]uint64
-	if err := readWords(memory, addr, fields[:]); err != nil {
+	if err := read(memory, addr, fields[:]); err != nil {
 		return Debug{}, fmt.Errorf("reading r_debug: %w", err)
 	}
 	debug := Debug{First: fields[1], Breakpoint: fields[2]}
@@ -49,7 +48,7 @@ func ReadDebug(memory backend.Memory, addr uint64) (Debug, error) {
 // ReadLinkMap reads one entry, and returns the address of the next.
 func ReadLinkMap(memory backend.Memory, addr uint64, namespace int) (entry LinkMap, next uint64, err error) {
 	var fields [4]uint64
-	if err := readWords(memory, addr, fields[:]); err != nil {
+	if err := read(memory, addr, fields[:]); err != nil {
 		return LinkMap{}, 0, fmt.Errorf("reading the link map: %w", err)
 	}
 	return LinkMap{Addr: addr, Bias: fields[0], Name: fields[1], Dynamic: fields[2], Namespace: namespace}, fields[3], nil
@@ -112,7 +111,7 @@ func namespaces(memory backend.Memory, addr, global uint64) (heads []uint64, err
 func unchainedNamespaces(memory backend.Memory, global, breakpoint uint64) (heads []uint64) {
 	const count, maxWords = 16, 20
 	var words [count * maxWords]uint64
-	if readWords(memory, global, words[:]) != nil {
+	if read(memory, global, words[:]) != nil {
 		return nil
 	}
 	for i := maxWords; i < len(words); i++ {
@@ -123,15 +122,4 @@ func unchainedNamespaces(memory backend.Memory, global, breakpoint uint64) (head
 		}
 	}
 	return heads
-}
-
-func readWords(memory backend.Memory, addr uint64, words []uint64) error {
-	buf := make([]byte, 8*len(words))
-	if err := memory.ReadMemory(addr, buf); err != nil {
-		return err
-	}
-	for i := range words {
-		words[i] = binary.LittleEndian.Uint64(buf[8*i:])
-	}
-	return nil
 }

@@ -114,7 +114,7 @@ func skipValues(c *wasmbin.Cursor) {
 		switch t := wasmbin.Type(c.Byte()); t {
 		case missing:
 		case wasmbin.I32, wasmbin.I64:
-			c.Int()
+			c.SLEB()
 		case wasmbin.F32:
 			c.Bytes(4)
 		case wasmbin.F64:
