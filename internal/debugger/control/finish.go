@@ -60,7 +60,7 @@ func (s *lineStep) resultType(number int) *ctype.Type {
 		return nil
 	}
 	_, info := s.moduleAt(frame.LookupPC)
-	kind, _ := info.TypeOf(function)
+	kind, _ := info.Types.Of(function)
 	return kind
 }
 

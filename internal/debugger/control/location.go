@@ -134,7 +134,7 @@ func (c *Controller) Suggestions(b *Breakpoint) []string {
 		if l := b.location; l.functions != nil {
 			wanted := l.functions[0].Path.Last()
 			// A slip leaves one half of a name intact.
-			for _, name := range slices.Concat(info.FunctionNames(wanted[:(len(wanted)+1)/2]), info.FunctionNames(wanted[len(wanted)/2:])) {
+			for _, name := range slices.Concat(info.Symbols.FunctionNames(wanted[:(len(wanted)+1)/2]), info.Symbols.FunctionNames(wanted[len(wanted)/2:])) {
 				if name.Last() == wanted {
 					near[name.Full()] = true
 				} else if extra := len(name.Last()) - len(wanted); value.Similar(name.Last(), wanted) && (inProgram || extra*extra <= 1) {
@@ -142,7 +142,7 @@ func (c *Controller) Suggestions(b *Breakpoint) []string {
 				}
 			}
 		} else if l.file != "" && inProgram {
-			files, _ := info.SourceFiles()
+			files, _ := info.Lines.SourceFiles()
 			for _, file := range files {
 				if value.Similar(path.Base(file), path.Base(l.file)) || path.Base(file) == path.Base(l.file) {
 					near[path.Base(file)+":"+strconv.Itoa(l.line)] = true

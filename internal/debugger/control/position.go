@@ -22,8 +22,8 @@ func (c *Controller) positionOf(pc uint64) position {
 	if info == nil {
 		return position{module: m}
 	}
-	calls, _ := info.CallsAt(pc - m.Bias)
-	statements, _ := info.StatementsAt(pc - m.Bias)
+	calls, _ := info.Functions.CallsAt(pc - m.Bias)
+	statements, _ := info.Lines.StatementsAt(pc - m.Bias)
 	at := position{m, slices.Clone(calls), statements}
 	slices.Reverse(at.calls)
 	return at

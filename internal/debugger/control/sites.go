@@ -20,18 +20,18 @@ type Site struct {
 	Function string
 	File     string
 	Line     int
-	// Unentered counts the inlined calls that begin here, inside the function that was asked for.
-	Unentered int
+	// SkippedInlines counts the inlined calls that begin here, inside the function that was asked for.
+	SkippedInlines int
 }
 
 func (s Site) stop(reason Reason, tid int) *Stop {
-	return &Stop{Reason: reason, Thread: backend.Thread{ID: tid}, frame: s.Unentered, file: s.File, line: s.Line}
+	return &Stop{Reason: reason, Thread: backend.Thread{ID: tid}, frame: s.SkippedInlines, file: s.File, line: s.Line}
 }
 
 func (c *Controller) siteOf(m *program.Module, found debuginfo.Site) Site {
-	site := Site{Address: m.Bias + found.Address, Unentered: found.Unentered}
+	site := Site{Address: m.Bias + found.Address, SkippedInlines: found.SkippedInlines}
 	at := c.positionOf(site.Address)
-	if depth := len(at.calls) - found.Unentered; depth > 0 {
+	if depth := len(at.calls) - found.SkippedInlines; depth > 0 {
 		site.Function = at.calls[depth-1].Function.String()
 		site.File, site.Line = at.lineIn(depth)
 	}
@@ -139,12 +139,12 @@ func (c *Controller) search(l *location, m *program.Module) (answer siteAnswer, 
 		return known, nil
 	}
 	if l.file != "" {
-		answer.sites, answer.knowsFile, err = info.LineSites(l.file, l.line)
+		answer.sites, answer.knowsFile, err = info.Lines.LineSites(l.file, l.line)
 	}
 	for i := 0; i < len(l.functions) && len(answer.sites) == 0 && err == nil; i++ {
 		// A place that does not name this module can only be a source file.
 		query := l.functions[i]
-		answer.sites, err = info.FunctionSites(query, slices.DeleteFunc(slices.Clone(query.Places), m.IsCalled))
+		answer.sites, err = info.Lines.FunctionSites(query, slices.DeleteFunc(slices.Clone(query.Places), m.IsCalled))
 	}
 	if err == nil {
 		c.found[question] = answer
@@ -183,7 +183,7 @@ func (c *Controller) bodySite(entry uint64) (Site, error) {
 	if info == nil {
 		return Site{Address: entry}, nil
 	}
-	site, err := info.BodySite(entry - m.Bias)
+	site, err := info.Lines.BodySite(entry - m.Bias)
 	return c.siteOf(m, site), err
 }
 

@@ -73,7 +73,7 @@ func (o Options) wasmGuest() wasm.Options {
 	return wasm.Options{Monitor: o.Monitor, Offset: func(file object.File, name string) (uint64, bool) {
 		info := debuginfo.New(file, o.Monitor)
 		defer info.Close()
-		found, err := info.Variables(cxxname.Path{{Name: name}}, debuginfo.Everything)
+		found, err := info.Variables.Lookup(cxxname.Path{{Name: name}}, debuginfo.Everything)
 		if err != nil || len(found) != 1 {
 			return 0, false
 		}

@@ -18,8 +18,8 @@ func (p *Program) Address(v *Variable, tid int, trail *backend.Trail) (uint64, e
 		p.explainOrigin(v, trail)
 	}
 	switch v.Storage {
-	case debuginfo.Lost:
-		return 0, fmt.Errorf("%s: %w", v.Path(), v.Refusal)
+	case debuginfo.Unavailable:
+		return 0, fmt.Errorf("%s: %w", v.Path(), v.Reason)
 	case debuginfo.Constant, debuginfo.Computed:
 		return 0, fault.OptimizedOut.Errorf("%s has a value, but no address", v.Path())
 	case debuginfo.Emulated:
@@ -85,8 +85,8 @@ func (p *Program) explainOrigin(v *Variable, trail *backend.Trail) {
 	case v.Symbol == nil:
 	case v.Located:
 		source += ", confirmed by the symbol " + v.Symbol.Name
-	case v.Overruled != nil:
-		source = fmt.Sprintf("from the symbol %s; DWARF says %#x, which is wrong", v.Symbol.Name, *v.Overruled)
+	case v.WrongOffset != nil:
+		source = fmt.Sprintf("from the symbol %s; DWARF says %#x, which is wrong", v.Symbol.Name, *v.WrongOffset)
 	case v.Storage == debuginfo.Emulated:
 		source = "from the symbol __emutls_v." + v.Symbol.Name
 	case v.Interposed != nil:

@@ -25,7 +25,7 @@ func (p *Program) ThreadLocals() ([]Listed, error) {
 	}
 	var all []*Variable
 	err := EachInfo(p.modules, func(m *Module, info *debuginfo.Module) error {
-		variables, err := info.ThreadLocals()
+		variables, err := info.Variables.ThreadLocals()
 		for _, found := range variables {
 			v, err := p.Bind(m, found)
 			if err != nil {
@@ -45,7 +45,7 @@ func (p *Program) ThreadLocals() ([]Listed, error) {
 		// An ordinary variable can have the same name too.
 		if !slices.ContainsFunc(p.modules, func(m *Module) bool {
 			info, err := m.Info()
-			return err == nil && info.MayHaveOrdinary(v.Path())
+			return err == nil && info.Symbols.MayHaveOrdinary(v.Path())
 		}) {
 			continue
 		}

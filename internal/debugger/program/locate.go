@@ -48,7 +48,7 @@ func (o *Owner) fill(symbol object.Symbol) error {
 	if err != nil {
 		return err
 	}
-	v, err := info.OfSymbol(symbol)
+	v, err := info.Variables.OfSymbol(symbol)
 	o.Variable = &Variable{Variable: v, Module: o.Module}
 	return err
 }
@@ -86,7 +86,7 @@ func (o *Owner) fillFromBlock(info *debuginfo.Module) error {
 		o.Offset -= symbol.Value
 		return o.fill(symbol)
 	}
-	variables, err := info.ThreadLocals()
+	variables, err := info.Variables.ThreadLocals()
 	for _, v := range variables {
 		if v.Storage == debuginfo.ThreadLocal && o.Offset-v.Offset < v.Size {
 			o.Variable, o.Offset = &Variable{Variable: v, Module: o.Module}, o.Offset-v.Offset

@@ -78,8 +78,11 @@ func (r rank) score() int {
 
 // run tries ever dearer searches, until none of the rest could find something better.
 func (s *search) run() error {
+	functions := func(info *debuginfo.Module, query cxxname.Query) ([]*debuginfo.Variable, error) {
+		return info.Variables.Functions(query), nil
+	}
 	enumerators := func(info *debuginfo.Module, query cxxname.Query) ([]*debuginfo.Variable, error) {
-		return info.Enumerators(query.Path.Last())
+		return info.Types.Enumerators(query.Path.Last())
 	}
 	for _, step := range []struct {
 		find   finder
@@ -88,7 +91,7 @@ func (s *search) run() error {
 		{variablesBy(debuginfo.ExactSymbols), stored},
 		{bySymbolName, stored},
 		{variablesBy(debuginfo.SimilarSymbols), stored},
-		{(*debuginfo.Module).FunctionSymbols, stored},
+		{functions, stored},
 		{variablesBy(debuginfo.Everything), constant},
 		{enumerators, lost},
 	} {
@@ -106,7 +109,7 @@ type finder func(*debuginfo.Module, cxxname.Query) ([]*debuginfo.Variable, error
 
 func variablesBy(effort debuginfo.Effort) finder {
 	return func(info *debuginfo.Module, query cxxname.Query) ([]*debuginfo.Variable, error) {
-		return info.Variables(query.Path, effort)
+		return info.Variables.Lookup(query.Path, effort)
 	}
 }
 
@@ -122,7 +125,7 @@ func bySymbolName(info *debuginfo.Module, query cxxname.Query) ([]*debuginfo.Var
 		if hasOffset && offset != fmt.Sprintf("%#x", symbol.Value) {
 			continue
 		}
-		v, err := info.OfSymbol(symbol)
+		v, err := info.Variables.OfSymbol(symbol)
 		if err != nil {
 			return nil, err
 		}
@@ -180,7 +183,7 @@ func (s *search) consider(m *Module, found *debuginfo.Variable, query cxxname.Qu
 		if found.Alias != "" {
 			match = cxxname.Exact
 		}
-		if match != cxxname.NoMatch && declaredInAll(name, files) {
+		if match != cxxname.NoMatch && name.DeclaredIn(files...) {
 			matching++
 			r.match = max(r.match, match)
 			r.literal = r.literal || query.Equals(name.Path) || query.Equals(name.Linked)
@@ -229,8 +232,4 @@ func substanceOf(v *debuginfo.Variable) int {
 	default:
 		return lost
 	}
-}
-
-func declaredInAll(name debuginfo.Name, files []string) bool {
-	return !slices.ContainsFunc(files, func(file string) bool { return !name.DeclaredIn(file) })
 }

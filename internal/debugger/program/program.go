@@ -151,7 +151,7 @@ func (m *Module) Info() (*debuginfo.Module, error) {
 	p := m.program
 	if p.files[file] == nil {
 		p.files[file] = debuginfo.New(file, p.Monitor)
-		p.files[file].Elsewhere = p.definition
+		p.files[file].Types.FindExternal = p.definition
 	}
 	return p.files[file], nil
 }

@@ -156,9 +156,9 @@ func (p *Program) suggestions(query cxxname.Query) []string {
 func (p *Program) KnownNames(text string) []cxxname.Path {
 	var names []cxxname.Path
 	_ = EachInfo(p.modules, func(m *Module, info *debuginfo.Module) error { // hints need not be complete
-		names = append(names, info.ThreadLocalNames()...)
+		names = append(names, info.Symbols.ThreadLocalNames()...)
 		if m == p.modules[0] {
-			names = append(names, info.StaticNames(text)...)
+			names = append(names, info.Symbols.StaticNames(text)...)
 		}
 		return nil
 	})

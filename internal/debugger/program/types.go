@@ -52,12 +52,12 @@ func (p *Program) typesFitting(query cxxname.Query) ([]debuginfo.NamedType, erro
 	bestMatch := cxxname.Suffix
 	modules, files := p.places(query)
 	err := EachInfo(modules, func(_ *Module, info *debuginfo.Module) error {
-		for found, err := range info.Types(query) {
+		for found, err := range info.Types.Lookup(query) {
 			if err != nil {
 				return err
 			}
 			match := found.Name.Match(query)
-			if match < bestMatch || !declaredInAll(found.Name, files) {
+			if match < bestMatch || !found.Name.DeclaredIn(files...) {
 				continue
 			}
 			if match > bestMatch {
@@ -122,7 +122,7 @@ func (p *Program) definition(name string) (*ctype.Type, error) {
 func (p *Program) findDefinition(name string) (*ctype.Type, error) {
 	var t *ctype.Type
 	err := EachInfo(p.modules, func(_ *Module, info *debuginfo.Module) (err error) {
-		switch t, err = info.Definition(name); {
+		switch t, err = info.Types.Definition(name); {
 		case err == nil:
 			return errFound
 		case errors.Is(err, fault.NoSymbol):
@@ -156,7 +156,7 @@ func (p *Program) DynamicType(vtablePointer uint64) (*ctype.Type, error) {
 		if err != nil {
 			return nil, err
 		}
-		t, err := info.Definition(class)
+		t, err := info.Types.Definition(class)
 		if errors.Is(err, fault.NoSymbol) {
 			t, err = p.definition(class)
 		}

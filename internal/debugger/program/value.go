@@ -87,7 +87,7 @@ func (p *Program) guardOf(v *Variable) (*Variable, error) {
 	if err != nil {
 		return nil, err
 	}
-	guard, err := info.Guard(v.Variable)
+	guard, err := info.Guards.Of(v.Variable)
 	if guard == nil {
 		return nil, err
 	}
@@ -112,8 +112,8 @@ func (p *Program) readInitial(v *Variable, data []byte) error {
 	switch {
 	case v.isErrno:
 		return nil
-	case v.Storage == debuginfo.Lost:
-		return v.Refusal
+	case v.Storage == debuginfo.Unavailable:
+		return v.Reason
 	case v.Storage == debuginfo.Emulated:
 		return debuginfo.ReadTemplate(p.Target, v.Module.Bias+v.Offset, data)
 	}

@@ -59,17 +59,17 @@ func (p *Program) Bind(m *Module, found *debuginfo.Variable) (*Variable, error) 
 		}
 		if symbol.Size != found.Symbol.Size {
 			// The two modules disagree on its type, so the owner's word counts.
-			owned, err := info.OfSymbol(symbol)
+			owned, err := info.Variables.OfSymbol(symbol)
 			return &Variable{Variable: owned, Module: owner, Interposed: m}, err
 		}
-		return &Variable{Variable: info.Relocated(found, symbol), Module: owner, Interposed: m}, nil
+		return &Variable{Variable: info.Variables.Relocated(found, symbol), Module: owner, Interposed: m}, nil
 	}
 	return lostAs(own, fault.Unreadable.Errorf("it is bound to %s, which has no symbol for it", owner.Label)), nil
 }
 
 func lostAs(v *Variable, reason error) *Variable {
 	lost := *v.Variable
-	lost.Storage, lost.Refusal = debuginfo.Lost, reason
+	lost.Storage, lost.Reason = debuginfo.Unavailable, reason
 	return &Variable{Variable: &lost, Module: v.Module}
 }
 

@@ -70,7 +70,7 @@ func (s *Scope) meansThreadLocal(name string) bool {
 	if name == "errno" {
 		return true
 	}
-	if !s.Across || !slices.ContainsFunc(s.infos(), func(info *debuginfo.Module) bool { return info.HasThreadLocal(name) }) {
+	if !s.Across || !slices.ContainsFunc(s.infos(), func(info *debuginfo.Module) bool { return info.Symbols.HasThreadLocal(name) }) {
 		return false
 	}
 	variables, err := s.Session.Lookup(name)
@@ -93,7 +93,7 @@ func (s *Scope) qualified(name string, function cxxname.Path) string {
 	for depth := len(function) - 1; depth > 0; depth-- {
 		query := cxxname.Query{Rooted: true, Path: append(function[:depth:depth], cxxname.Part{Name: name})}
 		for _, info := range s.infos() {
-			if slices.ContainsFunc(info.QualifiedNames(name), func(path cxxname.Path) bool { return query.Match(path) == cxxname.Exact }) {
+			if slices.ContainsFunc(info.Symbols.QualifiedNames(name), func(path cxxname.Path) bool { return query.Match(path) == cxxname.Exact }) {
 				return cxxname.Quote(query.Path.String())
 			}
 		}

@@ -142,5 +142,5 @@ func (r reader) calls(site debuginfo.CallSite, callee *Frame) (bool, error) {
 		address, err := r.context(site.Unit).Value(target)
 		return err == nil && address == callee.Module.Bias+start, err
 	}
-	return r.info.Calls(site, callee.info, start)
+	return r.info.Functions.Calls(site, callee.info.Functions, start)
 }

@@ -122,7 +122,7 @@ func (w *Walker) callsAt(pc uint64) (*program.Module, *debuginfo.Module, []debug
 	if info == nil {
 		return m, nil, make([]debuginfo.Call, 1), w.program.Monitor.Context().Err()
 	}
-	calls, err := info.CallsAt(pc - m.Bias)
+	calls, err := info.Functions.CallsAt(pc - m.Bias)
 	if err != nil && !interrupted(err) {
 		w.program.Monitor.Warnf("%s: %v", m.Label, err)
 		err = nil
@@ -163,7 +163,7 @@ func (w *Walker) Glance(pc uint64) Place {
 			}
 		}
 	}
-	return Place{Function: info.SymbolNameAt(pc - m.Bias).String(), Module: m}
+	return Place{Function: info.Symbols.FunctionAt(pc - m.Bias).String(), Module: m}
 }
 
 // Preload reads what Expand will need for some traces, all modules at once, since most of
@@ -181,7 +181,7 @@ func (w *Walker) Preload(traces []Trace) {
 	for info, pcs := range addresses {
 		group.Go(func() {
 			for _, pc := range pcs {
-				if _, err := info.CallsAt(pc); err != nil {
+				if _, err := info.Functions.CallsAt(pc); err != nil {
 					return
 				}
 			}

@@ -39,7 +39,7 @@ func (f *Frame) Locals() ([]debuginfo.Local, error) {
 
 // Static returns the variable that a local is if it has static or thread storage, or else nil.
 func (f *Frame) Static(local debuginfo.Local) (*program.Variable, error) {
-	found, err := f.info.StaticOf(local)
+	found, err := f.info.Variables.StaticOf(local)
 	if found == nil {
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func (r reader) pc() uint64 { return r.LookupPC - r.Module.Bias }
 
 // read returns the value of a merged entry.
 func (r reader) read(variable *die.Entry) value.Value {
-	t, err := r.info.TypeOf(variable)
+	t, err := r.info.Types.Of(variable)
 	if err != nil {
 		return value.Unavailable(r.env, &ctype.Type{}, err)
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/tlv/tlv/internal/objfile/object"
 )
 
-// What call sites were called before DWARF 5.
+// The GNU extensions for call sites, used before DWARF 5.
 const (
 	tagGNUCallSite          dwarf.Tag  = 0x4109
 	attrGNUCallSiteValue    dwarf.Attr = 0x2111
@@ -19,12 +19,12 @@ const (
 	attrGNUAllCallSites     dwarf.Attr = 0x2117
 )
 
-// CallSite is what an optimising compiler records of one call.
+// CallSite is a DW_TAG_call_site entry, in which an optimizing compiler describes one call.
 type CallSite struct{ *die.Entry }
 
 // Argument is one value that a call passes.
 type Argument struct {
-	// Location names the register. If the callee has none for it, Parameter is its entry there.
+	// Location names the register. If there is none, Parameter is the entry of the callee's parameter.
 	Location  []byte
 	Parameter *die.Entry
 	// Value is an expression for the caller's frame.
@@ -39,8 +39,8 @@ func CallSiteAt(function *die.Entry, returnPC uint64) (CallSite, bool, error) {
 	})
 }
 
-// MakesNoTailCalls reports whether the compiler vouches that a function never jumps to
-// another, by way of which it could be entered again with other arguments.
+// MakesNoTailCalls reports whether DWARF guarantees that a function makes no tail call. Through tail calls, it
+// could be entered again with other arguments.
 func MakesNoTailCalls(function *die.Entry) (bool, error) {
 	complete := []dwarf.Attr{dwarf.AttrCallAllCalls, dwarf.AttrCallAllTailCalls, attrGNUAllCallSites, attrGNUAllTailCallSites}
 	if !slices.ContainsFunc(complete, function.Flag) {
@@ -87,24 +87,24 @@ func (s CallSite) Target() []byte {
 	return target
 }
 
-// Calls reports whether the site, which is in m, names the function at an address in callee.
-func (m *Module) Calls(site CallSite, callee *Module, address uint64) (bool, error) {
+// Calls reports whether a call site of this module calls the function at an address in callee.
+func (fs *Functions) Calls(site CallSite, callee *Functions, address uint64) (bool, error) {
 	origin, err := site.Follow(site.either(dwarf.AttrCallOrigin, dwarf.AttrAbstractOrigin))
 	if origin == nil {
 		return false, err
 	}
 	if ranges, err := origin.Ranges(); len(ranges) > 0 || err != nil {
-		return err == nil && m == callee && ranges[0][0] == address, err
+		return err == nil && fs == callee && ranges[0][0] == address, err
 	}
 	// A function's clones share its declaration and take other arguments, so the symbol must decide.
 	if origin, err = origin.Merged(); err != nil {
 		return false, err
 	}
-	symbols := callee.File.Symbols().Named(cmp.Or(origin.LinkageName(), origin.String(dwarf.AttrName)))
+	symbols := callee.file.Symbols().Named(cmp.Or(origin.LinkageName(), origin.String(dwarf.AttrName)))
 	return slices.ContainsFunc(symbols, func(s object.Symbol) bool { return s.Value == address }), origin.Err()
 }
 
-// Arguments returns the arguments whose values can still be worked out during the call.
+// Arguments returns the arguments whose values can still be computed during the call.
 func (s CallSite) Arguments() ([]Argument, error) {
 	var arguments []Argument
 	for child, err := range s.Children() {

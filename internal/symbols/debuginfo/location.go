@@ -9,64 +9,65 @@ import (
 	"github.com/tlv/tlv/dwarfeval"
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/dwarf/die"
+	"github.com/tlv/tlv/internal/objfile/object"
 )
 
-// A claim is what a static variable's DW_AT_location says, before any check against symbols.
-type claim struct {
-	kind       claimKind
+// A staticLocation is a static variable's DW_AT_location, before it is checked against the symbols.
+type staticLocation struct {
+	kind       locationKind
 	value      uint64 // the address or TLS offset
 	expression []byte
-	refusal    error // why a discarded or unreadable location cannot be used
+	err        error // why a discarded or unreadable location cannot be used
 }
 
-type claimKind uint8
+type locationKind uint8
 
 const (
-	claimsNothing claimKind = iota
-	claimsAddress
-	claimsOffset   // in the TLS block
-	claimsComputed // pieces, or a value
-	claimsUnusable
+	noLocation locationKind = iota
+	atAddress
+	atTLSOffset      // in the TLS block
+	computedLocation // pieces, or a value
+	badLocation
 )
 
 var errDiscarded = fault.OptimizedOut.Errorf("the linker discarded it")
 
-func (m *Module) claimOf(entry *die.Entry) claim {
+func locationOf(file object.File, entry *die.Entry) staticLocation {
 	written, _ := entry.Block(dwarf.AttrLocation)
 	if len(written) == 0 {
-		return claim{}
+		return staticLocation{}
 	}
 	unit := entry.UnitOf(dwarf.AttrLocation)
 	expression, err := resolveIndexes(written, unit)
 	if err == nil {
-		expression, err = m.File.Standardize(expression)
+		expression, err = file.Standardize(expression)
 	}
 	if err != nil {
-		return claim{kind: claimsUnusable, refusal: err}
+		return staticLocation{kind: badLocation, err: err}
 	}
 
 	// With a block at address 0, a thread-local's address is its offset.
-	kind := claimsAddress
+	kind := atAddress
 	probe := UnitContext(unit)
 	probe.TLSAddress = func(offset uint64) (uint64, error) {
-		kind = claimsOffset
+		kind = atTLSOffset
 		return offset, nil
 	}
 	pieces, err := probe.Locate(expression)
 	switch {
 	case err != nil && !errors.Is(err, dwarfeval.ErrUnavailable):
-		return claim{kind: claimsUnusable, refusal: fault.Unreadable.Errorf("its DWARF location is damaged: %w", err)}
+		return staticLocation{kind: badLocation, err: fault.Unreadable.Errorf("its DWARF location is damaged: %w", err)}
 	case err != nil || len(pieces) > 1 || pieces[0].Kind != dwarfeval.InMemory || pieces[0].BitSize != 0:
-		return claim{kind: claimsComputed, expression: expression}
+		return staticLocation{kind: computedLocation, expression: expression}
 	case pieces[0].Address >= math.MaxUint64-1:
-		return claim{kind: claimsUnusable, refusal: errDiscarded}
+		return staticLocation{kind: badLocation, err: errDiscarded}
 	default:
-		return claim{kind: kind, value: pieces[0].Address, expression: expression}
+		return staticLocation{kind: kind, value: pieces[0].Address, expression: expression}
 	}
 }
 
-// resolveIndexes replaces references to .debug_addr by what they refer to, so that the
-// expression stands without its unit. One with branches must keep its length.
+// resolveIndexes replaces indexes into .debug_addr with their values, so that the expression can be evaluated
+// without its unit. An expression with branches must keep its length, and is left alone.
 func resolveIndexes(expression []byte, unit *die.Unit) ([]byte, error) {
 	var resolved []byte
 	for op, err := range dwarfeval.Decode(expression, FormatOf(unit)) {
@@ -106,7 +107,7 @@ func FormatOf(unit *die.Unit) dwarfeval.Format {
 	return format
 }
 
-// UnitContext returns a context that answers what an expression can ask about its unit.
+// UnitContext returns an evaluation context with a unit's format, address table and base types.
 func UnitContext(unit *die.Unit) *dwarfeval.Context {
 	return &dwarfeval.Context{
 		Format:  FormatOf(unit),
@@ -132,12 +133,4 @@ func HasFixedSlot(variable *die.Entry) bool {
 	}
 	first := dwarfeval.Opcode(location[0])
 	return first == dwarfeval.OpFbreg || dwarfeval.OpBreg0 <= first && first <= dwarfeval.OpBreg31
-}
-
-// EntryAt returns the entry at an offset in .debug_info, as an expression of unit names it.
-func (m *Module) EntryAt(unit *die.Unit, offset uint64) (*die.Entry, error) {
-	if unit.IsSplit() {
-		return nil, fault.OptimizedOut.Errorf("optimised out")
-	}
-	return m.dwarf.data.Entry(die.Ref(offset))
 }

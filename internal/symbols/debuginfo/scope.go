@@ -4,9 +4,7 @@ import (
 	"debug/dwarf"
 	"path"
 	"slices"
-	"strings"
 
-	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/dwarf/die"
 	"github.com/tlv/tlv/internal/dwarf/dietype"
@@ -52,8 +50,8 @@ func DeclarationRef(entry *die.Entry) die.Ref {
 	return entry.Ref
 }
 
-// scopeOf climbs from an entry to the root of its unit. A definition can stand anywhere,
-// so each step starts from the declaration.
+// scopeOf walks from an entry up to the root of its unit. A definition can be anywhere in the unit, so each step
+// starts from the declaration.
 func scopeOf(entry *die.Entry) (scope, error) {
 	var found scope
 	var raw cxxname.Path
@@ -100,8 +98,8 @@ func scopeOf(entry *die.Entry) (scope, error) {
 	return found, nil
 }
 
-// isTransparent also knows that dwz keeps only the name of a namespace that it copies to a
-// partial unit. The unit that uses the copy has the original, unless that was left empty.
+// isTransparent is dietype.IsTransparent with a fix for dwz, which keeps only the name of a namespace that it
+// copies to a partial unit. The importing unit has the original, unless that was left empty.
 func isTransparent(entry *die.Entry, home *die.Unit) (bool, error) {
 	hidden, err := dietype.IsTransparent(entry)
 	if hidden || err != nil || entry.Tag != dwarf.TagNamespace || !entry.Unit.IsPartial() {
@@ -149,36 +147,4 @@ func namesScope(entry *die.Entry) bool {
 
 func isFunction(entry *die.Entry) bool {
 	return entry.Tag == dwarf.TagSubprogram || entry.Tag == dwarf.TagInlinedSubroutine
-}
-
-// parameters spells a function's parameter list as a demangler would, for the functions
-// that gcc gives no linkage name.
-func (m *Module) parameters(function *die.Entry) (string, error) {
-	var spelled []string
-	for child, err := range function.Children() {
-		if err == nil {
-			child, err = child.Merged()
-		}
-		if err != nil {
-			return "", err
-		}
-		if child.Tag != dwarf.TagFormalParameter || child.Flag(dwarf.AttrArtificial) {
-			continue
-		}
-		t, err := m.TypeOf(child)
-		if err != nil {
-			return "", err
-		}
-		spelled = append(spelled, t.Underlying().WithoutAliases().String())
-	}
-	return cxxname.Canonical("(" + strings.Join(spelled, ", ") + ")"), nil
-}
-
-func isConst(t *ctype.Type) bool {
-	for ; t.Kind == ctype.Typedef || t.Kind == ctype.Qualified || t.Kind == ctype.Array; t = t.Elem {
-		if t.Kind == ctype.Qualified && t.Name == "const" {
-			return true
-		}
-	}
-	return false
 }

@@ -5,13 +5,32 @@ import (
 	"errors"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/dwarf/die"
 	"github.com/tlv/tlv/internal/dwarf/dieindex"
+	"github.com/tlv/tlv/internal/dwarf/dietype"
 	"github.com/tlv/tlv/internal/symbols/cxxname"
 )
+
+// Types finds types and enumerators by name, and loads the types of entries.
+type Types struct {
+	// FindExternal, if set, finds a type that this file only declares.
+	FindExternal func(name string) (*ctype.Type, error)
+
+	dwarf  *dwarfReader
+	loaded *dietype.Loader
+}
+
+// loader may be called only once the DWARF is open, as it is whenever there is an entry.
+func (ts *Types) loader() *dietype.Loader {
+	if ts.loaded == nil {
+		ts.loaded = dietype.New(ts.dwarf.data, ts.complete)
+	}
+	return ts.loaded
+}
 
 // NamedType is a type with the place of its declaration.
 type NamedType struct {
@@ -21,18 +40,18 @@ type NamedType struct {
 	Unique bool
 }
 
-// Types yields the types that a query may stand for, as the scan finds them.
-func (m *Module) Types(query cxxname.Query) iter.Seq2[NamedType, error] {
+// Lookup yields the types that a query may stand for, as the scan finds them.
+func (ts *Types) Lookup(query cxxname.Query) iter.Seq2[NamedType, error] {
 	return func(yield func(NamedType, error) bool) {
 		wanted := query.Path[len(query.Path)-1]
-		for entry, err := range m.each(dieindex.Types, wanted.Name) {
+		for entry, err := range ts.dwarf.each(dieindex.Types, wanted.Name) {
 			// A template has thousands of instances, and its scope costs more than its name.
 			if err == nil && !acceptsInstance(wanted, entry) {
 				continue
 			}
 			var found NamedType
 			if err == nil {
-				found, err = m.namedType(entry)
+				found, err = ts.namedType(entry)
 			}
 			if (err != nil || found.Name.Match(query) != cxxname.NoMatch) && !yield(found, err) {
 				return
@@ -46,12 +65,12 @@ func acceptsInstance(wanted cxxname.Part, entry *die.Entry) bool {
 	return part.Args == "" || wanted.Args != "" && cxxname.Query{Path: cxxname.Path{wanted}}.Match(cxxname.Path{part}) == cxxname.Exact
 }
 
-func (m *Module) namedType(entry *die.Entry) (NamedType, error) {
+func (ts *Types) namedType(entry *die.Entry) (NamedType, error) {
 	where, err := scopeOf(entry)
 	if err != nil {
 		return NamedType{}, err
 	}
-	t, err := m.dwarf.types.Type(entry)
+	t, err := ts.loader().Type(entry)
 	if err != nil {
 		return NamedType{}, err
 	}
@@ -60,40 +79,19 @@ func (m *Module) namedType(entry *die.Entry) (NamedType, error) {
 	return NamedType{Name: name, Type: t, Unique: !where.private && !entry.Unit.Language.IsC() && where.function == nil}, nil
 }
 
-// each yields entries one at a time. Split units that are missing are passed over.
-func (m *Module) each(kind dieindex.Kind, name string) iter.Seq2[*die.Entry, error] {
-	return func(yield func(*die.Entry, error) bool) {
-		for entries, err := range m.entries(kind, name) {
-			if errors.Is(err, fault.MissingFile) {
-				m.monitor.Warnf("%v", err)
-				continue
-			}
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			for _, entry := range entries {
-				if !yield(entry, nil) {
-					return
-				}
-			}
-		}
-	}
-}
-
 // complete finds the definition of a type that a unit only declares.
-func (m *Module) complete(name string, _ *die.Entry) (*ctype.Type, error) {
-	t, err := m.Definition(name)
-	if errors.Is(err, fault.NoSymbol) && m.Elsewhere != nil {
-		return m.Elsewhere(name)
+func (ts *Types) complete(name string, _ *die.Entry) (*ctype.Type, error) {
+	t, err := ts.Definition(name)
+	if errors.Is(err, fault.NoSymbol) && ts.FindExternal != nil {
+		return ts.FindExternal(name)
 	}
 	return t, err
 }
 
 // Definition returns the struct, union or enum that has a full name. It fails as
 // fault.Ambiguous if units define it differently, as C allows.
-func (m *Module) Definition(name string) (*ctype.Type, error) {
-	if _, err := m.open(); errors.Is(err, fault.MissingFile) {
+func (ts *Types) Definition(name string) (*ctype.Type, error) {
+	if ok, err := ts.dwarf.open(); !ok && err == nil || errors.Is(err, fault.MissingFile) {
 		return nil, onlyDeclared(name) // most libraries, and a long name is slow to split
 	}
 	query := cxxname.Query{Rooted: true, Path: cxxname.Split(name)}
@@ -101,7 +99,7 @@ func (m *Module) Definition(name string) (*ctype.Type, error) {
 		return nil, fault.NoSymbol.Errorf("the debug information does not define %s", name)
 	}
 	var first *ctype.Type
-	for found, err := range m.Types(query) {
+	for found, err := range ts.Lookup(query) {
 		switch {
 		case err != nil:
 			return nil, err
@@ -125,12 +123,12 @@ func onlyDeclared(name string) error {
 }
 
 // Enumerators returns, as constants, the enumerators that have an unqualified name.
-func (m *Module) Enumerators(name string) ([]*Variable, error) {
+func (ts *Types) Enumerators(name string) ([]*Variable, error) {
 	var found []*Variable
-	for entry, err := range m.each(dieindex.Enumerators, name) {
+	for entry, err := range ts.dwarf.each(dieindex.Enumerators, name) {
 		var v *Variable
 		if err == nil {
-			v, err = m.enumerator(entry)
+			v, err = ts.enumerator(entry)
 		}
 		if err != nil {
 			return nil, err
@@ -140,7 +138,7 @@ func (m *Module) Enumerators(name string) ([]*Variable, error) {
 	return found, nil
 }
 
-func (m *Module) enumerator(entry *die.Entry) (*Variable, error) {
+func (ts *Types) enumerator(entry *die.Entry) (*Variable, error) {
 	where, err := scopeOf(entry)
 	if err != nil {
 		return nil, err
@@ -150,7 +148,7 @@ func (m *Module) enumerator(entry *die.Entry) (*Variable, error) {
 		return nil, errors.Join(err, entry.Errorf("an enumerator outside any enum"))
 	}
 	v := &Variable{Names: []Name{where.name(entry)}, Storage: Constant, Entry: entry}
-	if v.Type, err = m.dwarf.types.Type(enum); err != nil {
+	if v.Type, err = ts.loader().Type(enum); err != nil {
 		return nil, err
 	}
 	if v.Size, err = v.Type.Sizeof(); err != nil {
@@ -163,4 +161,32 @@ func (m *Module) enumerator(entry *die.Entry) (*Variable, error) {
 		return nil, entry.Errorf("an enumerator without a value")
 	}
 	return v, nil
+}
+
+// parameters spells a function's parameter list as a demangler would, for the functions
+// that gcc gives no linkage name.
+func (ts *Types) parameters(function *die.Entry) (string, error) {
+	var spelled []string
+	for child, err := range function.Children() {
+		if err == nil {
+			child, err = child.Merged()
+		}
+		if err != nil {
+			return "", err
+		}
+		if child.Tag != dwarf.TagFormalParameter || child.Flag(dwarf.AttrArtificial) {
+			continue
+		}
+		t, err := ts.Of(child)
+		if err != nil {
+			return "", err
+		}
+		spelled = append(spelled, t.Underlying().WithoutAliases().String())
+	}
+	return cxxname.Canonical("(" + strings.Join(spelled, ", ") + ")"), nil
+}
+
+// Of returns the type of a variable, parameter or function result of this module.
+func (ts *Types) Of(entry *die.Entry) (*ctype.Type, error) {
+	return ts.loader().TypeOf(entry)
 }

@@ -1,6 +1,7 @@
 package debuginfo
 
 import (
+	"encoding/binary"
 	"path"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/tlv/tlv/internal/dwarf/die"
 	"github.com/tlv/tlv/internal/objfile/object"
 	"github.com/tlv/tlv/internal/symbols/cxxname"
+	"github.com/tlv/tlv/internal/target/backend"
 )
 
 // Storage says where a variable's bytes are.
@@ -22,15 +24,14 @@ const (
 	Static                     // at the address Offset
 	Computed                   // as Location says: in pieces, or only a value
 	Constant                   // nowhere, with the value Const
-	Lost                       // nowhere, for the reason Refusal
+	Unavailable                // nowhere; Reason says why
 )
 
 // Variable is a variable with static or thread storage, or an enumerator.
 type Variable struct {
-	// Names has one element, unless the file leaves open which of several variables in
-	// the source this one is.
+	// Names has one element, unless the symbol could belong to any of several variables in the source.
 	Names []Name
-	// Type is nil if the debug information does not tell. Size is known regardless.
+	// Type is nil without debug information. Size is always known.
 	Type *ctype.Type
 	Size uint64
 
@@ -40,10 +41,10 @@ type Variable struct {
 	Location []byte
 	// Located means that Location is the compiler's own, and not made from the symbol.
 	Located bool
-	// Overruled is the offset that DWARF claims, if the symbol contradicts it.
-	Overruled *uint64
-	Const     []byte
-	Refusal   error
+	// WrongOffset is the offset in DWARF, if the symbol contradicts it.
+	WrongOffset *uint64
+	Const       []byte
+	Reason      error
 
 	// Alias is set if the variable was asked for by its symbol.
 	Alias string
@@ -73,7 +74,7 @@ func (v *Variable) PerThread() bool { return v.Storage == ThreadLocal || v.Stora
 // InMemory reports whether the variable is one run of bytes in memory.
 func (v *Variable) InMemory() bool { return v.Storage <= Static }
 
-// Match says how well a query's path fits the name.
+// Match says how well a query's path matches the name.
 func (n Name) Match(query cxxname.Query) cxxname.Match {
 	return max(query.Match(n.Path), query.Match(n.Linked))
 }
@@ -82,14 +83,14 @@ func (n Name) equals(other Name) bool {
 	return n.Unit == other.Unit && n.Function == other.Function && slices.Equal(n.Path, other.Path)
 }
 
-// DeclaredIn reports whether place is the end of the path of one of the name's files.
-func (n Name) DeclaredIn(place string) bool {
-	for _, file := range n.Files {
-		if EndsWithPath(file, place) {
-			return true
+// DeclaredIn reports whether each of the places is the end of the path of one of the name's files.
+func (n Name) DeclaredIn(places ...string) bool {
+	for _, place := range places {
+		if !slices.ContainsFunc(n.Files, func(file string) bool { return EndsWithPath(file, place) }) {
+			return false
 		}
 	}
-	return false
+	return true
 }
 
 // EndsWithPath reports whether tail is the last components of a file's path.
@@ -98,9 +99,9 @@ func EndsWithPath(file, tail string) bool {
 	return file == tail || strings.HasSuffix(file, "/"+tail)
 }
 
-// storedAs returns the variable that a symbol stands for, with a location made from it, so
-// that there is one way to an address whether or not the compiler gave a location.
-func (m *Module) storedAs(symbol *namedSymbol) *Variable {
+// symbolVariable returns the variable that a symbol stands for. Its location is made from the symbol, so that
+// addresses are computed the same way whether or not the compiler gave a location.
+func symbolVariable(file object.File, symbol *namedSymbol) *Variable {
 	v := &Variable{Symbol: &symbol.Symbol, Offset: symbol.Value, Size: symbol.Size}
 	switch symbol.Kind {
 	case object.ThreadLocal:
@@ -110,14 +111,28 @@ func (m *Module) storedAs(symbol *namedSymbol) *Variable {
 		v.Storage = Emulated
 	default:
 		v.Storage = Static
-		v.Location = operation(dwarfeval.OpAddr, symbol.Value, m.File.Arch().PointerSize)
+		v.Location = operation(dwarfeval.OpAddr, symbol.Value, file.Arch().PointerSize)
 	}
 	return v
 }
 
 // Relocated returns a variable of another module as it is stored in this one, under symbol.
-func (m *Module) Relocated(other *Variable, symbol object.Symbol) *Variable {
-	v := m.storedAs(&namedSymbol{Symbol: symbol})
+func (vs *Variables) Relocated(other *Variable, symbol object.Symbol) *Variable {
+	v := symbolVariable(vs.file, &namedSymbol{Symbol: symbol})
 	v.Names, v.Type = other.Names, other.Type
 	return v
+}
+
+// ReadTemplate fills data, which must be zeroed, with the initial value of the emulated
+// thread-local whose control object is at an address.
+func ReadTemplate(memory backend.Memory, control uint64, data []byte) error {
+	const templateField = 24
+	var pointer [8]byte
+	if err := memory.ReadMemory(control+templateField, pointer[:]); err != nil {
+		return err
+	}
+	if template := binary.LittleEndian.Uint64(pointer[:]); template != 0 {
+		return memory.ReadMemory(template, data)
+	}
+	return nil
 }

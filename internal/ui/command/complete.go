@@ -91,7 +91,7 @@ func CompleteFunction(in *Interpreter, typed string) []string {
 		return nil
 	}
 	var names []string
-	for _, name := range info.FunctionNames(stem) {
+	for _, name := range info.Symbols.FunctionNames(stem) {
 		names = append(names, name.String())
 	}
 	slices.Sort(names)

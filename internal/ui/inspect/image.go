@@ -64,8 +64,8 @@ func (im *image) initialBytes(v *debuginfo.Variable) ([]byte, error) {
 	}
 	data := make([]byte, v.Size)
 	switch block := im.file.TLS(); {
-	case v.Storage == debuginfo.Lost:
-		return nil, v.Refusal
+	case v.Storage == debuginfo.Unavailable:
+		return nil, v.Reason
 	case v.Storage == debuginfo.Emulated:
 		return data, debuginfo.ReadTemplate(im, v.Offset, data)
 	case block == nil || block.ImageUnknown:

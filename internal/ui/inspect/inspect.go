@@ -68,7 +68,7 @@ type imported struct {
 func File(file object.File, mon *monitor.Monitor) (*Report, error) {
 	info := debuginfo.New(file, mon)
 	defer info.Close()
-	variables, err := info.ThreadLocals()
+	variables, err := info.Variables.ThreadLocals()
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func File(file object.File, mon *monitor.Monitor) (*Report, error) {
 		}
 		r.variables = append(r.variables, described)
 	}
-	r.imports = importsOf(info.Accesses(), file)
+	r.imports = importsOf(info.Code.Accesses(), file)
 	return r, mon.Context().Err()
 }
 
@@ -120,7 +120,7 @@ func describe(v program.Listed, info *debuginfo.Module, image *image) (variable,
 	var accesses []access.Access
 	if v.Symbol != nil {
 		described.Symbol = v.Symbol.Name
-		accesses = slices.DeleteFunc(slices.Clone(info.Accesses()), func(a access.Access) bool { return !a.Reaches(*v.Symbol) })
+		accesses = slices.DeleteFunc(slices.Clone(info.Code.Accesses()), func(a access.Access) bool { return !a.Reaches(*v.Symbol) })
 	}
 	described.reach = reachOf(accesses, v.Storage == debuginfo.Emulated, info.File)
 
@@ -135,7 +135,7 @@ func describe(v program.Listed, info *debuginfo.Module, image *image) (variable,
 	} else {
 		described.Initial = nil
 	}
-	guard, err := info.Guard(v.Variable.Variable)
+	guard, err := info.Guards.Of(v.Variable.Variable)
 	if fault.CodeOf(err) == fault.Interrupted {
 		return described, err
 	}
@@ -152,7 +152,7 @@ func locationAdvice(v *debuginfo.Variable, file object.File) string {
 		return "it has no debug information: compile with -g, or supply the debug file"
 	case v.Storage == debuginfo.Emulated:
 		return "DWARF cannot describe emulated TLS: compile with -fno-emulated-tls"
-	case v.Overruled != nil:
+	case v.WrongOffset != nil:
 		return "its DWARF location contradicts its symbol, as gcc's does with -gsplit-dwarf"
 	case flags == "":
 		return "unknown: the compiler gave it none, as it can under link-time optimisation"

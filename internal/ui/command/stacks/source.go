@@ -110,7 +110,7 @@ func startOfFunction(c *command.Call, name string) (file string, line int, err e
 	if err != nil {
 		return "", 0, err
 	}
-	calls, err := info.CallsAt(found[0].Symbol.Value)
+	calls, err := info.Functions.CallsAt(found[0].Symbol.Value)
 	own := calls[len(calls)-1]
 	if own.Line == 0 {
 		return "", 0, cmp.Or(err, fault.MissingFile.Errorf("%s has no debug information for %s", found[0].Module.Label, name))

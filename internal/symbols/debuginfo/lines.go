@@ -5,23 +5,32 @@ import (
 	"slices"
 
 	"github.com/tlv/tlv/internal/dwarf/die"
+	"github.com/tlv/tlv/internal/objfile/object"
 )
 
+// Lines finds the addresses of source lines and function bodies, for breakpoints and stepping.
+type Lines struct {
+	file      object.File
+	dwarf     *dwarfReader
+	symbols   *SymbolTable
+	types     *Types
+	functions *Functions
+}
+
 // sourceFiles visits each unit with the paths in its line table.
-func (m *Module) sourceFiles(visit func(*die.Unit, []string) error) error {
-	parts, err := m.open()
-	if err != nil {
-		return m.unlessAbsent(err)
+func (l *Lines) sourceFiles(visit func(*die.Unit, []string) error) error {
+	if ok, err := l.dwarf.open(); !ok {
+		return err
 	}
-	defer m.monitor.EndProgress()
-	for unit, err := range parts.data.Units() {
+	defer l.dwarf.monitor.EndProgress()
+	for unit, err := range l.dwarf.data.Units() {
 		if err != nil {
 			return err
 		}
 		if unit.Root.Tag == dwarf.TagTypeUnit || unit.IsPartial() {
 			continue
 		}
-		if err := m.monitor.Progress("reading line tables", unit.Position(), parts.data.Size()); err != nil {
+		if err := l.dwarf.monitor.Progress("reading line tables", unit.Position(), l.dwarf.data.Size()); err != nil {
 			return err
 		}
 		files, err := unit.Files()
@@ -36,9 +45,9 @@ func (m *Module) sourceFiles(visit func(*die.Unit, []string) error) error {
 }
 
 // SourceFiles returns the paths of all source files.
-func (m *Module) SourceFiles() (all []string, err error) {
+func (l *Lines) SourceFiles() (all []string, err error) {
 	seen := map[string]bool{}
-	err = m.sourceFiles(func(_ *die.Unit, files []string) error {
+	err = l.sourceFiles(func(_ *die.Unit, files []string) error {
 		for _, file := range files {
 			if !seen[file] {
 				seen[file], all = true, append(all, file)
@@ -49,11 +58,11 @@ func (m *Module) SourceFiles() (all []string, err error) {
 	return all, err
 }
 
-// LineSites returns where a line starts, or else the next one that has code, in each function and
-// inlined copy that has it. It also reports whether the module knows a path that ends in file.
-func (m *Module) LineSites(file string, line int) (sites []Site, known bool, err error) {
+// LineSites returns where a line starts in each function and inlined copy that has it. For a line without code, it
+// takes the next that has some. It also reports whether any source path ends in file.
+func (l *Lines) LineSites(file string, line int) (sites []Site, known bool, err error) {
 	nearest := map[string][]die.Row{} // by path
-	err = m.sourceFiles(func(unit *die.Unit, files []string) error {
+	err = l.sourceFiles(func(unit *die.Unit, files []string) error {
 		files = slices.DeleteFunc(slices.Clone(files), func(path string) bool { return !EndsWithPath(path, file) })
 		if len(files) == 0 {
 			return nil
@@ -81,13 +90,13 @@ func (m *Module) LineSites(file string, line int) (sites []Site, known bool, err
 	})
 	for _, rows := range nearest {
 		if err == nil {
-			sites, err = m.appendFirstOfEach(sites, rows)
+			sites, err = l.appendFirstOfEach(sites, rows)
 		}
 	}
 	return distinct(sites), known, err
 }
 
-// inlinedCalls returns a row for the start of each inlined call from a line on. Optimised code
+// inlinedCalls returns a row for the start of each inlined call from a line on. Optimized code
 // may have no row of its own for a line that is only such a call.
 func inlinedCalls(unit *die.Unit, from int) (rows []die.Row, err error) {
 	choose := func(shape *die.Shape) die.Action {
@@ -110,11 +119,11 @@ func inlinedCalls(unit *die.Unit, from int) (rows []die.Row, err error) {
 	return rows, err
 }
 
-// appendFirstOfEach keeps one row a function, since a line such as a loop's head has several.
-func (m *Module) appendFirstOfEach(sites []Site, rows []die.Row) ([]Site, error) {
+// appendFirstOfEach keeps one row per function, since a line such as a loop's head has several.
+func (l *Lines) appendFirstOfEach(sites []Site, rows []die.Row) ([]Site, error) {
 	seen := map[die.Ref]bool{}
 	for _, row := range rows {
-		calls, err := m.functionsAt(row.Address)
+		calls, err := l.functions.functionsAt(row.Address)
 		if err != nil {
 			return nil, err
 		}
@@ -127,9 +136,9 @@ func (m *Module) appendFirstOfEach(sites []Site, rows []die.Row) ([]Site, error)
 		if seen[calls[depth-1].Ref] {
 			continue
 		}
-		seen[calls[depth-1].Ref], site.Unentered = true, len(calls)-depth
+		seen[calls[depth-1].Ref], site.SkippedInlines = true, len(calls)-depth
 		if ranges, _ := calls[0].Ranges(); len(ranges) > 0 && ranges[0][0] == row.Address {
-			body, err := m.BodySite(row.Address)
+			body, err := l.BodySite(row.Address)
 			if err != nil {
 				return nil, err
 			}
@@ -142,9 +151,9 @@ func (m *Module) appendFirstOfEach(sites []Site, rows []die.Row) ([]Site, error)
 	return sites, nil
 }
 
-// depthOf returns how many of the calls at a row's address lead to the function that its line is
-// in, since a caller's statement can start among the instructions of an inlined call. That function
-// is the one that starts nearest before the line, unless the line is that of a call.
+// depthOf returns the depth, among the calls at a row's address, of the function that contains the row's line.
+// That need not be the innermost, since a caller's statement can start among the instructions of an inlined call.
+// It is the function that starts nearest before the line, unless the line is that of a call.
 func depthOf(row die.Row, calls []*die.Entry) int {
 	depth, nearest := len(calls), 0
 	for i, call := range calls {
@@ -176,10 +185,10 @@ type Statement struct {
 	Depth int
 }
 
-// StatementsAt returns the statements that start exactly at pc, in order. Optimised code can
+// StatementsAt returns the statements that start exactly at pc, in order. Optimized code can
 // have many. Those of inlined calls that left no code here are omitted.
-func (m *Module) StatementsAt(pc uint64) ([]Statement, error) {
-	calls, err := m.functionsAt(pc)
+func (l *Lines) StatementsAt(pc uint64) ([]Statement, error) {
+	calls, err := l.functions.functionsAt(pc)
 	if len(calls) == 0 {
 		return nil, err
 	}

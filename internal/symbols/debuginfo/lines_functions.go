@@ -15,8 +15,8 @@ import (
 // Site is an address at which to stop for a function or a line.
 type Site struct {
 	Address uint64
-	// Unentered counts the inlined calls that begin at Address but lie inside what was asked for.
-	Unentered int
+	// SkippedInlines counts the inlined calls that begin at Address, inside the function that was asked for.
+	SkippedInlines int
 	// File and Line are set if a line was asked for, since several can share an address.
 	File string
 	Line int
@@ -24,25 +24,17 @@ type Site struct {
 	Indirect bool
 }
 
-// functionsAt returns the function whose code covers pc and the inlined calls that do, outermost first.
-func (m *Module) functionsAt(pc uint64) ([]*die.Entry, error) {
-	scopes, err := m.ScopesAt(pc)
-	return slices.DeleteFunc(scopes, func(e *die.Entry) bool { return !isFunction(e) }), err
-}
-
 // FunctionSites returns where the body starts in each overload, instance and inlined copy of a
 // function. If files is not empty, the function must come from them.
-func (m *Module) FunctionSites(query cxxname.Query, files []string) ([]Site, error) {
-	fits := func(name Name) bool {
-		return name.Match(query) != cxxname.NoMatch &&
-			!slices.ContainsFunc(files, func(file string) bool { return !name.DeclaredIn(file) })
-	}
+func (l *Lines) FunctionSites(query cxxname.Query, files []string) ([]Site, error) {
+	matches := func(name Name) bool { return name.Match(query) != cxxname.NoMatch && name.DeclaredIn(files...) }
 	var sites []Site
-	for batch, err := range m.entries(dieindex.Functions, query.Path.Last()) {
+	for batch, err := range l.dwarf.entries(dieindex.Functions, query.Path.Last()) {
 		for i := 0; i < len(batch) && err == nil; i++ {
 			var name Name
-			if name, err = m.nameOfFunction(batch[i]); err == nil && fits(name) {
-				sites, err = m.appendSite(sites, batch[i])
+			name, err = l.nameOfFunction(batch[i])
+			if err == nil && matches(name) {
+				sites, err = l.appendSite(sites, batch[i])
 			}
 		}
 		if err != nil {
@@ -50,10 +42,10 @@ func (m *Module) FunctionSites(query cxxname.Query, files []string) ([]Site, err
 		}
 	}
 	// Symbols add aliases, and the code that has no DWARF.
-	symbols := m.symbolsCalled(query.Path.Last(), true)
-	symbols = slices.DeleteFunc(symbols, func(s *namedSymbol) bool { return !fits(s.name()) || isFragment(s.Name) })
+	symbols := l.symbols.named(query.Path.Last(), true)
+	symbols = slices.DeleteFunc(symbols, func(s *namedSymbol) bool { return !matches(s.name()) || isFragment(s.Name) })
 	if len(query.Path) == 1 && len(files) == 0 {
-		for _, symbol := range m.File.Symbols().Named(query.Path.Last()) {
+		for _, symbol := range l.file.Symbols().Named(query.Path.Last()) {
 			symbols = append(symbols, &namedSymbol{Symbol: symbol})
 		}
 	}
@@ -61,7 +53,7 @@ func (m *Module) FunctionSites(query cxxname.Query, files []string) ([]Site, err
 		if symbol.Kind != object.Function {
 			continue
 		}
-		site, err := m.BodySite(symbol.Value)
+		site, err := l.BodySite(symbol.Value)
 		if err != nil {
 			return nil, err
 		}
@@ -81,7 +73,7 @@ func isFragment(symbol string) bool {
 	return strings.Contains(symbol, ".cold") || strings.Contains(symbol, ".part.")
 }
 
-func (m *Module) nameOfFunction(entry *die.Entry) (Name, error) {
+func (l *Lines) nameOfFunction(entry *die.Entry) (Name, error) {
 	found, err := scopeOf(entry)
 	if err != nil {
 		return Name{}, err
@@ -94,40 +86,40 @@ func (m *Module) nameOfFunction(entry *die.Entry) (Name, error) {
 	if linkage := merged.LinkageName(); cxxname.IsMangled(linkage) {
 		name.Linked = cxxname.ParseSymbol(linkage).Path
 		name.Path = name.Path.WithDetailsOf(name.Linked)
-	} else if name.Path[len(name.Path)-1].Params, err = m.parameters(entry); err != nil {
+	} else if name.Path[len(name.Path)-1].Params, err = l.types.parameters(entry); err != nil {
 		return Name{}, err
 	}
 	return name, merged.Err()
 }
 
-func (m *Module) appendSite(sites []Site, function *die.Entry) ([]Site, error) {
+func (l *Lines) appendSite(sites []Site, function *die.Entry) ([]Site, error) {
 	ranges, err := function.Ranges()
 	if len(ranges) == 0 {
 		return sites, err
 	}
 	start := ranges[0][0]
 	if function.Tag == dwarf.TagSubprogram {
-		if symbol, ok := m.File.Symbols().At(start); ok && isFragment(symbol.Name) {
+		if symbol, ok := l.file.Symbols().At(start); ok && isFragment(symbol.Name) {
 			return sites, nil
 		}
-		site, err := m.BodySite(start)
+		site, err := l.BodySite(start)
 		return append(sites, site), err
 	}
 	if entry, ok := function.Uint(dwarf.AttrEntrypc); ok && covers(ranges, entry) {
 		start = entry
 	}
-	calls, err := m.functionsAt(start)
+	calls, err := l.functions.functionsAt(start)
 	site := Site{Address: start}
 	if i := slices.IndexFunc(calls, func(e *die.Entry) bool { return e.Ref == function.Ref }); i >= 0 {
-		site.Unentered = len(calls) - 1 - i
+		site.SkippedInlines = len(calls) - 1 - i
 	}
 	return append(sites, site), err
 }
 
-// BodySite returns the place after the prologue of the function that starts at entry, where its
-// arguments are as the debug information says. Without a line table, that is entry itself.
-func (m *Module) BodySite(entry uint64) (Site, error) {
-	calls, err := m.functionsAt(entry)
+// BodySite returns the end of the prologue of the function that starts at entry. From there on, the locations of
+// its arguments are valid. Without a line table, it returns entry itself.
+func (l *Lines) BodySite(entry uint64) (Site, error) {
+	calls, err := l.functions.functionsAt(entry)
 	if len(calls) == 0 {
 		return Site{Address: entry}, err
 	}
@@ -140,17 +132,17 @@ func (m *Module) BodySite(entry uint64) (Site, error) {
 		return Site{}, err
 	}
 	body := entry
-	// The rows of an assembly file are instructions, and the second may be any.
+	// An assembly file has a row per instruction, so its second row does not mark a prologue's end.
 	const assembly die.Language = 0x8001
 	if len(ranges) > 0 && ranges[0][0] == entry && calls[0].Unit.Language != assembly {
 		body = prologueEnd(rowsIn(table, entry, ranges[0][1]), entry)
 	}
-	calls, err = m.functionsAt(body)
-	return Site{Address: body, Unentered: max(len(calls)-1, 0)}, err
+	calls, err = l.functions.functionsAt(body)
+	return Site{Address: body, SkippedInlines: max(len(calls)-1, 0)}, err
 }
 
-// prologueEnd takes clang's mark. gcc makes none, but starts a second statement after the
-// prologue, and in optimised code at the entry itself.
+// prologueEnd uses clang's prologue_end flag. gcc sets none, but starts a second statement after the prologue,
+// which in optimized code is at the entry itself.
 func prologueEnd(rows []die.Row, entry uint64) uint64 {
 	if i := slices.IndexFunc(rows, func(row die.Row) bool { return row.PrologueEnd }); i >= 0 {
 		return rows[i].Address
@@ -171,16 +163,3 @@ func rowsIn(table *die.LineTable, start, end uint64) []die.Row {
 }
 
 func startsStatement(row die.Row) bool { return row.IsStmt && !row.EndSequence && row.Line > 0 }
-
-// FunctionNames returns the names of some functions whose symbols contain text.
-func (m *Module) FunctionNames(text string) []cxxname.Path {
-	var paths []cxxname.Path
-	for _, symbol := range m.File.Symbols().Mentioning(text) {
-		if symbol.Kind == object.Function && len(paths) < maxHints {
-			if path := cxxname.ParseSymbol(symbol.Name).Path; path != nil {
-				paths = append(paths, path)
-			}
-		}
-	}
-	return paths
-}

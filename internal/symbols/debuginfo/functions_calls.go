@@ -6,15 +6,14 @@ import (
 	"sort"
 
 	"github.com/tlv/tlv/internal/dwarf/die"
-	"github.com/tlv/tlv/internal/objfile/object"
 	"github.com/tlv/tlv/internal/symbols/cxxname"
 )
 
-// Call is one function that is running at an address. Inlining makes several.
+// Call is a function that is active at an address. With inlining there are several.
 type Call struct {
 	// Function is empty if nothing names the code.
 	Function cxxname.Path
-	// File and Line say how far it has come. Either may be unknown.
+	// File and Line are the current position in the function. Either may be unknown.
 	File string
 	Line int
 	// Scopes holds the function's entry and the blocks around the address, outermost first.
@@ -22,35 +21,30 @@ type Call struct {
 	Scopes []*die.Entry
 }
 
-// LineAt returns the row of the line table that covers pc, or false if there is none.
-func (m *Module) LineAt(pc uint64) (die.Row, bool, error) {
-	unit, err := m.UnitAt(pc)
-	if unit == nil {
-		return die.Row{}, false, err
-	}
-	return unit.LineAt(pc)
-}
-
-// CallsAt returns the functions that are running at pc, the innermost first. The last is
-// the one that was not inlined. There is always one, even with an error: what the symbols tell.
-func (m *Module) CallsAt(pc uint64) ([]Call, error) {
-	if calls, ok := m.calls[pc]; ok {
+// CallsAt returns the functions that are active at pc, innermost first. The last is the one that was not inlined.
+// There is always at least one: after an error, it is made from the symbol table.
+func (fs *Functions) CallsAt(pc uint64) ([]Call, error) {
+	if calls, ok := fs.calls[pc]; ok {
 		return calls, nil
 	}
-	calls, err := m.findCalls(pc)
+	calls, err := fs.findCalls(pc)
 	if err != nil {
-		return []Call{{Function: m.SymbolNameAt(pc)}}, err
+		return []Call{{Function: fs.symbols.FunctionAt(pc)}}, err
 	}
-	m.calls[pc] = calls
+	fs.calls[pc] = calls
 	return calls, nil
 }
 
-func (m *Module) findCalls(pc uint64) ([]Call, error) {
-	scopes, err := m.ScopesAt(pc)
+func (fs *Functions) findCalls(pc uint64) ([]Call, error) {
+	scopes, err := fs.ScopesAt(pc)
 	if err != nil {
 		return nil, err
 	}
-	row, _, err := m.LineAt(pc)
+	var row die.Row
+	unit, err := fs.dwarf.unitAt(pc)
+	if unit != nil {
+		row, _, err = unit.LineAt(pc)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +69,7 @@ func (m *Module) findCalls(pc uint64) ([]Call, error) {
 		calls = []Call{{File: file, Line: line}}
 	}
 	if outermost := &calls[len(calls)-1]; outermost.Function.Last() == "" {
-		outermost.Function = m.SymbolNameAt(pc)
+		outermost.Function = fs.symbols.FunctionAt(pc)
 	}
 	return calls, nil
 }
@@ -93,7 +87,7 @@ func functionName(entry *die.Entry) (cxxname.Path, error) {
 	if own.Name != "" && name.Last() != own.Name {
 		name = append(name, own) // a closure, which paths leave out
 	}
-	// With -g1, the linkage name is all that tells of namespaces and classes.
+	// With -g1, only the linkage name has the namespaces and classes.
 	if linkage := merged.LinkageName(); len(name) == 1 && cxxname.IsMangled(linkage) {
 		if linked := cxxname.ParseSymbol(linkage).Path; len(linked) > 1 {
 			name = linked
@@ -102,21 +96,7 @@ func functionName(entry *die.Entry) (cxxname.Path, error) {
 	return name, merged.Err()
 }
 
-// SymbolNameAt returns the name of the function whose symbol covers pc, or nil. It reads no DWARF.
-func (m *Module) SymbolNameAt(pc uint64) cxxname.Path {
-	symbol, ok := m.File.Symbols().At(pc)
-	if !ok || symbol.Kind != object.Function {
-		return nil
-	}
-	if cxxname.IsMangled(symbol.Name) {
-		if name := cxxname.ParseSymbol(symbol.Name).Path; len(name) > 0 {
-			return name
-		}
-	}
-	return cxxname.Path{{Name: cxxname.Demangle(symbol.Name), Function: true}}
-}
-
-// InPrologue reports whether a function has yet to set up its frame at pc.
+// InPrologue reports whether pc is in a function's prologue, where its frame is not set up yet.
 func InPrologue(function *die.Entry, pc uint64) (bool, error) {
 	ranges, err := function.Ranges()
 	if len(ranges) == 0 || !covers(ranges[:1], pc) {

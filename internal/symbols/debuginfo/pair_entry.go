@@ -9,66 +9,68 @@ import (
 	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/dwarf/die"
+	"github.com/tlv/tlv/internal/objfile/object"
 	"github.com/tlv/tlv/internal/symbols/cxxname"
 )
 
-// A description is one DWARF entry for a variable. Several can describe the same variable,
-// and on aarch64 nothing in one tells a thread-local from a variable that was optimised out.
-type description struct {
+// A variableDIE is one DWARF entry for a variable. Several can describe the same variable. On aarch64, the entry
+// of a thread-local looks just like that of a variable that was optimized out.
+type variableDIE struct {
 	entry      *die.Entry // merged with its declaration
 	identifier string
 	linkage    string
 	external   bool
-	claim      claim
+	location   staticLocation
 
-	// The rest costs a walk of the unit, and is filled in by place and Module.detail.
+	// The other fields take a walk of the unit. loadScope and loadDetails fill them in.
 	scope
 	typ      *ctype.Type
 	size     uint64
 	sized    bool
-	identity string // equal for two descriptions of one variable
+	identity string // equal for two entries of the same variable
 }
 
-func (m *Module) describe(entry *die.Entry) (*description, error) {
+func parseVariable(file object.File, entry *die.Entry) (*variableDIE, error) {
 	merged, err := entry.Merged()
 	if err != nil {
 		return nil, err
 	}
-	d := &description{
+	d := &variableDIE{
 		entry:      merged,
 		identifier: cxxname.NewPart(merged.String(dwarf.AttrName)).Name,
 		linkage:    merged.LinkageName(),
 		external:   merged.Flag(dwarf.AttrExternal),
-		claim:      m.claimOf(merged),
+		location:   locationOf(file, merged),
 	}
 	return d, merged.Err()
 }
 
-// hasType is false for the entries of gcc's -g1, which tell no more than a symbol does.
-func (d *description) hasType() bool { return d.entry.Has(dwarf.AttrType) }
+// hasType is false for the entries of gcc's -g1, which add nothing to the symbol.
+func (d *variableDIE) hasType() bool { return d.entry.Has(dwarf.AttrType) }
 
-// isFolded reports whether the compiler has put a static's one value in place of its storage.
-func (d *description) isFolded() bool {
-	return !d.external && d.claim.kind == claimsNothing && d.entry.Has(dwarf.AttrConstValue)
+// isFolded reports whether the compiler replaced a static's storage with its constant value.
+func (d *variableDIE) isFolded() bool {
+	return !d.external && d.location.kind == noLocation && d.entry.Has(dwarf.AttrConstValue)
 }
 
-// place fills in the scope, which costs less than the type: that may be defined in another unit.
-func (d *description) place() (err error) {
+// loadScope fills in the scope. That is cheaper than the type, which may be defined in another unit.
+func (d *variableDIE) loadScope() (err error) {
 	if d.path == nil {
 		d.scope, err = scopeOf(d.entry)
 	}
 	return err
 }
 
-func (m *Module) detail(d *description) error {
+// loadDetails fills in the scope, the type and the identity.
+func (d *variableDIE) loadDetails(types *Types) error {
 	if d.identity != "" {
 		return nil
 	}
-	err := d.place()
+	err := d.loadScope()
 	if err != nil {
 		return err
 	}
-	if d.typ, err = m.TypeOf(d.entry); err != nil {
+	if d.typ, err = types.Of(d.entry); err != nil {
 		return err
 	}
 	d.size, err = d.typ.Sizeof()
@@ -82,7 +84,7 @@ func (m *Module) detail(d *description) error {
 	return d.entry.Err()
 }
 
-func (d *description) identify() (string, error) {
+func (d *variableDIE) identify() (string, error) {
 	switch {
 	case d.external && d.linkage != "":
 		return d.linkage, nil
@@ -104,20 +106,20 @@ func (d *description) identify() (string, error) {
 	return fmt.Sprint(declaration.Ref), nil
 }
 
-func (d *description) fromClang() bool { return strings.Contains(d.entry.Unit.Producer, "clang") }
+func (d *variableDIE) fromClang() bool { return strings.Contains(d.entry.Unit.Producer, "clang") }
 
-// anonymousFunction reports whether the variable is in a function of which DWARF tells
-// nothing. clang does that to the statics of a function that it inlined everywhere.
-func (d *description) anonymousFunction() bool {
+// anonymousFunction reports whether the variable is in a function that has no name in DWARF. clang emits that for
+// the statics of a function that it inlined everywhere.
+func (d *variableDIE) anonymousFunction() bool {
 	return d.function != nil && d.function.String(dwarf.AttrName) == ""
 }
 
 // nameWith returns the described variable's name, completed from its symbol if it has one.
-func (d *description) nameWith(symbol *namedSymbol) Name {
+func (d *variableDIE) nameWith(symbol *namedSymbol) Name {
 	name := d.name(d.entry)
 	switch {
 	case symbol != nil && d.function != nil && !symbol.path.InFunction():
-		// gcc's "calls.0" is no second name for counter::calls.
+		// gcc's "calls.0" is not another name for counter::calls.
 	case symbol != nil:
 		name.Linked = symbol.path
 	case cxxname.IsMangled(d.linkage):
@@ -130,7 +132,7 @@ func (d *description) nameWith(symbol *namedSymbol) Name {
 	}
 	name.Path = name.Path.WithDetailsOf(name.Linked)
 
-	if d.unit.Name == "" && symbol != nil && isGrouped(symbol.Symbol) {
+	if d.unit.Name == "" && symbol != nil && hasSourceFile(symbol.Symbol) {
 		name.Files = slices.Insert(name.Files, 0, symbol.File)
 	}
 	return name
@@ -138,7 +140,7 @@ func (d *description) nameWith(symbol *namedSymbol) Name {
 
 // localPrefix returns how the C++ symbol of a static in this variable's function starts,
 // or "" if the function has no mangled name.
-func (d *description) localPrefix() string {
+func (d *variableDIE) localPrefix() string {
 	encoding, mangled := strings.CutPrefix(d.function.LinkageName(), "_Z")
 	if !mangled {
 		return ""
@@ -148,10 +150,21 @@ func (d *description) localPrefix() string {
 }
 
 // expectedPath returns the path that the symbol of a function's static has, or nil.
-func (d *description) expectedPath() cxxname.Path {
+func (d *variableDIE) expectedPath() cxxname.Path {
 	prefix := d.localPrefix()
 	if prefix == "" {
 		return nil
 	}
 	return cxxname.ParseSymbol(fmt.Sprintf("%s%d%s", prefix, len(d.identifier), d.identifier)).Path
+}
+
+// describes reports whether d is v's entry, or another unit's entry for the same static of an inline function.
+func (d *variableDIE) describes(v *Variable) bool {
+	if DeclarationRef(v.Entry) == DeclarationRef(d.entry) {
+		return true
+	}
+	line, _ := d.entry.Uint(dwarf.AttrDeclLine)
+	otherLine, _ := v.Entry.Uint(dwarf.AttrDeclLine)
+	prefix := d.localPrefix()
+	return prefix != "" && d.function.Flag(dwarf.AttrExternal) && strings.HasPrefix(v.Symbol.Name, prefix) && line == otherLine
 }

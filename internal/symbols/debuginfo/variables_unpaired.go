@@ -3,39 +3,40 @@ package debuginfo
 import (
 	"debug/dwarf"
 
+	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/dwarf/dieindex"
 	"github.com/tlv/tlv/internal/objfile/object"
 )
 
-// withoutSymbol returns the variable for a description that no symbol fits.
-func (m *Module) withoutSymbol(d *description) (*Variable, error) {
+// withoutSymbol returns the variable for an entry that matches no symbol.
+func (vs *Variables) withoutSymbol(d *variableDIE) (*Variable, error) {
 	v := &Variable{
 		Names: []Name{d.nameWith(nil)}, Type: d.typ, Size: d.size, Entry: d.entry,
-		Offset: d.claim.value, Location: d.claim.expression, Located: d.claim.expression != nil,
+		Offset: d.location.value, Location: d.location.expression, Located: d.location.expression != nil,
 	}
-	lost := func(reason error) (*Variable, error) {
-		v.Storage, v.Refusal = Lost, reason
+	unavailable := func(reason error) (*Variable, error) {
+		v.Storage, v.Reason = Unavailable, reason
 		return v, nil
 	}
-	switch d.claim.kind {
-	case claimsAddress:
+	switch d.location.kind {
+	case atAddress:
 		v.Storage = Static
-	case claimsComputed:
+	case computedLocation:
 		v.Storage = Computed
-	case claimsUnusable:
-		return lost(d.claim.refusal)
-	case claimsOffset:
-		if err := m.checkOffset(d); fault.CodeOf(err) == fault.Interrupted {
+	case badLocation:
+		return unavailable(d.location.err)
+	case atTLSOffset:
+		if err := vs.checkOffset(d); fault.CodeOf(err) == fault.Interrupted {
 			return nil, err
 		} else if err != nil {
-			return lost(err)
+			return unavailable(err)
 		}
 		v.Storage = ThreadLocal
-	case claimsNothing:
+	case noLocation:
 		var known bool
 		if v.Const, known = constantOf(d); !known {
-			return lost(m.whyNoStorage(d))
+			return unavailable(vs.whyNoStorage(d))
 		}
 		v.Storage = Constant
 	}
@@ -44,7 +45,7 @@ func (m *Module) withoutSymbol(d *description) (*Variable, error) {
 
 // constantOf returns the value of a variable that never changes. clang also gives a value,
 // the initial one, to the declaration of a mutable static member.
-func constantOf(d *description) ([]byte, bool) {
+func constantOf(d *variableDIE) ([]byte, bool) {
 	mayChange := !isConst(d.typ) && (d.external || d.entry.Flag(dwarf.AttrDeclaration))
 	if mayChange || !d.sized {
 		return nil, false
@@ -52,11 +53,11 @@ func constantOf(d *description) ([]byte, bool) {
 	return d.entry.Constant(d.size)
 }
 
-func (m *Module) whyNoStorage(d *description) error {
+func (vs *Variables) whyNoStorage(d *variableDIE) error {
 	switch {
-	case !m.File.Symbols().HasLocals() && m.File.TLS() != nil:
+	case !vs.file.Symbols().HasLocals() && vs.file.TLS() != nil:
 		return fault.OptimizedOut.Errorf("DWARF gives it no location, and %s has no symbol for it; "+
-			"if it is a thread-local, use a file that keeps its symbol table", m.File.Path())
+			"if it is a thread-local, use a file that keeps its symbol table", vs.file.Path())
 	case d.function != nil:
 		return fault.OptimizedOut.Errorf("it has no storage: the compiler removed it, or it is a local variable of another frame")
 	default:
@@ -64,16 +65,16 @@ func (m *Module) whyNoStorage(d *description) error {
 	}
 }
 
-// checkOffset decides whether to believe a TLS offset that no symbol of that name confirms.
-func (m *Module) checkOffset(d *description) error {
-	offset, block := d.claim.value, m.File.TLS()
+// checkOffset checks a TLS offset that no symbol of that name confirms.
+func (vs *Variables) checkOffset(d *variableDIE) error {
+	offset, block := d.location.value, vs.file.TLS()
 	if block == nil || offset > block.Size || d.size > block.Size-offset {
 		if offset == 0 {
 			return errDiscarded
 		}
 		return fault.OptimizedOut.Errorf("DWARF puts it at offset %#x, outside the module's TLS block, and it has no symbol", offset)
 	}
-	for _, symbol := range m.File.Symbols().ThreadLocals() {
+	for _, symbol := range vs.file.Symbols().ThreadLocals() {
 		overlaps := symbol.Kind == object.ThreadLocal && symbol.Value < offset+d.size && offset < symbol.Value+symbol.Size
 		switch {
 		case overlaps && offset == 0:
@@ -83,20 +84,20 @@ func (m *Module) checkOffset(d *description) error {
 		}
 	}
 	if offset == 0 {
-		return m.checkAloneAtZero(d)
+		return vs.checkAloneAtZero(d)
 	}
 	return nil
 }
 
-// checkAloneAtZero looks for another variable that claims offset 0. Without symbols nothing
-// tells the one that lives there from those that the linker discarded.
-func (m *Module) checkAloneAtZero(d *description) error {
-	located, err := m.locatedThreadLocals()
+// checkAloneAtZero looks for another variable at offset 0. Without symbols, the one that is really there cannot be
+// told from those that the linker discarded.
+func (vs *Variables) checkAloneAtZero(d *variableDIE) error {
+	located, err := vs.locatedThreadLocals()
 	if err != nil {
 		return err
 	}
 	for _, other := range located {
-		if other.claim.value == 0 && other.identity != d.identity && other.size > 0 && d.size > 0 {
+		if other.location.value == 0 && other.identity != d.identity && other.size > 0 && d.size > 0 {
 			return fault.Ambiguous.Errorf("DWARF puts both it and %s at offset 0, so the linker discarded one of them; "+
 				"a file that keeps its symbol table would tell which", other.path)
 		}
@@ -106,29 +107,28 @@ func (m *Module) checkAloneAtZero(d *description) error {
 
 // locatedThreadLocals reads every variable's entry, to find the thread-locals of a module
 // whose symbols do not list them.
-func (m *Module) locatedThreadLocals() ([]*description, error) {
-	if m.located != nil {
-		return m.located, nil
+func (vs *Variables) locatedThreadLocals() ([]*variableDIE, error) {
+	if vs.located != nil {
+		return vs.located, nil
 	}
-	parts, err := m.open()
-	if err != nil {
-		return nil, m.unlessAbsent(err)
+	if ok, err := vs.dwarf.open(); !ok {
+		return nil, err
 	}
-	located := []*description{}
-	for indexed, err := range parts.index.All(dieindex.Variables) {
+	located := []*variableDIE{}
+	for indexed, err := range vs.dwarf.index.All(dieindex.Variables) {
 		if err != nil {
 			return nil, err
 		}
-		entry, err := parts.data.Entry(indexed.Ref)
+		entry, err := vs.dwarf.data.Entry(indexed.Ref)
 		if err != nil {
 			return nil, err
 		}
-		if m.claimOf(entry).kind != claimsOffset {
+		if locationOf(vs.file, entry).kind != atTLSOffset {
 			continue
 		}
-		d, err := m.describe(entry)
+		d, err := parseVariable(vs.file, entry)
 		if err == nil {
-			err = m.detail(d)
+			err = d.loadDetails(vs.types)
 		}
 		if err != nil {
 			return nil, err
@@ -137,6 +137,15 @@ func (m *Module) locatedThreadLocals() ([]*description, error) {
 			located = append(located, d)
 		}
 	}
-	m.located = located
+	vs.located = located
 	return located, nil
+}
+
+func isConst(t *ctype.Type) bool {
+	for ; t.Kind == ctype.Typedef || t.Kind == ctype.Qualified || t.Kind == ctype.Array; t = t.Elem {
+		if t.Kind == ctype.Qualified && t.Name == "const" {
+			return true
+		}
+	}
+	return false
 }

@@ -6,7 +6,18 @@ import (
 	"slices"
 
 	"github.com/tlv/tlv/internal/dwarf/die"
+	"github.com/tlv/tlv/internal/objfile/object"
 )
+
+// Functions finds the functions, inlined calls and blocks at an address.
+type Functions struct {
+	file    object.File
+	dwarf   *dwarfReader
+	symbols *SymbolTable
+
+	byUnit map[*die.Unit]*functionTable
+	calls  map[uint64][]Call
+}
 
 // A functionTable lists the functions of one unit by address.
 type functionTable struct {
@@ -22,8 +33,8 @@ type functionRange struct {
 
 // ScopesAt returns the function whose code covers pc, followed by the inlined calls and
 // lexical blocks that do, outermost first. It returns none for code without DWARF.
-func (m *Module) ScopesAt(pc uint64) ([]*die.Entry, error) {
-	function, err := m.functionAt(pc)
+func (fs *Functions) ScopesAt(pc uint64) ([]*die.Entry, error) {
+	function, err := fs.functionAt(pc)
 	var scopes []*die.Entry
 	for err == nil && function != nil && len(scopes) < maxScopeDepth {
 		scopes = append(scopes, function)
@@ -47,28 +58,19 @@ func innerScopeAt(outer *die.Entry, pc uint64) (*die.Entry, error) {
 	return nil, nil
 }
 
-// UnitAt returns the unit whose code covers pc, or nil.
-func (m *Module) UnitAt(pc uint64) (*die.Unit, error) {
-	parts, err := m.open()
-	if err != nil {
-		return nil, m.unlessAbsent(err)
-	}
-	return parts.data.UnitAt(pc)
-}
-
-func (m *Module) functionAt(pc uint64) (*die.Entry, error) {
-	unit, err := m.UnitAt(pc)
+func (fs *Functions) functionAt(pc uint64) (*die.Entry, error) {
+	unit, err := fs.dwarf.unitAt(pc)
 	if unit == nil {
 		return nil, err
 	}
 	// Most of a C++ unit is classes, and few functions are defined inside them.
 	for _, deep := range []bool{false, true} {
-		if table := m.functions[unit]; table == nil || deep && !table.deep {
-			if m.functions[unit], err = listFunctions(unit, deep); err != nil {
+		if table := fs.byUnit[unit]; table == nil || deep && !table.deep {
+			if fs.byUnit[unit], err = listFunctions(unit, deep); err != nil {
 				return nil, err
 			}
 		}
-		ranges := m.functions[unit].ranges
+		ranges := fs.byUnit[unit].ranges
 		after, _ := slices.BinarySearchFunc(ranges, pc+1, func(r functionRange, at uint64) int { return cmp.Compare(r.start, at) })
 		if after > 0 && pc < ranges[after-1].end {
 			return ranges[after-1].function, nil
@@ -104,4 +106,14 @@ func listFunctions(unit *die.Unit, deep bool) (*functionTable, error) {
 	}
 	slices.SortStableFunc(table.ranges, func(a, b functionRange) int { return cmp.Compare(a.start, b.start) })
 	return table, nil
+}
+
+func covers(ranges [][2]uint64, address uint64) bool {
+	return slices.ContainsFunc(ranges, func(r [2]uint64) bool { return r[0] <= address && address < r[1] })
+}
+
+// functionsAt returns the function whose code covers pc and the inlined calls that do, outermost first.
+func (fs *Functions) functionsAt(pc uint64) ([]*die.Entry, error) {
+	scopes, err := fs.ScopesAt(pc)
+	return slices.DeleteFunc(scopes, func(e *die.Entry) bool { return !isFunction(e) }), err
 }
