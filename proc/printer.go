@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -46,7 +47,11 @@ func (t *Target) view(env *value.Env, shown any) (value.View, error) {
 	case Sequence:
 		return t.sequenceView(env, shown)
 	case []Entry:
-		return t.mapView(env, shown), nil
+		return value.MapFrom(shown, func(entry Entry) (value.Entry, error) {
+			key, keyErr := t.operand(env, entry.Key)
+			v, err := t.operand(env, entry.Value)
+			return value.Entry{Key: key, Value: v}, cmp.Or(keyErr, err)
+		}), nil
 	case map[string]any:
 		return t.recordView(env, shown)
 	}
@@ -68,21 +73,6 @@ func (t *Target) sequenceView(env *value.Env, sequence Sequence) (value.View, er
 		}
 		return t.operand(env, element)
 	}), nil
-}
-
-func (t *Target) mapView(env *value.Env, entries []Entry) value.View {
-	return value.Map{Len: int64(len(entries)), All: func(yield func(value.Entry, error) bool) {
-		for _, entry := range entries {
-			var item value.Entry
-			var err error
-			if item.Key, err = t.operand(env, entry.Key); err == nil {
-				item.Value, err = t.operand(env, entry.Value)
-			}
-			if !yield(item, err) || err != nil {
-				return
-			}
-		}
-	}}
 }
 
 func (t *Target) recordView(env *value.Env, members map[string]any) (value.View, error) {

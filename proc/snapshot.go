@@ -18,7 +18,8 @@ func Snapshot[T any](ctx context.Context, t *Target, read func() (T, error)) (T,
 	return cancellable(ctx, t, func() (result T, err error) {
 		s := t.interpreter.Snapshot
 		failure := s.Take(ctx, false, func(*snapshot.Attempt) {
-			if result, err = *new(T), s.Ready(ctx); err == nil {
+			result, err = *new(T), s.Ready(ctx)
+			if err == nil {
 				result, err = read()
 			}
 		})
@@ -38,7 +39,8 @@ func cancellable[T any](ctx context.Context, t *Target, work func() (T, error)) 
 		return result, err
 	}
 	defer t.session.Monitor.Watch(ctx)()
-	if result, err = work(); err != nil {
+	result, err = work()
+	if err != nil {
 		err = cmp.Or(ctx.Err(), err)
 	}
 	return result, err

@@ -108,7 +108,8 @@ func (v Value) Float() (float64, error) { return read(v, plain(value.Value.Float
 
 func plain[T any](how func(value.Value) (T, error)) func(value.Value) (T, error) {
 	return func(v value.Value) (result T, err error) {
-		if v, err = expr.Plain(v); err != nil {
+		v, err = expr.Plain(v)
+		if err != nil {
 			return result, err
 		}
 		return how(v)
@@ -142,16 +143,7 @@ func (v Value) MemberNames() ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		record, presented := view.(value.Record)
-		if !presented {
-			return value.MemberNames(v.Type), nil
-		}
-		var names []string
-		for _, field := range record.Fields {
-			names = append(names, field.Name)
-		}
-		slices.Sort(names)
-		return names, nil
+		return slices.Sorted(slices.Values(value.ShownNames(v.Type, view))), nil
 	})
 }
 

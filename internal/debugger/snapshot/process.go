@@ -194,7 +194,8 @@ func (p *Process) asleep(tid int) *machine.Registers {
 	if r == nil || r.states[tid].Registers != nil {
 		return nil
 	}
-	if p.registers = true; r.asleep[tid] == nil {
+	p.registers = true
+	if r.asleep[tid] == nil {
 		r.asleep[tid] = p.Asleep(tid)
 	}
 	return r.asleep[tid]

@@ -111,7 +111,8 @@ func (s *Snapshot) try(begin func() (end func() (missed bool)), work func(*Attem
 	s.current, s.provisional, s.refused = &Attempt{deferring: true}, true, false
 	defer func() {
 		complete = !end() && !s.refused
-		if s.provisional, s.fresh = false, false; !complete || !mayCount {
+		s.provisional, s.fresh = false, false
+		if !complete || !mayCount {
 			s.session.State = state
 		}
 	}()

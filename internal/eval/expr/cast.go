@@ -49,7 +49,8 @@ func (n cast) apply(e *evaluator, v value.Value, t *ctype.Type) (value.Value, er
 	case u.Kind == ctype.Pointer && n.keyword == "dynamic_cast":
 		return e.dynamicPointer(v, t)
 	case n.keyword == "reinterpret_cast" && isAddress(v):
-		if v, err = v.Convert(e.env.SizeType()); err != nil {
+		v, err = v.Convert(e.env.SizeType())
+		if err != nil {
 			return v, err
 		}
 	}

@@ -45,9 +45,9 @@ func Elements(v value.Value) iter.Seq2[value.Value, error] {
 	}
 	switch view := view.(type) {
 	case value.Sequence:
-		return bounded(v, view.All, func(element value.Value) value.Value { return partOf(element, v) })
+		return bounded(v, view.All, func(element value.Value) value.Value { return noted(element, v) })
 	case value.Map:
-		return bounded(v, view.All, func(entry value.Entry) value.Value { return partOf(entry.Key, v) })
+		return bounded(v, view.All, func(entry value.Entry) value.Value { return noted(entry.Key, v) })
 	default:
 		return value.Failing[value.Value](cmp.Or(err, fault.Syntax.Errorf("%s is not an array or a container that tlv knows", v.Type)))
 	}
@@ -61,24 +61,15 @@ func Entries(v value.Value) iter.Seq2[value.Entry, error] {
 		return value.Failing[value.Entry](cmp.Or(err, printerFailure(view), fault.Syntax.Errorf("%s is not a map that tlv knows", v.Type)))
 	}
 	return bounded(v, m.All, func(entry value.Entry) value.Entry {
-		return value.Entry{Key: partOf(entry.Key, v), Value: partOf(entry.Value, v)}
+		return value.Entry{Key: noted(entry.Key, v), Value: noted(entry.Value, v)}
 	})
 }
 
 func bounded[In, Out any](container value.Value, items iter.Seq2[In, error], convert func(In) Out) iter.Seq2[Out, error] {
 	return func(yield func(Out, error) bool) {
-		count := 0
-		for item, err := range items {
-			if count++; count > MaxItems {
-				err = fault.Unsupported.Errorf("the container has over %d elements, or is circular", MaxItems)
-			}
-			if err = cmp.Or(err, container.Env().Interrupted()); err != nil {
-				value.Failing[Out](err)(yield)
-				return
-			}
-			if !yield(convert(item), nil) {
-				return
-			}
+		_, err := walk(container.Env(), items, func(_ int64, item In) bool { return yield(convert(item), nil) })
+		if err != nil {
+			value.Failing[Out](err)(yield)
 		}
 	}
 }
@@ -91,10 +82,4 @@ func printerFailure(view value.View) error {
 		}
 	}
 	return nil
-}
-
-// partOf passes a container's note on to an element.
-func partOf(part, whole value.Value) value.Value {
-	part.Note = cmp.Or(part.Note, whole.Note)
-	return part
 }

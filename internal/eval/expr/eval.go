@@ -46,7 +46,8 @@ func newEvaluator(scope Scope) *evaluator {
 }
 
 func (e *evaluator) eval(n node) (value.Value, error) {
-	if *e.steps++; *e.steps > maxSteps {
+	*e.steps++
+	if *e.steps > maxSteps {
 		return value.Value{}, fault.Unsupported.Errorf("the expression is too complex")
 	}
 	v, err := n.eval(e)
@@ -169,12 +170,14 @@ func (n assignment) eval(e *evaluator) (value.Value, error) {
 	variable, isDollar := n.target.(dollar)
 	var target value.Value
 	if !isDollar || n.op != "" {
-		if target, err = e.eval(n.target); err != nil {
+		target, err = e.eval(n.target)
+		if err != nil {
 			return target, err
 		}
 	}
 	if n.op != "" {
-		if source, err = e.apply(n.op, target, source); err != nil {
+		source, err = e.apply(n.op, target, source)
+		if err != nil {
 			return source, err
 		}
 	}
@@ -182,10 +185,12 @@ func (n assignment) eval(e *evaluator) (value.Value, error) {
 		return e.remember(variable, source)
 	}
 	// A smart pointer stays whole here, since overwriting its pointer would corrupt its owner.
-	if target, _, err = e.unwrap(target); err != nil || e.dry {
+	target, _, err = e.unwrap(target)
+	if err != nil || e.dry {
 		return target, err
 	}
-	if source, err = e.plain(source); err != nil {
+	source, err = e.plain(source)
+	if err != nil {
 		return source, err
 	}
 	return target, target.Assign(source)
@@ -196,7 +201,8 @@ func (e *evaluator) remember(variable dollar, v value.Value) (value.Value, error
 	if err != nil || e.dry {
 		return v, err
 	}
-	if v, err = v.Copy(); err != nil {
+	v, err = v.Copy()
+	if err != nil {
 		return v, err
 	}
 	return v, e.scope.SetDollar(string(variable), v)

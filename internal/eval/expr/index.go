@@ -10,11 +10,8 @@ import (
 	"github.com/tlv/tlv/internal/eval/value"
 )
 
-// Limits on containers that have no random access.
-const (
-	maxWalk   = 1 << 26 // elements passed in search of one
-	maxSliced = 1 << 20 // elements kept
-)
+// maxSliced bounds a slice of a container that has no random access.
+const maxSliced = 1 << 20
 
 // ErrNoKey is the error of indexing a map with a key that it lacks.
 var ErrNoKey = fault.Failed.Errorf("the map has no such key")
@@ -28,8 +25,8 @@ type (
 // walk visits a container's items until visit returns false, or the user interrupts.
 func walk[T any](env *value.Env, items iter.Seq2[T, error], visit func(i int64, item T) bool) (count int64, err error) {
 	for item, err := range items {
-		if count >= maxWalk {
-			err = fault.Unsupported.Errorf("the container has over %d elements, or is circular", maxWalk)
+		if count >= MaxItems {
+			err = fault.Unsupported.Errorf("the container has over %d elements, or is circular", MaxItems)
 		}
 		if err := cmp.Or(err, env.Interrupted()); err != nil || !visit(count, item) {
 			return count, err
@@ -124,7 +121,8 @@ func (e *evaluator) lookUp(m value.Map, subscript node) (value.Value, error) {
 	var compareErr error
 	_, err = walk(e.env, m.All, func(_ int64, entry value.Entry) bool {
 		order := unordered
-		if entry.Key, compareErr = e.plain(entry.Key); compareErr == nil {
+		entry.Key, compareErr = e.plain(entry.Key)
+		if compareErr == nil {
 			order, compareErr = e.order("[]", entry.Key, key)
 		}
 		if order == 0 {
@@ -132,7 +130,8 @@ func (e *evaluator) lookUp(m value.Map, subscript node) (value.Value, error) {
 		}
 		return order != 0 && compareErr == nil
 	})
-	if err = cmp.Or(err, compareErr); err == nil && found.Type == nil {
+	err = cmp.Or(err, compareErr)
+	if err == nil && found.Type == nil {
 		err = ErrNoKey
 	}
 	return found, err
@@ -198,7 +197,8 @@ func (n slice) eval(e *evaluator) (value.Value, error) {
 	open := isSequence && sequence.Len == ctype.UnknownLen && sequence.At == nil ||
 		view == nil && (u.Kind == ctype.Pointer || u.Kind == ctype.Array && u.Len <= 1)
 	if !open || n.high == nil {
-		if length, err = e.length(v, view); err != nil {
+		length, err = e.length(v, view)
+		if err != nil {
 			return v, err
 		}
 	}

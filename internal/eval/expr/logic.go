@@ -39,7 +39,8 @@ func (e *evaluator) isTrue(v value.Value) (bool, error) {
 	if value.IsRecord(v.Type) || view != nil {
 		return true, nil
 	}
-	if v, err = v.Decay(); err != nil {
+	v, err = v.Decay()
+	if err != nil {
 		return false, err
 	}
 	return v.Truth()

@@ -94,7 +94,8 @@ func (e *evaluator) deref(v value.Value) (value.Value, error) {
 	if wrapper, ok := outer.View().(value.Wrapper); ok && wrapper.PointerLike && !e.typesOnly {
 		return noted(wrapper.Held, outer), nil
 	}
-	if v, err = e.plain(outer); err != nil {
+	v, err = e.plain(outer)
+	if err != nil {
 		return v, err
 	}
 	switch wrapped := v.Type != outer.Type; {
@@ -119,7 +120,8 @@ func (e *evaluator) pointee(v value.Value) (value.Value, value.View, error) {
 		if err != nil || view != nil || held.Kind() != ctype.Pointer || value.IsText(held.Type) {
 			return held, view, err
 		}
-		if v, err = held.Deref(); err != nil {
+		v, err = held.Deref()
+		if err != nil {
 			return v, nil, err
 		}
 	}
@@ -153,15 +155,7 @@ func (e *evaluator) memberNames(n node) []string {
 	if whole, err := v.Dynamic(); err == nil {
 		v = whole
 	}
-	record, ok := view.(value.Record)
-	if !ok {
-		return value.MemberNames(v.Type)
-	}
-	var names []string
-	for _, field := range record.Fields {
-		names = append(names, field.Name)
-	}
-	return names
+	return value.ShownNames(v.Type, view)
 }
 
 // declaredMemberNames goes by the type alone, for a value that cannot be read.

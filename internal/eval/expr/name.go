@@ -60,7 +60,8 @@ func (p *parser) qualifiedName(context nameContext) string {
 func (p *parser) parameters(start int) (int, bool) {
 	i := start
 	for p.at(i).is("(") { // operator() has two pairs
-		if i = p.afterParentheses(i); i < 0 {
+		i = p.afterParentheses(i)
+		if i < 0 {
 			return 0, false
 		}
 	}
@@ -76,7 +77,8 @@ func (p *parser) afterParentheses(i int) int {
 		if p.at(i).is("(") {
 			depth++
 		} else if p.at(i).is(")") {
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		}
@@ -128,7 +130,8 @@ func (p *parser) scanArguments() (end int, list argumentList) {
 	depth, inBrackets, unbalanced := 0, false, false
 	for i := p.next; i >= 0 && !unbalanced && depth <= maxTemplateNesting; {
 		t, next := p.at(i), p.at(i+1)
-		switch i++; {
+		i++
+		switch {
 		case t.is("("):
 			i = p.afterParentheses(i - 1)
 		case t.is("[", "]"):
@@ -136,7 +139,8 @@ func (p *parser) scanArguments() (end int, list argumentList) {
 		case t.is("<"):
 			depth++
 		case t.is(">"):
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i, list
 			}
 		case t.is(","):

@@ -36,12 +36,14 @@ func (n unary) eval(e *evaluator) (value.Value, error) {
 	case n.op == "*":
 		return e.deref(v)
 	case n.op == "&":
-		if v, err = v.Referent(); err != nil {
+		v, err = v.Referent()
+		if err != nil {
 			return v, err
 		}
 		return v.AddressOf()
 	}
-	if v, err = e.plain(v); err != nil {
+	v, err = e.plain(v)
+	if err != nil {
 		return v, err
 	}
 	result, err := e.unaryArithmetic(n.op, v)

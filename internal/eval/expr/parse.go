@@ -76,7 +76,8 @@ func (p *parser) expected(what string) {
 
 // nest counts one level of recursion, and returns the function that undoes it.
 func (p *parser) nest() func() {
-	if p.depth++; p.depth > maxNesting {
+	p.depth++
+	if p.depth > maxNesting {
 		p.fail(p.peek(), "the expression is nested too deeply")
 	}
 	return func() { p.depth-- }

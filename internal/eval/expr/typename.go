@@ -63,7 +63,8 @@ func (p *parser) typeName() *typeSpec {
 		}
 	}
 	if len(keywords) > 0 {
-		if spec.base = fundamentalName(keywords); spec.base == "" {
+		spec.base = fundamentalName(keywords)
+		if spec.base == "" {
 			p.fail(first, strings.Join(keywords, " ")+" is not a type")
 		}
 	}
@@ -131,7 +132,8 @@ func (p *parser) parameterTypes() derivation {
 	defer p.expect(")")
 	function := derivation{shape: ctype.Type{Kind: ctype.Function}}
 	for more := !p.peek().is(")"); more; more = p.accept(",") {
-		if function.shape.Variadic = p.accept("..."); !function.shape.Variadic {
+		function.shape.Variadic = p.accept("...")
+		if !function.shape.Variadic {
 			function.params = append(function.params, p.typeName())
 		}
 	}
@@ -156,7 +158,8 @@ func (spec *typeSpec) resolve(scope Scope) (*ctype.Type, error) {
 	t := builtinType(env, spec.base)
 	if t == nil {
 		var err error
-		if t, err = scope.Type(spec.base); err != nil {
+		t, err = scope.Type(spec.base)
+		if err != nil {
 			return nil, err
 		}
 	}

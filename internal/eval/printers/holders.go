@@ -123,16 +123,19 @@ func sharedPointer(o object) value.View { return smartPointer(o.field("_M_ptr", 
 func weakPointer(o object) value.View {
 	env := o.Env()
 	word := uint64(env.Arch.PointerSize)
-	var block, owners uint64
+	var block, bias uint64
+	size := uint64(4) // of the count
 	if count, ok := o.find("_M_refcount"); ok {
-		if block = count.field("_M_pi").number(); block != 0 {
-			owners = o.at(env.IntType(4, true), block+word).number()
-		}
-	} else if block = o.field("__cntrl_").number(); block != 0 {
-		owners = o.at(env.IntType(word, true), block+word).number() + 1 // libc++ counts from -1
+		block = count.field("_M_pi").number()
+	} else {
+		block, size, bias = o.field("__cntrl_").number(), word, 1 // libc++ counts from -1
 	}
+	if block == 0 {
+		return sharedPointer(o)
+	}
+	owners := o.at(env.IntType(size, true), block+word).number() + bias
 	o.require(int64(owners) >= 0, "its object has %d owners", int64(owners))
-	if block != 0 && owners == 0 {
+	if owners == 0 {
 		return value.Wrapper{Empty: "expired"}
 	}
 	return sharedPointer(o)

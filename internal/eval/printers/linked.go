@@ -26,6 +26,11 @@ func forwardList(o object) value.View {
 	return line(o.field("__before_begin_"), "__next_").sequence(o.node("std::__forward_list_node").payload(), ctype.UnknownLen)
 }
 
+func orderedSet(o object) value.View   { return tree(o) }
+func orderedMap(o object) value.View   { return pairs(tree(o), "first", "second") }
+func unorderedSet(o object) value.View { return hashTable(o) }
+func unorderedMap(o object) value.View { return pairs(hashTable(o), "first", "second") }
+
 // hashTable walks the one chain in which both libraries keep the nodes of all buckets.
 func hashTable(o object) value.Sequence {
 	if table, ok := o.find("_M_h"); ok {
@@ -87,10 +92,11 @@ func (t treeLinks) visit(node, parent uint64, depth int, yield func(uint64, erro
 }
 
 func (t treeLinks) children(node, parent uint64, depth int) (left, right uint64, err error) {
-	if err = t.pointsTo(node, t.parent, parent); err != nil {
+	if err := t.pointsTo(node, t.parent, parent); err != nil {
 		return 0, 0, err
 	}
-	if left, err = t.link(node + t.left); err != nil {
+	left, err = t.link(node + t.left)
+	if err != nil {
 		return 0, 0, err
 	}
 	right, err = t.link(node + t.right)

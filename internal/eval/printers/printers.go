@@ -26,7 +26,7 @@ func present(v value.Value) (value.View, bool) {
 	case t.Rust:
 		chosen = rustPresenter(t)
 	case t.Kind == ctype.Struct:
-		chosen = cxxPresenter(templateOf(t))
+		chosen = cxxPrinters[templateOf(t)]
 	}
 	if chosen == nil {
 		return nil, false
@@ -49,59 +49,39 @@ func templateOf(t *ctype.Type) string {
 	return name
 }
 
-func cxxPresenter(template string) presenter {
-	switch template {
-	case "std::basic_string":
-		return basicString
-	case "std::basic_string_view":
-		return stringView
-	case "std::array":
-		return array
-	case "std::span":
-		return span
-	case "std::vector":
-		return vector
-	case "std::bitset":
-		return bitset
-	case "std::deque":
-		return deque
-	case "std::queue", "std::stack", "std::priority_queue":
-		return wrapping("c")
-	case "std::list":
-		return list
-	case "std::forward_list":
-		return forwardList
-	case "std::set", "std::multiset":
-		return func(o object) value.View { return tree(o) }
-	case "std::map", "std::multimap":
-		return func(o object) value.View { return pairs(tree(o), "first", "second") }
-	case "std::unordered_set", "std::unordered_multiset":
-		return func(o object) value.View { return hashTable(o) }
-	case "std::unordered_map", "std::unordered_multimap":
-		return func(o object) value.View { return pairs(hashTable(o), "first", "second") }
-	case "std::tuple":
-		return tuple
-	case "std::optional":
-		return optional
-	case "std::variant":
-		return variant
-	case "std::atomic":
-		return atomic
-	case "std::chrono::duration":
-		return wrapping("__r", "__rep_")
-	case "std::reference_wrapper":
-		return referenceWrapper
-	case "std::unique_ptr":
-		return uniquePointer
-	case "std::shared_ptr":
-		return sharedPointer
-	case "std::weak_ptr":
-		return weakPointer
-	case "boost::intrusive::list", "boost::intrusive::slist":
-		return intrusiveList
-	default:
-		return nil
-	}
+// cxxPrinters is indexed by the name of a template.
+var cxxPrinters = map[string]presenter{
+	"std::basic_string":       basicString,
+	"std::basic_string_view":  stringView,
+	"std::array":              array,
+	"std::span":               span,
+	"std::vector":             vector,
+	"std::bitset":             bitset,
+	"std::deque":              deque,
+	"std::queue":              wrapping("c"),
+	"std::stack":              wrapping("c"),
+	"std::priority_queue":     wrapping("c"),
+	"std::list":               list,
+	"std::forward_list":       forwardList,
+	"std::set":                orderedSet,
+	"std::multiset":           orderedSet,
+	"std::map":                orderedMap,
+	"std::multimap":           orderedMap,
+	"std::unordered_set":      unorderedSet,
+	"std::unordered_multiset": unorderedSet,
+	"std::unordered_map":      unorderedMap,
+	"std::unordered_multimap": unorderedMap,
+	"std::tuple":              tuple,
+	"std::optional":           optional,
+	"std::variant":            variant,
+	"std::atomic":             atomic,
+	"std::chrono::duration":   wrapping("__r", "__rep_"),
+	"std::reference_wrapper":  referenceWrapper,
+	"std::unique_ptr":         uniquePointer,
+	"std::shared_ptr":         sharedPointer,
+	"std::weak_ptr":           weakPointer,
+	"boost::intrusive::list":  intrusiveList,
+	"boost::intrusive::slist": intrusiveList,
 }
 
 // wrapping presents an object as the first of the named members that it has.

@@ -72,7 +72,8 @@ func slice(pointer string, first object, n int64) value.View {
 	if !borrowed {
 		_, target, _ = strings.Cut(pointer, "<")
 	}
-	switch target = strings.TrimPrefix(target, "mut "); {
+	target = strings.TrimPrefix(target, "mut ")
+	switch {
 	case target == "str" || strings.HasPrefix(target, "str,"):
 		return text(first, n)
 	case strings.HasPrefix(target, "["):

@@ -19,7 +19,8 @@ type flattening struct {
 // flatten lists an object's fields together with those of its bases and anonymous members.
 // A base stays one member if a printer presents it, or if any of its names is taken.
 func (r *reader) flatten(v value.Value, state *flattening) ([]value.Member, error) {
-	if state.visited++; state.visited > maxBases {
+	state.visited++
+	if state.visited > maxBases {
 		return nil, fault.Unsupported.Errorf("the base classes of %s are circular or too many", v.Type)
 	}
 	members, err := v.Members()

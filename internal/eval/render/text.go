@@ -141,7 +141,8 @@ func (n *Node) writeFilled(out *strings.Builder, indent string, width int) {
 	for _, child := range n.Children {
 		item := child.Text() + ","
 		size := utf8.RuneCountInString(item)
-		if column += 1 + size; column > width {
+		column += 1 + size
+		if column > width {
 			out.WriteString("\n" + indent + item)
 			column = len(indent) + size
 		} else {

@@ -83,7 +83,8 @@ func (v Value) Assign(source Value) error {
 	case v.held != nil:
 		return fault.Unsupported.Errorf("this %s is a copy or is not in memory, so it cannot be assigned to", v.Type)
 	}
-	if source, err = source.Referent(); err != nil {
+	source, err = source.Referent()
+	if err != nil {
 		return err
 	}
 	data, err := v.assignedBytes(source)

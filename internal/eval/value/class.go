@@ -33,7 +33,8 @@ func walk(t *ctype.Type, visit func(subobject) bool) error {
 			return fault.Unsupported.Errorf("the base classes of %s are circular or too many", t)
 		}
 		var err error
-		if s.def, err = s.class.Definition(); err != nil {
+		s.def, err = s.class.Definition()
+		if err != nil {
 			failure = err
 		} else if visit(s) {
 			pending = append(pending, s.inner()...)
@@ -181,7 +182,8 @@ func (v Value) AsClass(class *ctype.Type) (Value, bool, error) {
 	if err != nil {
 		return Value{}, true, err
 	}
-	if up, _ = findBases(whole.Type, class); len(up) != 1 {
+	up, _ = findBases(whole.Type, class)
+	if len(up) != 1 {
 		return Value{}, true, fault.Failed.Errorf("this %s is not known to be part of a %s", v.Type, class)
 	}
 	derived, err := whole.follow(up[0].path)

@@ -90,7 +90,8 @@ func (v Value) Truth() (bool, error) {
 }
 
 func (v Value) integerBytes() (data []byte, signed bool, err error) {
-	if v, err = v.Referent(); err != nil {
+	v, err = v.Referent()
+	if err != nil {
 		return nil, false, err
 	}
 	u := v.Type.Underlying()

@@ -26,6 +26,19 @@ func MemberNames(t *ctype.Type) []string {
 	return slices.Compact(names)
 }
 
+// ShownNames is like MemberNames, but if a printer shows the value as a Record, it lists that one's fields.
+func ShownNames(t *ctype.Type, view View) []string {
+	record, ok := view.(Record)
+	if !ok {
+		return MemberNames(t)
+	}
+	var names []string
+	for _, field := range record.Fields {
+		names = append(names, field.Name)
+	}
+	return names
+}
+
 // unknownMember looks for suggestions only when its text is wanted, because printers
 // probe for members all the time.
 type unknownMember struct {

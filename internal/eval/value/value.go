@@ -156,7 +156,8 @@ func (v Value) storage() ([]byte, error) {
 	size := (uint64(v.bitOffset) + uint64(v.bitSize) + 7) / 8
 	if v.bitSize == 0 {
 		var err error
-		if size, err = v.Type.Sizeof(); err != nil {
+		size, err = v.Type.Sizeof()
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -132,12 +132,24 @@ func Indexed(length int64, at func(i int64) (Value, error)) Sequence {
 	}}
 }
 
+// MapFrom presents a list of pairs as a map. It converts each pair only when it is needed.
+func MapFrom[T any](pairs []T, convert func(T) (Entry, error)) Map {
+	return Map{Len: int64(len(pairs)), All: func(yield func(Entry, error) bool) {
+		for _, pair := range pairs {
+			if entry, err := convert(pair); !yield(entry, err) || err != nil {
+				return
+			}
+		}
+	}}
+}
+
 // Unwrap follows references and wrappers to the value within, and returns it with its View,
 // if it has one. That is a Wrapper only if it is empty. A Damaged value is an error.
 func (v Value) Unwrap() (Value, View, error) {
 	for range maxNesting {
 		var err error
-		if v, err = v.Referent(); err != nil {
+		v, err = v.Referent()
+		if err != nil {
 			return Value{}, nil, err
 		}
 		view := v.View()

@@ -29,7 +29,8 @@ func (a *app) dapCommand() *cobra.Command {
 
 func (a *app) serveEditor(address string) (err error) {
 	server := &dap.Server{Defaults: a.Options}
-	if server.Commands, err = a.batch(); err != nil {
+	server.Commands, err = a.batch()
+	if err != nil {
 		return err
 	}
 	if _, err := os.Stat(configPath("init")); err == nil && !a.noInit {
@@ -43,7 +44,8 @@ func (a *app) serveEditor(address string) (err error) {
 			return
 		}
 		var conn net.Conn
-		if conn, err = a.awaitEditor(ctx, address); conn != nil {
+		conn, err = a.awaitEditor(ctx, address)
+		if conn != nil {
 			err = errors.Join(server.Serve(ctx, conn, conn), conn.Close())
 		}
 	})

@@ -97,7 +97,8 @@ func (a *app) withSession(open func() (*session.Session, error), use func(*sessi
 	defer func() { err = errors.Join(err, guard.close()) }()
 	var s *session.Session
 	guard.run(func(context.Context) {
-		if s, err = open(); err == nil {
+		s, err = open()
+		if err == nil {
 			guard.onClose(s.Close)
 		}
 	})

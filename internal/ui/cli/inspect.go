@@ -28,7 +28,8 @@ func (a *app) inspectCommand() *cobra.Command {
 			guard.onClose(closeFile)
 			guard.run(func(context.Context) {
 				var report *inspect.Report
-				if report, err = inspect.File(file, a.Monitor); err == nil {
+				report, err = inspect.File(file, a.Monitor)
+				if err == nil {
 					a.output().Show(report)
 				}
 			})

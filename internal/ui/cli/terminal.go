@@ -81,7 +81,8 @@ func (d *display) Progress(label string, done, total uint64) {
 }
 
 func (d *display) EndProgress() {
-	if d.working = false; d.bar != nil {
+	d.working = false
+	if d.bar != nil {
 		_ = d.bar.Clear()
 		d.bar = nil
 	}

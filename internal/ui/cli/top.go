@@ -35,7 +35,8 @@ func (s *seconds) Set(text string) error {
 		text += "s"
 	}
 	duration, err := time.ParseDuration(text)
-	if *s = seconds(duration); err != nil || duration <= 0 {
+	*s = seconds(duration)
+	if err != nil || duration <= 0 {
 		return errors.New("give a time above zero, such as 2, 0.5 or 100ms")
 	}
 	return nil
@@ -88,7 +89,8 @@ func (a *app) top(ctx context.Context, s *session.Session, expressions []string,
 		return err
 	}
 	loop := top.Loop{Sampler: sampler, Interval: time.Duration(flags.interval), Count: int(flags.count), Output: a.output()}
-	if loop.Order, err = sampler.ParseOrder(flags.sort); err != nil {
+	loop.Order, err = sampler.ParseOrder(flags.sort)
+	if err != nil {
 		return err
 	}
 	loop.Order.Reversed = flags.reversed

@@ -7,11 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/base/fault"
-	"github.com/tlv/tlv/internal/debugger/session"
-	"github.com/tlv/tlv/internal/eval/expr"
-	"github.com/tlv/tlv/internal/eval/value"
 )
 
 var identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
@@ -79,21 +75,6 @@ func PositiveFlag(flags map[string]string, name string, number *int) error {
 	}
 	*number = n
 	return nil
-}
-
-// AddressIn evaluates an expression that stands for an address.
-func AddressIn(scope *session.Scope, e *expr.Expr) (uint64, error) {
-	v, err := e.Eval(scope)
-	if err == nil {
-		v, err = v.Decay()
-	}
-	if err == nil && v.Kind() != ctype.Pointer && !value.IsInteger(v.Type) {
-		v, err = v.AddressOf()
-	}
-	if err != nil {
-		return 0, err
-	}
-	return v.Uint()
 }
 
 // IsIdentifier reports whether a name can be a label's.

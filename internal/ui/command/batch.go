@@ -49,7 +49,8 @@ func (c *Call) ExecuteAll(lines []string) Outcome {
 	var outcome Outcome
 	for _, line := range lines {
 		err := c.Execute(line)
-		if outcome.Exit = errors.Is(err, ErrExit); !outcome.Exit {
+		outcome.Exit = errors.Is(err, ErrExit)
+		if !outcome.Exit {
 			err = c.showFailure(strings.TrimSpace(line), err)
 		}
 		outcome.Err = cmp.Or(outcome.Err, causeOf(err))

@@ -21,6 +21,8 @@ type Command struct {
 	PerThread bool
 	// Formats means that it takes gdb's suffix, as in p/x.
 	Formats bool
+	// NoArgs means that any argument is a usage error.
+	NoArgs bool
 	// Repeats means that an empty line at the prompt runs it again.
 	Repeats bool
 	Run     func(*Call) error

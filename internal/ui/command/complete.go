@@ -94,6 +94,5 @@ func CompleteFunction(in *Interpreter, typed string) []string {
 	for _, name := range info.Symbols.FunctionNames(stem) {
 		names = append(names, name.String())
 	}
-	slices.Sort(names)
-	return StartingWith(typed, slices.Compact(names))
+	return StartingWith(typed, names)
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tlv/tlv/internal/eval/expr"
+
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/debugger/control"
 	"github.com/tlv/tlv/internal/debugger/session"
@@ -77,6 +79,27 @@ func (in *Interpreter) Define(c *Command) error {
 	return nil
 }
 
+// SetLabel defines or replaces a label, if check accepts its expression in the selected thread.
+// A label that fails later shows only as a dash, so a mistake must be caught here.
+func (in *Interpreter) SetLabel(name, text string, check func(*session.Scope, *expr.Expr) error) error {
+	s := in.Session
+	e, err := expr.Parse(text)
+	switch {
+	case err != nil:
+		return err
+	case e.Mutates():
+		return fault.Syntax.Errorf("a label cannot assign")
+	case !IsIdentifier(name):
+		return fault.Syntax.Errorf("%q cannot be a label's name: use letters, digits and _", name)
+	}
+	if err := check(s.In(s.Selected()), e); err != nil {
+		return err
+	}
+	others := slices.DeleteFunc(slices.Clone(s.Labels), func(l session.Label) bool { return l.Name == name })
+	s.Labels = slices.Concat(others, []session.Label{{Name: name, Expr: e}})
+	return nil
+}
+
 // Execute runs one line. It shows results, and returns errors without showing them.
 func (in *Interpreter) Execute(ctx context.Context, line string) error {
 	return (&Call{Interpreter: in, Context: ctx}).Execute(line)
@@ -98,7 +121,8 @@ func (c *Call) Execute(line string) error {
 	call := *c
 	name, suffix, hasSuffix := strings.Cut(word, "/")
 	call.Args, call.Suffix = args, suffix
-	switch call.Command = c.Find(name); {
+	call.Command = c.Find(name)
+	switch {
 	case call.Command == nil:
 		return c.Unknown(name)
 	case hasSuffix && !call.Command.Formats:
@@ -112,6 +136,9 @@ func (c *Call) Execute(line string) error {
 func (c *Call) run() error {
 	if err := cmp.Or(c.Context.Err(), c.Prepare(c.Context, c.Command.Effect)); err != nil {
 		return err
+	}
+	if c.Command.NoArgs && c.Args != "" {
+		return c.Misuse()
 	}
 	if !c.Chosen {
 		c.Threads = []backend.Thread{c.Session.Selected()}

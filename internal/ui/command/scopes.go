@@ -3,6 +3,10 @@ package command
 import (
 	"cmp"
 
+	"github.com/tlv/tlv/internal/base/ctype"
+	"github.com/tlv/tlv/internal/eval/expr"
+	"github.com/tlv/tlv/internal/eval/value"
+
 	"github.com/tlv/tlv/internal/debugger/session"
 	"github.com/tlv/tlv/internal/target/backend"
 	"github.com/tlv/tlv/internal/ui/view"
@@ -11,7 +15,8 @@ import (
 // Scope returns where the command evaluates expressions in one of its threads.
 func (c *Call) Scope(thread backend.Thread) *session.Scope {
 	scope := c.Session.In(thread)
-	if scope.Across = len(c.Threads) > 1; scope.Across {
+	scope.Across = len(c.Threads) > 1
+	if scope.Across {
 		scope.Frame = 0
 	}
 	if c.Frame != nil {
@@ -70,4 +75,37 @@ func (f threadFailure) JSON(r *view.Records) { r.Add(f) }
 func (f threadFailure) Text(p *view.Page) {
 	p.Title(f.title)
 	p.Failure("", f.err)
+}
+
+// EachAddress is like EachScope for a command whose arguments are one address expression.
+func (c *Call) EachAddress(visit func(scope *session.Scope, address uint64) error) error {
+	if c.Args == "" {
+		return c.Misuse()
+	}
+	e, err := expr.Parse(c.Args)
+	if err != nil {
+		return err
+	}
+	return c.EachScope(func(scope *session.Scope) error {
+		address, err := addressIn(scope, e)
+		if err != nil {
+			return err
+		}
+		return visit(scope, address)
+	})
+}
+
+// addressIn evaluates an expression that stands for an address.
+func addressIn(scope *session.Scope, e *expr.Expr) (uint64, error) {
+	v, err := e.Eval(scope)
+	if err == nil {
+		v, err = v.Decay()
+	}
+	if err == nil && v.Kind() != ctype.Pointer && !value.IsInteger(v.Type) {
+		v, err = v.AddressOf()
+	}
+	if err != nil {
+		return 0, err
+	}
+	return v.Uint()
 }

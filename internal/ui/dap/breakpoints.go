@@ -109,7 +109,8 @@ func (s *Server) grant(g group, w wish) (*control.Breakpoint, error) {
 	request := control.Request{Kind: control.Break, Location: w.location}
 	var badCondition, badHits, badMessage error
 	if g.kind == onData {
-		if request.Kind = control.Watch; w.access != "" && w.access != "write" {
+		request.Kind = control.Watch
+		if w.access != "" && w.access != "write" {
 			return nil, fault.Unsupported.Errorf("tlv stops only at writes")
 		}
 	}

@@ -25,7 +25,8 @@ func (s *Server) newConsole() *command.Interpreter {
 	harmless := []string{"condition", "clear", "clearall"}
 	for _, c := range in.Commands() {
 		if c.Effect == command.Runs && !slices.Contains(harmless, c.Name) || c.Name == "detach" || c.Name == "exit" {
-			c.Effect, c.Run = command.Offline, func(*command.Call) error {
+			c.Effect, c.NoArgs = command.Offline, false
+			c.Run = func(*command.Call) error {
 				return fault.Unsupported.Errorf("the editor would lose track of the process; use its own controls in place of `%s`", c.Name)
 			}
 		}
@@ -35,7 +36,8 @@ func (s *Server) newConsole() *command.Interpreter {
 
 // commandIn returns the command in a line from the console. A minus may also start an expression.
 func (s *Server) commandIn(text string) (line string, ok bool) {
-	if line, ok = strings.CutPrefix(text, "`"); ok {
+	line, ok = strings.CutPrefix(text, "`")
+	if ok {
 		return line, true
 	}
 	line, ok = strings.CutPrefix(text, "-")

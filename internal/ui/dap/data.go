@@ -35,7 +35,8 @@ func (s *Server) watchable(args protocol.DataBreakpointInfoArguments) (info prot
 	}
 	info.Description = strings.TrimPrefix(cmp.Or(it.path, it.name), "::")
 	if root, rest := staticRoot(scope, it.path); root != nil {
-		if info.DataId, info.CanPersist = rooted(s.session.SpellingOf(root))+rest, true; root.PerThread() {
+		info.DataId, info.CanPersist = rooted(s.session.SpellingOf(root))+rest, true
+		if root.PerThread() {
 			info.Description += " in every thread"
 		}
 		return info, nil

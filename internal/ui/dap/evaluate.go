@@ -72,7 +72,8 @@ func (s *Server) readMemory(args protocol.ReadMemoryArguments) (body protocol.Re
 	unreadable := func(size int) bool { return s.session.Target.ReadMemory(addr, data[:size]) != nil }
 	readable := len(data)
 	if unreadable(readable) {
-		if readable = sort.Search(len(data), func(size int) bool { return unreadable(size + 1) }); unreadable(readable) {
+		readable = sort.Search(len(data), func(size int) bool { return unreadable(size + 1) })
+		if unreadable(readable) {
 			readable = 0
 		}
 		// Memory may be readable again from the next page on.

@@ -54,7 +54,8 @@ func (s *Server) reportStop(stop *control.Stop) {
 		s.reportExit(stop)
 		return
 	case control.AtBreakpoint:
-		if body.Reason = "breakpoint"; s.isFunctionBreakpoint(stop.Breakpoint) {
+		body.Reason = "breakpoint"
+		if s.isFunctionBreakpoint(stop.Breakpoint) {
 			body.Reason = "function breakpoint"
 		}
 	case control.AtWatchpoint:

@@ -52,11 +52,13 @@ func (s *Server) resume(none) (body protocol.ContinueResponseBody, err error) {
 	case target.Pauser == nil:
 		err = fault.Unsupported.Errorf("a core cannot run")
 	case target.Runner == nil:
-		if err = s.console.Snapshot.Resume(); err == nil {
+		err = s.console.Snapshot.Resume()
+		if err == nil {
 			s.setRunning(nil, false)
 		}
 	default:
-		if err = s.control.Ended(); err == nil {
+		err = s.control.Ended()
+		if err == nil {
 			s.setRunning((*control.Controller).Continue, false)
 			s.afterwards = nil // a step that this request cut short need not be reported
 		}

@@ -23,7 +23,8 @@ type frameID struct{ thread, number int }
 func (s *Server) scopeOf(reference int) (*session.Scope, error) {
 	id, err := frameID{s.session.Thread, s.topFrame(s.session.Thread)}, error(nil)
 	if reference != 0 {
-		if id, err = s.frames.get(reference); err != nil {
+		id, err = s.frames.get(reference)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -112,7 +113,8 @@ func (s *Server) describeFrame(frame stack.Frame) protocol.StackFrame {
 		shown.Name += " (guessed)"
 	}
 	if frame.File == "" || frame.Line == 0 {
-		if shown.PresentationHint = "subtle"; frame.Module != nil {
+		shown.PresentationHint = "subtle"
+		if frame.Module != nil {
 			shown.Name += " in " + render.Escape(frame.Module.Label)
 		}
 		return shown

@@ -130,7 +130,8 @@ func (s *Server) open(c configuration, openLive func(open.Options, configuration
 		return fault.Unsupported.Errorf("this tlv has had its target; start another for the next")
 	}
 	options := s.Defaults
-	if options.Sysroot = cmp.Or(c.Sysroot, options.Sysroot); c.DebugDirs != nil {
+	options.Sysroot = cmp.Or(c.Sysroot, options.Sysroot)
+	if c.DebugDirs != nil {
 		options.DebugDirs = c.DebugDirs
 	}
 	var target *session.Session

@@ -125,7 +125,8 @@ func (s *Server) findItem(reference int, name string) (*session.Scope, item, err
 		if render.Escape(it.name) == name {
 			return list.scope, it, it.err
 		}
-		if tries--; tries == 0 {
+		tries--
+		if tries == 0 {
 			break
 		}
 	}

@@ -130,7 +130,8 @@ func describe(v program.Listed, info *debuginfo.Module, image *image) (variable,
 		t, _ := program.TypeOf(env, v.Variable)
 		described.Initial, err = render.Snapshot(value.FromBytes(env, t, data), render.Options{MaxDepth: 3, MaxElements: 16})
 	}
-	if described.InitialError = view.ErrorOf(err); err == nil {
+	described.InitialError = view.ErrorOf(err)
+	if err == nil {
 		described.Truncated = described.Initial.Cuts()
 	} else {
 		described.Initial = nil

@@ -29,7 +29,8 @@ func reachOf(accesses []access.Access, emulated bool, file object.File) reach {
 		r.Models = append(r.Models, a.Model)
 	}
 	slices.Sort(r.Models)
-	if r.Models = slices.Compact(r.Models); len(r.Models) == 0 {
+	r.Models = slices.Compact(r.Models)
+	if len(r.Models) == 0 {
 		r.Models = []access.Model{unknown}
 	}
 

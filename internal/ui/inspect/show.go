@@ -16,12 +16,8 @@ const maxNamed = 6
 // JSON writes one record for the file, then one for each variable and each import.
 func (r *Report) JSON(records *view.Records) {
 	records.Add(r.summary)
-	for _, v := range r.variables {
-		records.Add(v)
-	}
-	for _, i := range r.imports {
-		records.Add(i)
-	}
+	view.AddAll(records, r.variables)
+	view.AddAll(records, r.imports)
 }
 
 // Text implements view.Result.

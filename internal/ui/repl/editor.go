@@ -57,7 +57,8 @@ func (e *Editor) Loop(run Runner, repeats func(line string) bool) error {
 			e.line.AppendHistory(line)
 		}
 		// As in Delve, an empty line repeats a step.
-		if repeat = ""; repeats(line) {
+		repeat = ""
+		if repeats(line) {
 			repeat = line
 		}
 		if run([]string{line}, true).Exit {

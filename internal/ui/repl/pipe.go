@@ -35,7 +35,8 @@ func Pipe(r io.Reader, run Runner) (failed bool, err error) {
 	for {
 		group, more := gather(lines)
 		outcome := run(group, more)
-		if failed = failed || outcome.Err != nil; outcome.Exit {
+		failed = failed || outcome.Err != nil
+		if outcome.Exit {
 			return failed, nil
 		}
 		if !more && scanner.Err() != nil {

@@ -3,7 +3,6 @@ package script
 import (
 	"bytes"
 	"fmt"
-	"slices"
 	"strings"
 
 	"go.starlark.net/lib/json"
@@ -125,22 +124,12 @@ func (e *engine) label(c invocation) (starlark.Value, error) {
 	if _, err := e.command(command.Offline); err != nil {
 		return nil, err
 	}
-	parsed, err := expr.Parse(text)
-	switch {
-	case err != nil:
-		return nil, err
-	case parsed.Mutates():
-		return nil, fault.Syntax.Errorf("a label cannot assign")
-	case !command.IsIdentifier(name):
-		return nil, fault.Syntax.Errorf("%q cannot be a label's name: use letters, digits and _", name)
-	}
-	s := e.in.Session
-	if root, ok := parsed.Root(); ok {
-		if _, err := s.In(s.Selected()).Variable(root); err != nil {
-			return nil, fmt.Errorf("label %s: %w", name, err)
+	return starlark.None, e.in.SetLabel(name, text, func(scope *session.Scope, parsed *expr.Expr) error {
+		if root, ok := parsed.Root(); ok {
+			if _, err := scope.Variable(root); err != nil {
+				return fmt.Errorf("label %s: %w", name, err)
+			}
 		}
-	}
-	s.Labels = slices.DeleteFunc(slices.Clone(s.Labels), func(l session.Label) bool { return l.Name == name })
-	s.Labels = append(s.Labels, session.Label{Name: name, Expr: parsed})
-	return starlark.None, nil
+		return nil
+	})
 }

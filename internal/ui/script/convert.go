@@ -1,6 +1,9 @@
 package script
 
 import (
+	"cmp"
+	"math/big"
+
 	"go.starlark.net/starlark"
 	"go.starlark.net/starlarkstruct"
 
@@ -137,7 +140,11 @@ func (e *engine) viewOf(env *value.Env, x starlark.Value, depth int) (value.View
 		}
 		return value.ViewOf(v), nil
 	case *starlark.Dict:
-		return mapView(x.Items(), part), nil
+		return value.MapFrom(x.Items(), func(item starlark.Tuple) (value.Entry, error) {
+			key, keyErr := part(item[0])
+			v, err := part(item[1])
+			return value.Entry{Key: key, Value: v}, cmp.Or(keyErr, err)
+		}), nil
 	case *starlarkstruct.Struct:
 		return recordView(x, part)
 	case starlark.Indexable:
@@ -146,21 +153,6 @@ func (e *engine) viewOf(env *value.Env, x starlark.Value, depth int) (value.View
 	default:
 		return nil, fault.Syntax.Errorf("a %s cannot stand for a value of the target", x.Type())
 	}
-}
-
-func mapView(items []starlark.Tuple, part func(starlark.Value) (value.Value, error)) value.Map {
-	return value.Map{Len: int64(len(items)), All: func(yield func(value.Entry, error) bool) {
-		for _, item := range items {
-			var entry value.Entry
-			var err error
-			if entry.Key, err = part(item[0]); err == nil {
-				entry.Value, err = part(item[1])
-			}
-			if !yield(entry, err) || err != nil {
-				return
-			}
-		}
-	}}
 }
 
 func recordView(s *starlarkstruct.Struct, part func(starlark.Value) (value.Value, error)) (value.View, error) {
@@ -189,4 +181,23 @@ func keyText(key starlark.Value) string {
 		return text
 	}
 	return key.String()
+}
+
+// integerValue returns n as a long, or as the first wider type that can hold it.
+func integerValue(env *value.Env, n *big.Int) (value.Value, error) {
+	switch {
+	case n.IsInt64():
+		return value.FromBig(env, env.IntType(8, true), n), nil
+	case n.IsUint64():
+		return value.FromBig(env, env.IntType(8, false), n), nil
+	case n.BitLen() < 128 || n.BitLen() == 128 && n.Sign() > 0:
+		return value.FromBig(env, env.IntType(16, n.Sign() < 0), n), nil
+	default:
+		return value.Value{}, fault.Unsupported.Errorf("a number of %d bits fits no type of the target", n.BitLen())
+	}
+}
+
+// madeValue returns a value that a user put together, such as a list, under the name of its kind.
+func madeValue(env *value.Env, kind string, view value.View) value.Value {
+	return value.FromView(env, &ctype.Type{Kind: ctype.Typedef, Name: kind, Elem: &ctype.Type{}}, view)
 }

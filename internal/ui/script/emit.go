@@ -72,7 +72,8 @@ func (e *engine) node(x starlark.Value, depth int) (*render.Node, error) {
 	var err error
 	switch x := x.(type) {
 	case *object:
-		if v, err = x.live(); v.Note != "" {
+		v, err = x.live()
+		if v.Note != "" {
 			e.warnf("this %s is %s", v.Type, v.Note)
 		}
 	case starlark.String, starlark.Bytes, targetType:

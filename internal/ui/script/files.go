@@ -51,7 +51,8 @@ func (l *loader) execute(thread *starlark.Thread, path string) (starlark.StringD
 	}
 	l.loaded[path] = nil
 	globals, err := program.Init(thread, l.engine.predeclared)
-	if l.loaded[path] = globals; err != nil {
+	l.loaded[path] = globals
+	if err != nil {
 		return nil, locate(err)
 	}
 	return globals, l.engine.defineCommands(globals)

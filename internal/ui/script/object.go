@@ -153,7 +153,15 @@ func (o *object) Has(item starlark.Value) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	return containsValue(v, wanted)
+	for element, err := range expr.Elements(v) {
+		if err != nil {
+			return false, err
+		}
+		if equal, err := compareValues("==", element, wanted); equal || err != nil {
+			return equal, err
+		}
+	}
+	return false, nil
 }
 
 func (o *object) Len() int {
@@ -175,7 +183,8 @@ func (o *object) Len() int {
 
 func (o *object) Index(i int) starlark.Value {
 	element, _, err := o.Get(starlark.MakeInt(i))
-	if o.engine.fail(err); element == nil {
+	o.engine.fail(err)
+	if element == nil {
 		return starlark.None
 	}
 	return element
@@ -209,7 +218,8 @@ func (it *iterator) Done() { it.stop() }
 func (it *iterator) Next(element *starlark.Value) bool {
 	o := it.object
 	v, err, ok := it.next()
-	if it.count++; ok && err == nil && o.lengthEpoch == o.engine.epoch && it.count > o.length {
+	it.count++
+	if ok && err == nil && o.lengthEpoch == o.engine.epoch && it.count > o.length {
 		err = fault.Unreadable.Errorf("this %s has more elements than its length of %d", o.v.Type, o.length)
 	}
 	if ok && err == nil {
@@ -267,4 +277,13 @@ func (o *object) MarshalJSON() ([]byte, error) {
 		return nil, err
 	}
 	return node.MarshalJSON()
+}
+
+// compareValues applies an operator of comparison.
+func compareValues(op string, a, b value.Value) (bool, error) {
+	result, err := expr.Binary(op, a, b)
+	if err != nil {
+		return false, err
+	}
+	return result.Truth()
 }

@@ -142,7 +142,8 @@ func usage(name string, fn *starlark.Function) string {
 	required, all := positional(fn)
 	for i := range all {
 		parameter, _ := fn.Param(i)
-		if parameter = strings.ToUpper(parameter); i >= required {
+		parameter = strings.ToUpper(parameter)
+		if i >= required {
 			parameter = "[" + parameter + "]"
 		}
 		name += " " + parameter
@@ -175,7 +176,8 @@ func (e *engine) enter(en *entry, work func(*starlark.Thread) (starlark.Value, e
 	}
 	en.thread = &starlark.Thread{Print: e.print, OnMaxSteps: e.check}
 	en.thread.SetMaxExecutionSteps(checkEvery)
-	if e.running = append(e.running, en); en.call != nil {
+	e.running = append(e.running, en)
+	if en.call != nil {
 		e.epoch++
 	}
 	defer func() {

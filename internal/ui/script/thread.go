@@ -27,13 +27,15 @@ func (e *engine) threads(c invocation) (starlark.Value, error) {
 	}
 	chosen := call.Threads
 	if !call.Chosen || len(c.args)+len(c.kwargs) > 0 {
-		if chosen, err = call.Session.Choose(selector); err != nil {
+		chosen, err = call.Session.Choose(selector)
+		if err != nil {
 			return nil, err
 		}
 	}
 	list := make([]starlark.Value, len(chosen))
 	for i, t := range chosen {
-		if list[i], err = (&thread{e, t}).value(); err != nil {
+		list[i], err = (&thread{e, t}).value()
+		if err != nil {
 			return nil, err
 		}
 	}

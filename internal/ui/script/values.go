@@ -3,6 +3,8 @@ package script
 import (
 	"fmt"
 
+	"github.com/tlv/tlv/internal/base/ctype"
+
 	"go.starlark.net/starlark"
 
 	"github.com/tlv/tlv/internal/base/fault"
@@ -73,7 +75,11 @@ func (e *engine) items(v value.Value) (starlark.Value, error) {
 }
 
 func (e *engine) fields(v value.Value) (starlark.Value, error) {
-	members, err := rawMembers(v)
+	v, err := recordIn(v)
+	if err != nil {
+		return nil, err
+	}
+	members, err := v.Members()
 	pairs := make([]starlark.Value, len(members))
 	for i, member := range members {
 		pairs[i] = starlark.Tuple{starlark.String(member.Name), e.object(member.Value)}
@@ -89,7 +95,10 @@ func (e *engine) field(c invocation) (starlark.Value, error) {
 	}
 	v, err := c.target(x)
 	if err == nil {
-		v, err = rawField(v, name)
+		v, err = recordIn(v)
+	}
+	if err == nil {
+		v, err = v.Field(name)
 	}
 	return e.object(v), err
 }
@@ -205,4 +214,13 @@ func (e *engine) text(c invocation) (starlark.Value, error) {
 		return nil, err
 	}
 	return e.object(madeValue(first.Env(), "text", value.TextFrom(first, length))), nil
+}
+
+// recordIn follows a reference and then a pointer, ignoring printers.
+func recordIn(v value.Value) (value.Value, error) {
+	v, err := v.Referent()
+	if err == nil && v.Kind() == ctype.Pointer {
+		return v.Deref()
+	}
+	return v, err
 }

@@ -45,7 +45,8 @@ func (l *Loop) Run(ctx context.Context) error {
 	ticker := time.NewTicker(l.Interval)
 	defer ticker.Stop()
 	for sample.Order = l.Order; ; {
-		if show(); sample.number == l.Count || l.Stopped() {
+		show()
+		if sample.number == l.Count || l.Stopped() {
 			return nil
 		}
 		select {
@@ -57,7 +58,8 @@ func (l *Loop) Run(ctx context.Context) error {
 			}
 		case <-ticker.C:
 			order := sample.Order
-			if sample, err = l.Sampler.Take(ctx); err != nil {
+			sample, err = l.Sampler.Take(ctx)
+			if err != nil {
 				return err
 			}
 			sample.Order = order

@@ -88,7 +88,8 @@ func (s *Sample) table(p *view.Page, maxRows int) {
 	header := view.ThreadHeading(s.labels)
 	header[0] += s.mark(0)
 	for i, title := range s.titles {
-		if header = append(header, title+s.mark(1+2*i)); s.hasRate(i) {
+		header = append(header, title+s.mark(1+2*i))
+		if s.hasRate(i) {
 			header = append(header, "/s"+s.mark(2+2*i))
 		}
 	}
@@ -96,7 +97,8 @@ func (s *Sample) table(p *view.Page, maxRows int) {
 	for _, t := range s.sorted()[:min(maxRows, len(s.threads))] {
 		row := t.Cells()
 		for i, reading := range t.readings {
-			if row = append(row, view.CellOf(reading)); s.hasRate(i) {
+			row = append(row, view.CellOf(reading))
+			if s.hasRate(i) {
 				row = append(row, view.Cell{Text: spellRate(t.rates[i])})
 			}
 		}

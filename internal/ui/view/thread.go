@@ -67,7 +67,8 @@ func IDRanges(ids []int) string {
 		for i+1 < len(ids) && ids[i+1] == ids[i]+1 {
 			i++
 		}
-		if parts = append(parts, strconv.Itoa(first)); ids[i] != first {
+		parts = append(parts, strconv.Itoa(first))
+		if ids[i] != first {
 			parts[len(parts)-1] += "-" + strconv.Itoa(ids[i])
 		}
 	}

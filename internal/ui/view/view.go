@@ -42,6 +42,13 @@ func (r *Records) Show(result Result) { result.JSON(r) }
 // Add writes a record. Whoever owns the writer sees its errors.
 func (r *Records) Add(record any) { _ = r.encoder.Encode(record) }
 
+// AddAll writes a record for each item.
+func AddAll[T any](r *Records, items []T) {
+	for _, item := range items {
+		r.Add(item)
+	}
+}
+
 // Error is an error as JSON shows it.
 type Error struct {
 	Code    fault.Code `json:"code"`

@@ -12,7 +12,6 @@ import (
 
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/debugger/session"
-	"github.com/tlv/tlv/internal/eval/expr"
 	"github.com/tlv/tlv/internal/eval/render"
 	"github.com/tlv/tlv/internal/eval/value"
 	"github.com/tlv/tlv/internal/ui/command"
@@ -109,15 +108,7 @@ func runExamine(c *command.Call) error {
 	if err != nil {
 		return err
 	}
-	e, err := expr.Parse(c.Args)
-	if err != nil {
-		return err
-	}
-	return c.EachScope(func(scope *session.Scope) error {
-		address, err := command.AddressIn(scope, e)
-		if err != nil {
-			return err
-		}
+	return c.EachAddress(func(scope *session.Scope, address uint64) error {
 		dump, err := examine(scope, address, style)
 		if err == nil {
 			c.Show(dump)

@@ -1,3 +1,4 @@
+// Package data holds the commands that show and change variables, types and memory.
 package data
 
 import (
@@ -12,8 +13,9 @@ import (
 	"github.com/tlv/tlv/internal/ui/view"
 )
 
-func printCommands() []*command.Command {
-	return []*command.Command{{
+// Commands returns this package's part of the command table.
+func Commands() []*command.Command {
+	return slices.Concat([]*command.Command{{
 		Name: "print", Aliases: []string{"p"}, Group: command.Data,
 		Usage:   "print [FLAGS] [%FORMAT] EXPR[, EXPR...]",
 		Summary: "Evaluate expressions",
@@ -41,7 +43,7 @@ FORMAT is x (hex), d, u, o, t (binary), c, s or a; p/x works too.
   thread all set log_level = 2
   set $db = (database *)0x600000012340`,
 		PerThread: true, Run: runSet, Complete: command.CompleteExpression,
-	}}
+	}}, aggregateCommands(), typeCommands(), examineCommands())
 }
 
 func runPrint(c *command.Call) error {

@@ -40,7 +40,8 @@ func (rs *readings) arrange(flags map[string]string) error {
 	if err := command.PositiveFlag(flags, "-limit", &limit); err != nil {
 		return err
 	}
-	if _, rs.folded = flags["-fold"]; rs.folded {
+	_, rs.folded = flags["-fold"]
+	if rs.folded {
 		rs.fold()
 	}
 	_, sorted := flags["-sort"]

@@ -8,17 +8,13 @@ import (
 
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/debugger/session"
-	"github.com/tlv/tlv/internal/eval/render"
 	"github.com/tlv/tlv/internal/ui/command"
 	"github.com/tlv/tlv/internal/ui/view"
 )
 
-func limitsOf(options *render.Options) map[string]*int {
-	return map[string]*int{"max-depth": &options.MaxDepth, "max-elements": &options.MaxElements, "max-string": &options.MaxString}
-}
-
 func runConfig(c *command.Call) error {
-	limits := limitsOf(&c.Session.Limits)
+	options := &c.Session.Limits
+	limits := map[string]*int{"max-depth": &options.MaxDepth, "max-elements": &options.MaxElements, "max-string": &options.MaxString}
 	names := slices.Sorted(maps.Keys(limits))
 	name, text := command.CutWord(c.Args)
 	// Delve's names for the same limits.

@@ -12,7 +12,7 @@ import (
 	"github.com/tlv/tlv/internal/ui/command"
 )
 
-// Commands returns its part of the table.
+// Commands returns this package's part of the command table.
 func Commands() []*command.Command {
 	return []*command.Command{{
 		Name: "help", Aliases: []string{"h"}, Group: command.General, Usage: "help [COMMAND]",
@@ -74,7 +74,8 @@ func runDetach(c *command.Call) error {
 
 func runSource(c *command.Call) error {
 	path, rest := command.CutPath(c.Args)
-	switch path = command.ScriptFor(path); {
+	path = command.ScriptFor(path)
+	switch {
 	case path == "":
 		return c.Misuse()
 	case command.IsScript(path):
@@ -95,7 +96,8 @@ func runSource(c *command.Call) error {
 
 func runAlias(c *command.Call) error {
 	name, expansion := command.CutWord(c.Args)
-	if expansion = strings.TrimSpace(strings.TrimPrefix(expansion, "=")); expansion == "" {
+	expansion = strings.TrimSpace(strings.TrimPrefix(expansion, "="))
+	if expansion == "" {
 		return c.Misuse()
 	}
 	return c.Define(&command.Command{

@@ -32,6 +32,8 @@ func runHelp(c *command.Call) error {
 
 func indent(text string) string { return "  " + strings.ReplaceAll(text, "\n", "\n  ") }
 
+var groups = []command.Group{command.Data, command.Storage, command.Threads, command.Stack, command.Control, command.General, command.FromUsers}
+
 // overview is the result of a bare help.
 type overview []*command.Command
 
@@ -91,5 +93,3 @@ func Reference(commands []*command.Command) string {
 	}
 	return page.String()
 }
-
-var groups = []command.Group{command.Data, command.Storage, command.Threads, command.Stack, command.Control, command.General, command.FromUsers}

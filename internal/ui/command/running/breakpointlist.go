@@ -92,11 +92,7 @@ func (b breakpointRecord) limits() (text string) {
 
 type breakpointList []breakpointRecord
 
-func (list breakpointList) JSON(r *view.Records) {
-	for _, b := range list {
-		r.Add(b)
-	}
-}
+func (list breakpointList) JSON(r *view.Records) { view.AddAll(r, list) }
 
 func (list breakpointList) Text(p *view.Page) {
 	if len(list) == 0 {

@@ -61,12 +61,12 @@ variable is watched in all threads.
 		Details: "It is evaluated in the thread that hit. If that fails, the process stops.", Effect: command.Runs, Run: runCondition,
 	}, {
 		Name: "breakpoints", Aliases: []string{"bp"}, Group: command.Control, Usage: "breakpoints",
-		Summary: "List breakpoints, tracepoints and watchpoints, with their hits", Effect: command.Offline, Run: runBreakpoints,
+		Summary: "List breakpoints, tracepoints and watchpoints, with their hits", Effect: command.Offline, NoArgs: true, Run: runBreakpoints,
 	}, {
 		Name: "clear", Aliases: []string{"delete"}, Group: command.Control, Usage: "clear ID...",
 		Summary: "Remove breakpoints, tracepoints or watchpoints", Effect: command.Runs, Run: runClear,
 	}, {
-		Name: "clearall", Group: command.Control, Usage: "clearall", Summary: "Remove them all", Effect: command.Runs, Run: runClearAll,
+		Name: "clearall", Group: command.Control, Usage: "clearall", Summary: "Remove them all", Effect: command.Runs, NoArgs: true, Run: runClearAll,
 	}}
 }
 
@@ -80,20 +80,24 @@ func request(c *command.Call, kind control.Kind) (request control.Request, err e
 	text := c.Args
 	if at := conditionWord.FindStringIndex(text); at != nil {
 		_, condition, _ := strings.Cut(text[at[0]:], "if")
-		if request.Condition, err = expr.Parse(condition); err != nil {
+		request.Condition, err = expr.Parse(condition)
+		if err != nil {
 			return request, err
 		}
 		text = strings.TrimSpace(text[:at[0]])
 	}
 	if kind == control.Trace {
 		var values string
-		if text, values = cutLocation(text); values != "" {
-			if request.Values, err = expr.ParseList(values); err != nil {
+		text, values = cutLocation(text)
+		if values != "" {
+			request.Values, err = expr.ParseList(values)
+			if err != nil {
 				return request, err
 			}
 		}
 	}
-	if request.Location = text; text == "" {
+	request.Location = text
+	if text == "" {
 		return request, c.Misuse()
 	}
 	if c.Chosen && len(c.Threads) == 0 {
@@ -160,20 +164,19 @@ func runCondition(c *command.Call) error {
 	}
 	var condition *expr.Expr
 	if text != "" {
-		if condition, err = expr.Parse(text); err != nil {
+		condition, err = expr.Parse(text)
+		if err != nil {
 			return err
 		}
 	}
-	if err = c.Control.SetCondition(b, condition); err == nil {
+	err = c.Control.SetCondition(b, condition)
+	if err == nil {
 		c.Show(recordOfBreakpoint(b))
 	}
 	return err
 }
 
 func runBreakpoints(c *command.Call) error {
-	if c.Args != "" {
-		return c.Misuse()
-	}
 	var list breakpointList
 	for _, b := range c.Control.Breakpoints() {
 		list = append(list, recordOfBreakpoint(b))
@@ -199,9 +202,6 @@ func runClear(c *command.Call) error {
 }
 
 func runClearAll(c *command.Call) error {
-	if c.Args != "" {
-		return c.Misuse()
-	}
 	clearBreakpoints(c, c.Control.Breakpoints())
 	return nil
 }

@@ -1,3 +1,4 @@
+// Package running holds the commands that run the process and stop it.
 package running
 
 import (
@@ -11,26 +12,27 @@ import (
 	"github.com/tlv/tlv/internal/ui/view"
 )
 
-func runningCommands() []*command.Command {
+// Commands returns this package's part of the command table.
+func Commands() []*command.Command {
 	stepping := func(entry *command.Command, run runMethod) *command.Command {
 		entry.Group, entry.Effect, entry.Repeats = command.Control, command.Runs, true
 		entry.Usage, entry.Run = entry.Name+" [COUNT]", func(c *command.Call) error { return step(c, run) }
 		return entry
 	}
-	return []*command.Command{{
+	return append(breakpointCommands(), []*command.Command{{
 		Name: "continue", Aliases: []string{"c"}, Group: command.Control, Usage: "continue",
 		Summary: "Run until a breakpoint, a watchpoint, a fatal signal, the exit or Ctrl-C",
-		Effect:  command.Runs, Repeats: true, Run: func(c *command.Call) error { return runOnce(c, (*control.Controller).Continue) },
+		Effect:  command.Runs, Repeats: true, NoArgs: true, Run: func(c *command.Call) error { return step(c, (*control.Controller).Continue) },
 	}, {
 		Name: "start", Group: command.Control, Usage: "start", Summary: "Run a launched program from its beginning to main",
-		Effect: command.Runs, Run: func(c *command.Call) error { return runOnce(c, (*control.Controller).Start) },
+		Effect: command.Runs, NoArgs: true, Run: func(c *command.Call) error { return step(c, (*control.Controller).Start) },
 	}, {
 		Name: "run", Group: command.Control, Usage: "run", Summary: "Run a launched program from its beginning",
-		Effect: command.Runs, Run: func(c *command.Call) error { return runOnce(c, runAnew) },
+		Effect: command.Runs, NoArgs: true, Run: func(c *command.Call) error { return step(c, runAnew) },
 	}, {
 		Name: "restart", Aliases: []string{"r"}, Group: command.Control, Usage: "restart",
 		Summary: "Launch the program again, and stop at its entry point",
-		Details: "Breakpoints and watchpoints carry over.", Effect: command.Runs, Run: runRestart,
+		Details: "Breakpoints and watchpoints carry over.", Effect: command.Runs, NoArgs: true, Run: runRestart,
 	}, stepping(&command.Command{
 		Name: "next", Aliases: []string{"n"}, Summary: "Run the selected frame to its next line, over calls",
 	}, (*control.Controller).Next), stepping(&command.Command{
@@ -39,7 +41,7 @@ func runningCommands() []*command.Command {
 		Name: "stepout", Aliases: []string{"so", "finish"}, Summary: "Run until the selected frame returns",
 	}, (*control.Controller).StepOut), stepping(&command.Command{
 		Name: "step-instruction", Aliases: []string{"si", "stepi"}, Summary: "Run one instruction of the selected thread",
-	}, (*control.Controller).StepInstruction)}
+	}, (*control.Controller).StepInstruction)}...)
 }
 
 type runMethod func(*control.Controller, context.Context) (*control.Stop, error)
@@ -52,9 +54,6 @@ func runAnew(controller *control.Controller, ctx context.Context) (*control.Stop
 }
 
 func runRestart(c *command.Call) error {
-	if c.Args != "" {
-		return c.Misuse()
-	}
 	if err := c.Control.Restart(); err != nil {
 		return err
 	}
@@ -62,19 +61,13 @@ func runRestart(c *command.Call) error {
 	return nil
 }
 
-func runOnce(c *command.Call, run runMethod) error {
-	if c.Args != "" {
-		return c.Misuse()
-	}
-	return step(c, run)
-}
-
 // step runs the process as many times as the arguments say, or until something else stops it.
 func step(c *command.Call, run runMethod) error {
 	count := 1
 	if c.Args != "" {
 		var err error
-		if count, err = strconv.Atoi(c.Args); err != nil || count < 1 {
+		count, err = strconv.Atoi(c.Args)
+		if err != nil || count < 1 {
 			return c.Misuse()
 		}
 	}
@@ -86,7 +79,8 @@ func step(c *command.Call, run runMethod) error {
 		if err != nil {
 			return err
 		}
-		if c.Show(resultOf(stop)); stop.Reason == control.Stepped && count > 1 {
+		c.Show(resultOf(stop))
+		if stop.Reason == control.Stepped && count > 1 {
 			continue
 		}
 		if c.Command.Name == "step-instruction" && stop.Reason == control.Stepped {

@@ -22,8 +22,8 @@ const (
 	maxDisassembled = 4 << 20
 )
 
-func disassembleCommands() []*command.Command {
-	return []*command.Command{{
+func disassembleCommand() *command.Command {
+	return &command.Command{
 		Name: "disassemble", Aliases: []string{"disass"}, Group: command.Control,
 		Usage:   "disassemble [FUNCTION | ADDRESS | START, END]",
 		Summary: "Show machine code, with its source lines",
@@ -32,7 +32,7 @@ func disassembleCommands() []*command.Command {
   disassemble work
   disassemble $pc, $pc + 32`,
 		PerThread: true, Run: runDisassemble, Complete: command.CompleteFunction,
-	}}
+	}
 }
 
 type instructionRecord struct {
@@ -64,7 +64,8 @@ func runDisassemble(c *command.Call) error {
 		}
 		start, end := functionAround(c, frame.LookupPC, frame.PC)
 		if c.Args != "" {
-			if start, end, err = codeRange(c, scope); err != nil {
+			start, end, err = codeRange(c, scope)
+			if err != nil {
 				return err
 			}
 		}
@@ -157,11 +158,7 @@ func ShowInstruction(c *command.Call, pc uint64) {
 	}
 }
 
-func (d disassembly) JSON(r *view.Records) {
-	for _, instruction := range d.instructions {
-		r.Add(instruction)
-	}
-}
+func (d disassembly) JSON(r *view.Records) { view.AddAll(r, d.instructions) }
 
 func (d disassembly) Text(p *view.Page) {
 	p.Title(d.title)
@@ -171,7 +168,8 @@ func (d disassembly) Text(p *view.Page) {
 		if name != function && len(d.instructions) > 1 {
 			p.Styledf(view.Bold, "%s:", cmp.Or(name, "??"))
 		}
-		if function = name; i.source != "" {
+		function = name
+		if i.source != "" {
 			p.Styledf(view.Faint, "%s", i.source)
 		}
 		style, arrow, text := view.Plain, "  ", i.Instruction

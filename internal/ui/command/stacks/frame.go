@@ -142,15 +142,12 @@ func showLocals(c *command.Call, find func(*session.Scope) ([]session.Local, err
 	})
 }
 
-func (l frameLocals) JSON(r *view.Records) {
-	for _, local := range l.list {
-		r.Add(local)
-	}
-}
+func (l frameLocals) JSON(r *view.Records) { view.AddAll(r, l.list) }
 
 func (l frameLocals) Text(p *view.Page) {
 	p.Title(l.title)
-	if l.list.show(p, ""); len(l.list) == 0 {
+	l.list.show(p, "")
+	if len(l.list) == 0 {
 		p.Linef("(%s)", l.none)
 	}
 }

@@ -68,7 +68,12 @@ func runList(c *command.Call) error {
 		if err != nil {
 			return err
 		}
-		return list(c, file, line)
+		listing, err := sourceAround(c, file, line)
+		if err == nil {
+			c.Show(view.TextOnly{Result: view.Message(fmt.Sprintf("%s:%d", file, line))})
+			c.Show(listing)
+		}
+		return err
 	})
 }
 
@@ -127,13 +132,4 @@ func sourceCalled(c *command.Call, scope *session.Scope, name string) (string, e
 		}
 	}
 	return name, c.Context.Err()
-}
-
-func list(c *command.Call, file string, line int) error {
-	listing, err := sourceAround(c, file, line)
-	if err == nil {
-		c.Show(view.TextOnly{Result: view.Message(fmt.Sprintf("%s:%d", file, line))})
-		c.Show(listing)
-	}
-	return err
 }

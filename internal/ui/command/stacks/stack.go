@@ -1,3 +1,4 @@
+// Package stacks holds the commands that show frames, their variables, source and code.
 package stacks
 
 import (
@@ -20,7 +21,8 @@ const (
 	maxFrameNumber = 1 << 30
 )
 
-func stackCommands() []*command.Command {
+// Commands returns this package's part of the command table.
+func Commands() []*command.Command {
 	return []*command.Command{{
 		Name: "stack", Aliases: []string{"bt", "backtrace"}, Group: command.Stack,
 		Usage: "stack [-full | -fold] [DEPTH]", Summary: "Show a thread's stack",
@@ -53,7 +55,7 @@ func stackCommands() []*command.Command {
 	}, {
 		Name: "args", Group: command.Stack, Usage: "args [REGEXP]", Summary: "Show the frame's arguments",
 		PerThread: true, Run: func(c *command.Call) error { return showLocals(c, (*session.Scope).Args, "no arguments") },
-	}}
+	}, disassembleCommand()}
 }
 
 // A stackFrame has variables after -full.
@@ -99,7 +101,8 @@ func runStack(c *command.Call) error {
 	full, fold, depth := take("-full", "full"), take("-fold"), defaultStackDepth
 	if len(words) > 0 {
 		var ok bool
-		if depth, ok = frameNumber(words[0]); !ok || depth == 0 || len(words) > 1 {
+		depth, ok = frameNumber(words[0])
+		if !ok || depth == 0 || len(words) > 1 {
 			return c.Misuse()
 		}
 	}
@@ -126,7 +129,8 @@ func runStack(c *command.Call) error {
 		traces := make([]*backtrace, len(walked))
 		for i, trace := range walked {
 			traces[i] = backtraceOf(c, scopes[i], trace, depth, full)
-			if traces[i].title = titles[i]; c.Context.Err() != nil {
+			traces[i].title = titles[i]
+			if c.Context.Err() != nil {
 				return c.Context.Err()
 			}
 		}

@@ -102,11 +102,7 @@ func (ds *differences) add(d difference, ours, theirs session.Reading) {
 	}
 }
 
-func (ds *differences) JSON(r *view.Records) {
-	for _, d := range ds.list {
-		r.Add(d)
-	}
-}
+func (ds *differences) JSON(r *view.Records) { view.AddAll(r, ds.list) }
 
 func (ds *differences) Text(p *view.Page) {
 	if len(ds.list) == 0 {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/tlv/tlv/internal/debugger/session"
-	"github.com/tlv/tlv/internal/eval/expr"
 	"github.com/tlv/tlv/internal/eval/value"
 	"github.com/tlv/tlv/internal/ui/command"
 	"github.com/tlv/tlv/internal/ui/view"
@@ -23,18 +22,7 @@ type location struct {
 }
 
 func runLocate(c *command.Call) error {
-	if c.Args == "" {
-		return c.Misuse()
-	}
-	e, err := expr.Parse(c.Args)
-	if err != nil {
-		return err
-	}
-	return c.EachScope(func(scope *session.Scope) error {
-		address, err := command.AddressIn(scope, e)
-		if err != nil {
-			return err
-		}
+	return c.EachAddress(func(_ *session.Scope, address uint64) error {
 		owner, err := c.Session.Locate(address, c.Session.Threads())
 		if err != nil {
 			return err
@@ -47,7 +35,8 @@ func runLocate(c *command.Call) error {
 			l.Module = owner.Module.Label
 		}
 		if v := owner.Variable; v != nil {
-			if l.Variable = c.Session.SpellingOf(v); v.Type != nil {
+			l.Variable = c.Session.SpellingOf(v)
+			if v.Type != nil {
 				l.Field, l.Offset = value.PathAt(v.Type, owner.Offset)
 			}
 		}

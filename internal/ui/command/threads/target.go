@@ -15,22 +15,6 @@ import (
 	"github.com/tlv/tlv/internal/ui/view"
 )
 
-func targetCommands() []*command.Command {
-	return []*command.Command{{
-		Name: "regs", Group: command.Threads, Usage: "regs", Summary: "Show the frame's registers, with the thread pointer",
-		PerThread: true, Run: runRegs,
-	}, {
-		Name: "libraries", Group: command.Threads, Usage: "libraries",
-		Summary: "List the executable and its libraries, with the files found for them",
-		Run:     runLibraries,
-	}, {
-		Name: "dump", Group: command.Threads, Usage: "dump [-tls] FILE", Summary: "Write a core of a live process",
-		Details: `With -tls it holds only registers, stacks, TLS blocks and what finding them takes, and so not
-what thread-locals point to. "tlv core" opens either. FILE must not exist yet.`,
-		Effect: command.Changes, Run: runDump,
-	}}
-}
-
 type registerList struct {
 	Thread    int                 `json:"thread"`
 	Registers map[string]view.Hex `json:"registers"`
@@ -42,9 +26,6 @@ type registerList struct {
 }
 
 func runRegs(c *command.Call) error {
-	if c.Args != "" {
-		return c.Misuse()
-	}
 	return c.EachScope(func(scope *session.Scope) error {
 		registers, err := scope.Registers()
 		if err != nil {
@@ -64,7 +45,8 @@ func runRegs(c *command.Call) error {
 		}
 		if pointer, err := c.Session.Target.ThreadPointer(scope.Thread.ID); err == nil {
 			name := registers.Arch.ThreadPointer
-			if list.Registers[name] = view.Hex(pointer.Value); !slices.Contains(list.order, name) {
+			list.Registers[name] = view.Hex(pointer.Value)
+			if !slices.Contains(list.order, name) {
 				list.order = append(list.order, name)
 			}
 		}
@@ -104,9 +86,6 @@ type library struct {
 type libraryList []library
 
 func runLibraries(c *command.Call) error {
-	if c.Args != "" {
-		return c.Misuse()
-	}
 	var list libraryList
 	for _, m := range c.Session.Modules() {
 		list = append(list, libraryOf(m))
@@ -121,17 +100,14 @@ func libraryOf(m *program.Module) library {
 		Start: view.Hex(m.Start), End: view.Hex(m.End), Bias: view.Hex(m.Bias),
 	}
 	file, err := m.Open()
-	if l.Error = view.ErrorOf(err); err == nil {
+	l.Error = view.ErrorOf(err)
+	if err == nil {
 		l.File, l.DebugFile, l.BuildID = file.Path(), file.DebugPath(), file.BuildID()
 	}
 	return l
 }
 
-func (list libraryList) JSON(r *view.Records) {
-	for _, l := range list {
-		r.Add(l)
-	}
-}
+func (list libraryList) JSON(r *view.Records) { view.AddAll(r, list) }
 
 func (list libraryList) Text(p *view.Page) {
 	var rows [][]view.Cell

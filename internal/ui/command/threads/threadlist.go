@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tlv/tlv/internal/debugger/control"
+
 	"github.com/tlv/tlv/internal/debugger/session"
 	"github.com/tlv/tlv/internal/eval/render"
 	"github.com/tlv/tlv/internal/ui/command"
@@ -32,9 +34,6 @@ type threadList struct {
 }
 
 func runThreads(c *command.Call) error {
-	if c.Args != "" {
-		return c.Misuse()
-	}
 	if !c.Chosen {
 		c.Threads = c.Session.Threads()
 	}
@@ -50,7 +49,7 @@ func runThreads(c *command.Call) error {
 		}
 		notes := []string{thread.Note}
 		if thread.Signal != 0 {
-			notes = append(notes, "got "+signalName(thread.Signal))
+			notes = append(notes, "got "+control.SignalName(thread.Signal))
 		}
 		pointer, err := c.Session.Target.ThreadPointer(thread.ID)
 		if err == nil {
@@ -74,17 +73,6 @@ func runThreads(c *command.Call) error {
 	return err
 }
 
-// linuxSignals is by number. The host's own table may be another system's.
-var linuxSignals = strings.Fields(`0 HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT
-	CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS`)
-
-func signalName(signal int) string {
-	if signal > 0 && signal < len(linuxSignals) {
-		return "SIG" + linuxSignals[signal]
-	}
-	return fmt.Sprintf("signal %d", signal)
-}
-
 // place leaves out the file's folder, to keep the table narrow.
 func (r threadRecord) place() string {
 	if r.Frame == nil {
@@ -95,11 +83,7 @@ func (r threadRecord) place() string {
 	return short.Where()
 }
 
-func (l *threadList) JSON(r *view.Records) {
-	for _, record := range l.records {
-		r.Add(record)
-	}
-}
+func (l *threadList) JSON(r *view.Records) { view.AddAll(r, l.records) }
 
 func (l *threadList) Text(p *view.Page) {
 	var rows [][]view.Cell
@@ -114,7 +98,8 @@ func (l *threadList) Text(p *view.Page) {
 		if record.Pointer != nil {
 			pointer = record.Pointer.String()
 		}
-		if cells = append(cells, view.Cell{Text: pointer}); anyPlace {
+		cells = append(cells, view.Cell{Text: pointer})
+		if anyPlace {
 			cells = append(cells, view.Cell{Text: record.place()})
 		}
 		rows = append(rows, append(cells, view.Cell{Text: record.Note, Style: view.Caveat}))

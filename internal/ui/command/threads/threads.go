@@ -1,3 +1,4 @@
+// Package threads holds the commands about threads, modules and the target as a whole.
 package threads
 
 import (
@@ -22,10 +23,11 @@ var (
 	number          = regexp.MustCompile(`^\d+(-\d+)?$`)
 )
 
-func threadCommands() []*command.Command {
+// Commands returns this package's part of the command table.
+func Commands() []*command.Command {
 	return []*command.Command{{
 		Name: "threads", Group: command.Threads, Usage: "threads", Summary: "List the threads",
-		PerThread: true, Run: runThreads,
+		PerThread: true, NoArgs: true, Run: runThreads,
 	}, {
 		Name: "thread", Aliases: []string{"tr", "t"}, Group: command.Threads,
 		Usage:   "thread SELECTOR\nthread SELECTOR [where CONDITION] COMMAND",
@@ -47,6 +49,18 @@ names, or LABEL=VALUES. A condition is evaluated in each thread.
 
   label shard engine->_id`,
 		Run: runLabel,
+	}, {
+		Name: "regs", Group: command.Threads, Usage: "regs", Summary: "Show the frame's registers, with the thread pointer",
+		PerThread: true, NoArgs: true, Run: runRegs,
+	}, {
+		Name: "libraries", Group: command.Threads, Usage: "libraries",
+		Summary: "List the executable and its libraries, with the files found for them",
+		NoArgs:  true, Run: runLibraries,
+	}, {
+		Name: "dump", Group: command.Threads, Usage: "dump [-tls] FILE", Summary: "Write a core of a live process",
+		Details: `With -tls it holds only registers, stacks, TLS blocks and what finding them takes, and so not
+what thread-locals point to. "tlv core" opens either. FILE must not exist yet.`,
+		Effect: command.Changes, Run: runDump,
 	}}
 }
 
@@ -65,10 +79,12 @@ func runThread(c *command.Call) error {
 	var undecided error
 	if word, rest := command.CutWord(line); word == "where" {
 		var condition *expr.Expr
-		if condition, line, err = cutCondition(c, rest); err != nil {
+		condition, line, err = cutCondition(c, rest)
+		if err != nil {
 			return err
 		}
-		if undecided = filter(c, condition); undecided != nil && len(c.Threads) == 0 {
+		undecided = filter(c, condition)
+		if undecided != nil && len(c.Threads) == 0 {
 			return undecided
 		}
 	}
@@ -89,7 +105,8 @@ func runThread(c *command.Call) error {
 
 // cutSelector also accepts gdb's "thread apply 1 2 3".
 func cutSelector(args string) (selector, rest string) {
-	if selector, rest = command.CutWord(args); selector == "apply" {
+	selector, rest = command.CutWord(args)
+	if selector == "apply" {
 		selector, rest = command.CutWord(rest)
 	}
 	if selector == "where" {
@@ -137,13 +154,15 @@ func filter(c *command.Call, condition *expr.Expr) error {
 		case err == nil && holds:
 			kept = append(kept, scope.Thread)
 		case err != nil && !errors.Is(err, fault.NotAllocated):
-			if undecided = append(undecided, scope.Thread.ID); first == nil {
+			undecided = append(undecided, scope.Thread.ID)
+			if first == nil {
 				first = err
 			}
 		}
 		return nil
 	})
-	if c.Threads = kept; err != nil || first == nil {
+	c.Threads = kept
+	if err != nil || first == nil {
 		return err
 	}
 	return fmt.Errorf("the condition failed in thread %s: %w", view.IDRanges(undecided), first)
@@ -177,19 +196,12 @@ func runLabel(c *command.Call) error {
 	case !command.IsIdentifier(name) || text == "":
 		return c.Misuse()
 	}
-	e, err := expr.Parse(text)
-	if err != nil {
-		return err
-	}
-	if e.Mutates() {
-		return fault.Syntax.Errorf("a label cannot assign")
-	}
-	// A label that fails shows as a dash, so a slip must be caught now.
-	if _, err := e.EvalType(s.In(s.Selected())); errors.Is(err, fault.NoSymbol) || errors.Is(err, fault.Ambiguous) {
-		return err
-	}
-	s.Labels = slices.Concat(others, []session.Label{{Name: name, Expr: e}})
-	return nil
+	return c.SetLabel(name, text, func(scope *session.Scope, e *expr.Expr) error {
+		if _, err := e.EvalType(scope); errors.Is(err, fault.NoSymbol) || errors.Is(err, fault.Ambiguous) {
+			return err
+		}
+		return nil
+	})
 }
 
 func completeThread(in *command.Interpreter, args string) []string {

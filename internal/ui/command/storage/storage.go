@@ -1,3 +1,4 @@
+// Package storage holds the commands about thread-local storage itself.
 package storage
 
 import (
@@ -19,7 +20,8 @@ const (
 	listedElements = 16
 )
 
-func storageCommands() []*command.Command {
+// Commands returns this package's part of the command table.
+func Commands() []*command.Command {
 	return []*command.Command{{
 		Name: "tls", Group: command.Storage,
 		Usage:   "tls [REGEXP]\ntls -diff [THREAD [THREAD]] [REGEXP]\ntls -layout",
@@ -28,6 +30,16 @@ func storageCommands() []*command.Command {
              between this thread and that one; with two, between those. THREAD is an id or LABEL=VALUE
   -layout    draw this thread's control block and TLS blocks`,
 		PerThread: true, Run: runTLS, Complete: command.CompleteExpression,
+	}, {
+		Name: "explain", Group: command.Storage, Usage: "explain EXPR",
+		Summary:   "Show each step from the thread pointer to a variable's address",
+		Details:   "The last line is an expression that gdb can print.",
+		PerThread: true, Run: runExplain, Complete: command.CompleteExpression,
+	}, {
+		Name: "locate", Group: command.Storage, Usage: "locate ADDRESS",
+		Summary:   "Find the thread, module, variable and field that an address belongs to",
+		Details:   "ADDRESS is evaluated in the selected thread, and looked for in all of them.",
+		PerThread: true, Run: runLocate, Complete: command.CompleteExpression,
 	}}
 }
 
