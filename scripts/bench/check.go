@@ -12,11 +12,11 @@ import (
 
 // record is one line of tlv's JSON output.
 type record struct {
-	Thread                   int
-	Expr, Module, Type, Note string
-	Value                    json.RawMessage
-	Error                    struct{ Code, Message string }
-	Frames                   []struct {
+	Thread                            int
+	Expr, Module, Type, Address, Note string
+	Value                             json.RawMessage
+	Error                             struct{ Code, Message string }
+	Frames                            []struct {
 		PC, Function string
 		Inlined      bool
 	}
@@ -37,34 +37,64 @@ func parseRecords(output string) ([]record, error) {
 	return records, nil
 }
 
-// valuesOf returns the check that every thread has a value of a type.
-func valuesOf(typeName string) func(output string, threads int) error {
-	return func(output string, threads int) error {
-		records, err := parseRecords(output)
-		if err != nil {
-			return err
-		}
-		for _, r := range records {
-			if r.Value == nil || r.Type != typeName {
-				return fmt.Errorf("thread %d has no %s, but %q %s", r.Thread, typeName, r.Type, r.Error.Message)
+func (r record) answer() answer { return answer{r.Address, r.Type, string(r.Value)} }
+
+// A check judges the output of one run of tlv.
+type check func(output string) error
+
+// A checker is called just before a run, and returns the check of that run.
+type checker func() (check, error)
+
+func always(c check) checker { return func() (check, error) { return c, nil } }
+
+// values requires a variable's address, type and value in a number of threads. A live server
+// can change a value at any time, so tlv must agree with the memory before its run or after it.
+func (o *oracle) values(v variable, threads int) checker {
+	return func() (check, error) {
+		before, err := o.read(v)
+		return func(output string) error {
+			after, err := o.read(v)
+			if err != nil {
+				return err
 			}
-		}
-		if len(records) != threads {
-			return fmt.Errorf("%d values for %d threads", len(records), threads)
-		}
-		return nil
+			return checkEachThread(output, threads, func(r record) error {
+				if want, ok := after[r.Thread]; !ok || r.answer() != want && r.answer() != before[r.Thread] {
+					return fmt.Errorf("got %v %s, want %v", r.answer(), r.Error.Message, want)
+				}
+				return nil
+			})
+		}, err
 	}
 }
 
-// checkLevel accepts the one value that rocksdb::perf_level has in an idle server.
-func checkLevel(output string, _ int) error {
-	if !strings.Contains(output, `"value":"kEnableCount"`) {
-		return errors.New("rocksdb::perf_level is not kEnableCount")
+// checkEachThread requires one record from each of a number of threads.
+func checkEachThread(output string, threads int, checkRecord func(record) error) error {
+	records, err := parseRecords(output)
+	if err != nil {
+		return err
+	}
+	seen := map[int]bool{}
+	for _, r := range records {
+		if err := checkRecord(r); err != nil {
+			return fmt.Errorf("thread %d: %w", r.Thread, err)
+		}
+		seen[r.Thread] = true
+	}
+	if len(records) != threads || len(seen) != threads {
+		return fmt.Errorf("%d records from %d threads, want %d", len(records), len(seen), threads)
 	}
 	return nil
 }
 
-func checkNoSymbol(output string, _ int) error {
+// checkCounter knows that each thread of testdata/threads.c stores its own id.
+func checkCounter(r record) error {
+	if string(r.Value) != strconv.Itoa(r.Thread) {
+		return fmt.Errorf("the counter is %s %s", r.Value, r.Error.Message)
+	}
+	return nil
+}
+
+func checkNoSymbol(output string) error {
 	records, err := parseRecords(output)
 	for _, r := range records {
 		if r.Error.Code != "no-symbol" {
@@ -74,32 +104,53 @@ func checkNoSymbol(output string, _ int) error {
 	return err
 }
 
-// checkListing accepts two answers without a value: a library that the thread never used, and
-// std::ostringstream, which only the debug information of libstdc++ defines.
-func checkListing(output string, threads int) error {
-	records, err := parseRecords(output)
-	if err != nil {
-		return err
-	}
-	for _, r := range records {
-		undefined := r.Error.Code == "missing-file" && strings.HasPrefix(r.Error.Message, "std::basic_ostringstream<")
-		if r.Error.Code != "" && r.Error.Code != "not-allocated" && !undefined {
-			return fmt.Errorf("%s: %s", r.Expr, r.Error.Message)
+// listing checks the output of `tls`, which must include the given variables.
+func (o *oracle) listing(variables ...variable) checker {
+	return always(func(output string) error {
+		records, err := parseRecords(output)
+		if err != nil {
+			return err
 		}
-		if r.Module == "ceph-osd" && r.Note == "no-debug-info" {
-			return fmt.Errorf("%s has no type", r.Expr)
+		for _, r := range records {
+			if err := checkListed(r); err != nil {
+				return err
+			}
 		}
-	}
-	return checkLevel(output, threads)
+		for _, v := range variables {
+			answers, err := o.read(v)
+			if err != nil {
+				return err
+			}
+			if !slices.ContainsFunc(records, func(r record) bool { return r.Value != nil && r.answer() == answers[r.Thread] }) {
+				return fmt.Errorf("%s is not listed as %v", v.expr, answers[records[0].Thread])
+			}
+		}
+		return nil
+	})
 }
 
-func checkStackCount(output string, threads int) error {
-	records, err := parseRecords(output)
-	records = slices.DeleteFunc(records, func(r record) bool { return len(r.Frames) == 0 })
-	if err == nil && len(records) != threads {
-		return fmt.Errorf("%d stacks for %d threads", len(records), threads)
+// checkListed accepts two answers without a value: a library that the thread never used, and
+// std::ostringstream, which only the debug information of libstdc++ defines.
+func checkListed(r record) error {
+	undefined := r.Error.Code == "missing-file" && strings.HasPrefix(r.Error.Message, "std::basic_ostringstream<")
+	if r.Error.Code != "" && r.Error.Code != "not-allocated" && !undefined {
+		return fmt.Errorf("%s: %s", r.Expr, r.Error.Message)
 	}
-	return err
+	if r.Module == "ceph-osd" && r.Note == "no-debug-info" {
+		return fmt.Errorf("%s has no type", r.Expr)
+	}
+	return nil
+}
+
+func checkHasStack(r record) error {
+	if len(r.Frames) == 0 {
+		return fmt.Errorf("no stack: %s", r.Error.Message)
+	}
+	return nil
+}
+
+func inEachThread(threads int, checkRecord func(record) error) checker {
+	return always(func(output string) error { return checkEachThread(output, threads, checkRecord) })
 }
 
 func checkStacks(output string, want map[int][]uint64) error {

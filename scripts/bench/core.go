@@ -1,6 +1,7 @@
 package main
 
 import (
+	"debug/elf"
 	"fmt"
 	"os"
 )
@@ -35,8 +36,17 @@ func (b *bench) corePart() error {
 	if err != nil {
 		return err
 	}
+	file, err := elf.Open(c.path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	o, err := b.newOracle(c.root, "--core="+c.path, coreMemory{file})
+	if err != nil {
+		return err
+	}
 	printComparisonHeading(fmt.Sprintf("Thread-locals from an arm64 core with %d threads: wall time and peak memory", len(c.stacks)))
-	return b.compareOnCore(c, b.questions(), goal{4, 600}, goal{100, 100})
+	return b.compareOnCore(c, b.questions(o), goal{4, 600}, goal{100, 100})
 }
 
 func (b *bench) stackPart() error {
@@ -45,7 +55,7 @@ func (b *bench) stackPart() error {
 		return err
 	}
 	printComparisonHeading("Every thread's stack from that core, with the same return addresses as gdb's")
-	agree := func(output string, _ int) error { return checkStacks(output, c.stacks) }
+	agree := always(func(output string) error { return checkStacks(output, c.stacks) })
 	return b.compareOnCore(c, []question{{"stacks", "thread all stack", "thread apply all bt", agree}}, goal{ratio: 4}, goal{ratio: 50})
 }
 
@@ -55,7 +65,7 @@ func (b *bench) compareOnCore(c arm64Core, questions []question, firstGoal, late
 		if baseline, err = b.measureGdb(b.wallTime, gdb(c.root, debugFiles(c.root), "--core="+c.path, q.gdb), baseline); err != nil {
 			return err
 		}
-		first, later, err := b.measureTlv(b.wallTime, []string{"core", "--sysroot", c.root, c.path}, q, len(c.stacks))
+		first, later, err := b.measureTlv(b.wallTime, []string{"core", "--sysroot", c.root, c.path}, q)
 		if err != nil {
 			return err
 		}

@@ -57,13 +57,22 @@ func (b *bench) livePart() error {
 		return err
 	}
 	defer server.kill()
+	memory, err := os.Open("/proc/" + server.pid + "/mem")
+	if err != nil {
+		return err
+	}
+	defer memory.Close()
+	o, err := b.newOracle(root, "--pid="+server.pid, memory)
+	if err != nil {
+		return err
+	}
 	printComparisonHeading(fmt.Sprintf("How long the live server's %d threads stand still", server.threads))
 	var baseline sample
-	questions := b.questions()
+	questions := b.questions(o)
 	if b.only == "" {
 		questions = append(questions,
-			question{"one thread", "print rocksdb::perf_level", "print rocksdb::perf_level", checkLevel},
-			question{"stacks", "thread all stack", "thread apply all bt", checkStackCount})
+			question{"one thread", "print rocksdb::perf_level", "print rocksdb::perf_level", o.values(levelVariable, 1)},
+			question{"stacks", "thread all stack", "thread apply all bt", inEachThread(server.threads, checkHasStack)})
 	}
 	for _, q := range questions {
 		if baseline, err = b.measureGdb(b.pause(server), gdb(root, debugFiles(root), "--pid="+server.pid, q.gdb), baseline); err != nil {
@@ -72,7 +81,7 @@ func (b *bench) livePart() error {
 		if baseline.time == 0 && b.gdbMode != "none" {
 			return fmt.Errorf("gdb did not stop the server:\n%s", baseline.output)
 		}
-		cold, warm, err := b.measureTlv(b.pause(server), []string{"attach", server.pid}, q, server.threads)
+		cold, warm, err := b.measureTlv(b.pause(server), []string{"attach", server.pid}, q)
 		if err != nil {
 			return err
 		}
@@ -99,7 +108,7 @@ func (b *bench) threadsPart() error {
 		if err != nil {
 			return err
 		}
-		_, later, err := b.measureTlv(b.pause(p), []string{"attach", p.pid}, printing("", "counter", valuesOf("long int")), threads)
+		_, later, err := b.measureTlv(b.pause(p), []string{"attach", p.pid}, printing("", "counter", inEachThread(threads, checkCounter)))
 		p.kill()
 		if err != nil {
 			return err

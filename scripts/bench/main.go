@@ -42,9 +42,9 @@ func run() error {
 	flag.StringVar(&b.tlv, "tlv", "bin/tlv", "the tlv to measure")
 	flag.StringVar(&b.gdbMode, "gdb", "once", "run gdb `once` for each part, for each question, or none")
 	flag.IntVar(&b.runs, "runs", 5, "how many first and later runs to take the medians of")
-	flag.StringVar(&b.only, "question", "", "ask only this question: early, late, local, missing or tls")
+	flag.StringVar(&b.only, "question", "", "ask only this question: "+strings.Join(questionNames, ", "))
 	flag.Parse()
-	if !slices.Contains([]string{"each", "once", "none"}, b.gdbMode) || b.runs < 1 || len(b.questions()) == 0 {
+	if !slices.Contains([]string{"each", "once", "none"}, b.gdbMode) || b.runs < 1 || b.only != "" && !slices.Contains(questionNames, b.only) {
 		return fmt.Errorf("bad -gdb, -runs or -question: see -help")
 	}
 
@@ -77,23 +77,25 @@ func run() error {
 type question struct {
 	name     string
 	tlv, gdb string
-	check    func(output string, threads int) error
+	checker  checker
 }
 
-func printing(name, variable string, check func(string, int) error) question {
-	return question{name, "thread all print " + variable, "thread apply all -c print " + variable, check}
+func printing(name, expr string, c checker) question {
+	return question{name, "thread all print " + expr, "thread apply all -c print " + expr, c}
 }
 
-// questions picks variables by where they are. On arm64 their entries lie 1%, 97% and 91% of
-// the way through .debug_info.
-func (b *bench) questions() []question {
+var questionNames = []string{"early", "late", "local", "missing", "tls"}
+
+// questions returns those that -question selects.
+func (b *bench) questions(o *oracle) []question {
+	inAllThreads := func(name string, v variable) question { return printing(name, v.expr, o.values(v, len(o.blocks))) }
 	all := []question{
-		printing("early", "CachedStackStringStream::cache", valuesOf("CachedStackStringStream::Cache")),
-		printing("late", "rocksdb::ThreadLocalPtr::StaticMeta::tls_", valuesOf("rocksdb::ThreadData *")),
-		printing("local", "'rocksdb::Random::GetTLSInstance()::tls_instance'", valuesOf("rocksdb::Random *")),
-		printing("missing", "no_such_variable", checkNoSymbol),
+		inAllThreads("early", earlyVariable),
+		inAllThreads("late", lateVariable),
+		inAllThreads("local", localVariable),
+		printing("missing", "no_such_variable", always(checkNoSymbol)),
 		// gdb cannot list thread-locals, so it prints just one.
-		{"tls", "tls", "print rocksdb::perf_level", checkListing},
+		{"tls", "tls", "print " + levelVariable.expr, o.listing(earlyVariable, lateVariable, localVariable, levelVariable)},
 	}
 	return slices.DeleteFunc(all, func(q question) bool { return b.only != "" && q.name != b.only })
 }

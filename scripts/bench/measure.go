@@ -47,7 +47,7 @@ func (b *bench) wallTime(argv []string) (sample, error) {
 }
 
 // measureTlv runs tlv several times with an empty cache, and then with what the last run left.
-func (b *bench) measureTlv(measure meter, target []string, q question, threads int) (first, later sample, err error) {
+func (b *bench) measureTlv(measure meter, target []string, q question) (first, later sample, err error) {
 	samples := make([]sample, 2*b.runs)
 	for i := range samples {
 		if i < b.runs {
@@ -55,10 +55,15 @@ func (b *bench) measureTlv(measure meter, target []string, q question, threads i
 				return first, later, err
 			}
 		}
-		if samples[i], err = measure(slices.Concat([]string{b.tlv, "--json", "-c", q.tlv}, target)); err != nil {
+		check, err := q.checker()
+		if err != nil {
 			return first, later, err
 		}
-		if err := q.check(samples[i].output, threads); err != nil {
+		samples[i], err = measure(slices.Concat([]string{b.tlv, "--json", "-c", q.tlv}, target))
+		if err != nil {
+			return first, later, err
+		}
+		if err := check(samples[i].output); err != nil {
 			return first, later, fmt.Errorf("tlv -c %q, run %d: %w", q.tlv, i+1, err)
 		}
 	}

@@ -1,4 +1,5 @@
-/* Starts as many sleeping threads as its argument says, each with its own counter. */
+/* Starts as many sleeping threads as its argument says, each with its id in its counter. */
+#define _GNU_SOURCE
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -6,8 +7,8 @@
 
 __thread long counter;
 
-static void *idle(void *number) {
-    counter = (long)number;
+static void *idle(void *unused) {
+    counter = gettid();
     for (;;) pause();
 }
 
@@ -19,7 +20,7 @@ int main(int argc, char **argv) {
     pthread_attr_setstacksize(&attributes, 256 << 10);
     for (long n = 1; n < atol(argv[1]); n++) {
         pthread_t thread;
-        if (pthread_create(&thread, &attributes, idle, (void *)n) != 0) return 1;
+        if (pthread_create(&thread, &attributes, idle, NULL) != 0) return 1;
     }
     idle(0);
 }
