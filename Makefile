@@ -18,7 +18,7 @@ test-host: setup ## run the tests on this machine only
 	go test -count=1 ./...
 
 test-arm64: setup ## run the tests that need a kernel on an arm64 one
-	scripts/arm64-test $$(scripts/list-kernel-packages)
+	packages=$$(scripts/list-kernel-packages) && scripts/arm64-test $$packages
 	scripts/arm64-test -pauth ./internal/test/e2e/stacks
 
 test-latest: setup ## run the tests that need Debian unstable's compilers, which it downloads

@@ -104,8 +104,9 @@ func (r recipe) link(objects []string) []string {
 	}
 	if r.needsLLVMRuntimes() && r.sdk != "/" {
 		llvm := filepath.Join(r.sdk, "usr/lib/llvm-"+llvmVersion, "lib")
+		// Both folders have a libc++.so. Only the first is the linker script that adds libc++abi.
 		flags = append(flags, "-resource-dir="+filepath.Join(llvm, "clang", llvmVersion),
-			"-L"+llvm, "-L"+filepath.Join(r.sdk, "usr/lib", r.Arch.triple()))
+			"-L"+filepath.Join(r.sdk, "usr/lib", r.Arch.triple()), "-L"+llvm)
 	}
 	return slices.Concat(r.driver(lang), flags, r.Flags, objects, r.libraries(), r.LinkFlags, []string{"-o", r.Name})
 }

@@ -14,7 +14,7 @@ func TestContainers(t *testing.T) {
 		// Debian's shared libc++ is older than its headers.
 		"clang-libc++": {Compiler: lab.Clang, Flags: []string{"-stdlib=libc++"}, LinkFlags: []string{"-static-libstdc++"}},
 	}
-	eachBuild(t, builds, "gcc", func(t *testing.T, spec lab.Spec) {
+	eachBuild(t, builds, func(t *testing.T, spec lab.Spec) {
 		spec.Sources, spec.Flags = []string{"containers.cpp"}, append(spec.Flags, "-std=c++20")
 		process := lab.Start(t, lab.Build(t, spec))
 		records := checkExpectations(t, tlvtest.Attach(process), process.Reports)

@@ -68,14 +68,12 @@ func requireAll(t *testing.T, output string, parts ...string) {
 	}
 }
 
-// eachBuild runs a test for every build, or under emulation only for the one that is named.
-func eachBuild(t *testing.T, builds map[string]lab.Spec, emulated string, test func(*testing.T, lab.Spec)) {
+// eachBuild runs a test for every build, in parallel.
+func eachBuild(t *testing.T, builds map[string]lab.Spec, test func(*testing.T, lab.Spec)) {
 	for name, spec := range builds {
-		if lab.HostArch() == lab.Native || name == emulated {
-			t.Run(name, func(t *testing.T) {
-				t.Parallel()
-				test(t, spec)
-			})
-		}
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, spec)
+		})
 	}
 }

@@ -12,7 +12,7 @@ func TestRust(t *testing.T) {
 		"debug":        {},
 		"optimised-v0": {Flags: []string{"-O", "-Csymbol-mangling-version=v0"}},
 	}
-	eachBuild(t, builds, "optimised-v0", func(t *testing.T, spec lab.Spec) {
+	eachBuild(t, builds, func(t *testing.T, spec lab.Spec) {
 		spec.Sources = []string{"locals.rs"}
 		process := lab.Start(t, lab.Build(t, spec))
 		checkExpectations(t, tlvtest.Attach(process), process.Reports)

@@ -14,7 +14,7 @@ func TestServerExpressions(t *testing.T) {
 		"clang-libstdc++": {Compiler: lab.Clang},
 		"clang-libc++":    {Compiler: lab.Clang, Flags: []string{"-stdlib=libc++"}},
 	}
-	eachBuild(t, builds, "clang-libstdc++", func(t *testing.T, spec lab.Spec) {
+	eachBuild(t, builds, func(t *testing.T, spec lab.Spec) {
 		spec.Sources, spec.Flags = []string{"server.cpp", "other.cpp"}, append(spec.Flags, "-std=c++17")
 		program := lab.Build(t, spec)
 		process := lab.Start(t, program)
