@@ -37,7 +37,7 @@ func (t *Target) ModuleFiles(ctx context.Context, module Module) (file, debugFil
 	if err != nil {
 		return "", "", err
 	}
-	paths, err := cancellable(ctx, t, func() (paths [2]string, err error) {
+	paths, err := cancelable(ctx, t, func() (paths [2]string, err error) {
 		opened, err := m.Open()
 		if err != nil {
 			return paths, err

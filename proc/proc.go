@@ -6,7 +6,7 @@
 //
 // An attached process runs, except between [Target.Pause] and [Target.Resume], and briefly
 // within [Snapshot] and [Target.Command]. It can be read all the same, though what changes during a read
-// may be torn. A launched process stands still until [Target.Continue] or [Target.Resume].
+// may be torn. A launched process is stopped until [Target.Continue] or [Target.Resume].
 // Continue returns with the process paused, however it was opened.
 //
 // A Target, with its threads and values, is not safe for concurrent use.

@@ -47,7 +47,7 @@ func (t *Target) Continue(ctx context.Context) (Stop, error) {
 		return Stop{}, errClosed
 	}
 	var stop *control.Stop
-	// A tracepoint that a command has set reports as it is passed, and there is nobody to tell.
+	// A tracepoint that a command has set would print at each hit, so discard that output.
 	err := t.interpreter.Capture(view.NewRecords(io.Discard), func() (err error) {
 		stop, err = t.interpreter.Control.Continue(ctx)
 		return err

@@ -7,7 +7,7 @@ import (
 	"github.com/tlv/tlv/internal/debugger/snapshot"
 )
 
-// Snapshot returns what read makes of one moment of the target. A running process is paused only
+// Snapshot runs read on one moment of the target, and returns its result. A running process is paused only
 // while the memory that read needs is copied, and is running again afterwards.
 //
 // To learn what is needed, Snapshot may call read up to three times, and returns the last result.
@@ -15,7 +15,7 @@ import (
 // does not expect. A [Value] reads the target anew when it is used, so return plain Go data.
 // Everything that read does with the target gives up when ctx ends.
 func Snapshot[T any](ctx context.Context, t *Target, read func() (T, error)) (T, error) {
-	return cancellable(ctx, t, func() (result T, err error) {
+	return cancelable(ctx, t, func() (result T, err error) {
 		s := t.interpreter.Snapshot
 		failure := s.Take(ctx, false, func(*snapshot.Attempt) {
 			result, err = *new(T), s.Ready(ctx)
@@ -30,8 +30,8 @@ func Snapshot[T any](ctx context.Context, t *Target, read func() (T, error)) (T,
 	})
 }
 
-// cancellable lets ctx govern all work on the target.
-func cancellable[T any](ctx context.Context, t *Target, work func() (T, error)) (result T, err error) {
+// cancelable runs work, and interrupts whatever it does on the target when ctx ends.
+func cancelable[T any](ctx context.Context, t *Target, work func() (T, error)) (result T, err error) {
 	if t.closed {
 		return result, errClosed
 	}

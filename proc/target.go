@@ -42,7 +42,7 @@ func (t *Target) Close() error {
 	return t.session.Close()
 }
 
-// refresh catches up with the threads and modules that the target has now.
+// refresh updates the lists of threads and modules.
 func (t *Target) refresh() error {
 	if t.closed {
 		return errClosed
@@ -55,7 +55,7 @@ func (t *Target) refresh() error {
 
 // Pause stops every thread, so that all that is read until [Target.Resume] is of one moment.
 // Finding a name can take seconds the first time, so [Snapshot] is easier on a busy server.
-// On a core, and on a process that stands still, Pause does nothing.
+// On a core, and on a process that is already stopped, Pause does nothing.
 func (t *Target) Pause(ctx context.Context) error {
 	if t.closed {
 		return errClosed

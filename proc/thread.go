@@ -43,11 +43,11 @@ func (th *Thread) Eval(expression string) (Value, error) {
 
 // EvalContext is like [Thread.Eval], but gives up when ctx ends. Finding a name can take seconds the first time.
 func (th *Thread) EvalContext(ctx context.Context, expression string) (Value, error) {
-	return cancellable(ctx, th.target, func() (Value, error) { return th.Eval(expression) })
+	return cancelable(ctx, th.target, func() (Value, error) { return th.Eval(expression) })
 }
 
 // EvalInFrame is like [Thread.Eval], with the local variables of a frame of [Thread.Stack]. The
-// process must stand still, as it does within [Snapshot].
+// process must be paused, as it is within [Snapshot].
 func (th *Thread) EvalInFrame(frame int, expression string) (Value, error) {
 	scope, err := th.scope()
 	if err != nil {
@@ -81,7 +81,7 @@ type ThreadLocal struct {
 // ThreadLocals lists the thread-locals of all modules, as the tls command does.
 func (th *Thread) ThreadLocals(ctx context.Context) ([]ThreadLocal, error) {
 	t := th.target
-	return cancellable(ctx, t, func() ([]ThreadLocal, error) {
+	return cancelable(ctx, t, func() ([]ThreadLocal, error) {
 		if err := t.refresh(); err != nil {
 			return nil, err
 		}
@@ -150,7 +150,7 @@ func (th *Thread) Stack(ctx context.Context, depth int) ([]Frame, error) {
 	if err != nil {
 		return nil, err
 	}
-	return cancellable(ctx, th.target, func() (frames []Frame, err error) {
+	return cancelable(ctx, th.target, func() (frames []Frame, err error) {
 		expanded, err := stacks.Expand(trace)
 		for _, frame := range expanded {
 			f := view.FrameOf(frame)

@@ -74,7 +74,7 @@ func (v Value) TemplateArguments() ([]string, error) {
 	})
 }
 
-// Address returns where the value is. Bitfields and computed values are nowhere.
+// Address returns where the value is. Bitfields and computed values have no address.
 func (v Value) Address() (addr uint64, ok bool) {
 	if v.target == nil || v.target.closed {
 		return 0, false
@@ -83,7 +83,7 @@ func (v Value) Address() (addr uint64, ok bool) {
 }
 
 // Note returns a caveat, or "". It is "not-constructed" for a variable, or a part of one,
-// whose initialiser has not run in its thread.
+// whose initializer has not run in its thread.
 func (v Value) Note() string { return v.v.Note }
 
 // Int reads an integer, bool, enum or pointer. It fails if the number does not fit.

@@ -95,7 +95,7 @@ func (c *Controller) anchor(w *watch, scope *session.Scope) error {
 	addr, unknown := addressOf(w.expression, scope)
 	if errors.Is(unknown, fault.NotAllocated) { // Rust's lazy variables have their place all along
 		ahead := c.session.In(scope.Thread)
-		ahead.Env().Unborn = true
+		ahead.Env().AssumeInitialized = true
 		if future, err := addressOf(w.expression, ahead); err == nil {
 			addr, unknown = future, nil
 		}

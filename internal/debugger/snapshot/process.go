@@ -14,7 +14,7 @@ import (
 // maxCopiedPages bounds a copy at 64 MiB.
 const maxCopiedPages = 16384
 
-// Process stands between a live process and all code that reads it. During a rehearsal it records
+// Process wraps a live process for all code that reads it. During a rehearsal it records
 // the reads, and during the next attempt it answers them from a copy. Otherwise it passes them on.
 // In both attempts it appears paused, so its callers need not know of them.
 type Process struct {
@@ -32,7 +32,7 @@ type Process struct {
 	missed  bool       // a request could not be met, so no answer can be trusted
 }
 
-// A rehearsal stops each thread at most once, and makes do with what it saw then.
+// A rehearsal stops each thread at most once, and reuses the registers that it read then.
 type rehearsal struct {
 	expected map[int]bool // not yet stopped
 	states   map[int]live.ThreadState
@@ -124,7 +124,7 @@ func (p *Process) ReadMemory(addr uint64, buf []byte) error {
 		if held, err := p.copy.Read(addr, buf); held {
 			return err
 		}
-		p.missed = true // reading on loads what the rest of the work needs
+		p.missed = true // read on, so that the rest of the work loads its files before the pause
 	}
 	first := addr &^ (live.PageSize - 1)
 	for offset := uint64(0); p.rehearsal != nil && offset < addr-first+uint64(len(buf)) && p.canCopy(); offset += live.PageSize {
@@ -179,7 +179,7 @@ func (p *Process) Registers(tid int) (*machine.Registers, error) {
 	return p.Process.Registers(tid)
 }
 
-// InnermostRegisters implements backend.InnermostReader. It spares a sleeping thread the rehearsal's stop.
+// InnermostRegisters implements backend.InnermostReader. A rehearsal does not stop a sleeping thread.
 func (p *Process) InnermostRegisters(tid int) (*machine.Registers, error) {
 	if registers := p.asleep(tid); registers != nil {
 		return registers, nil

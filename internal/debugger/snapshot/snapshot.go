@@ -5,7 +5,7 @@
 //
 //  1. As a rehearsal, on the running process. This loads what is needed, and records what is read.
 //  2. On a copy of the recorded pages, for which the process is paused briefly.
-//  3. On the paused process, if the copy fell short or the work has a side effect.
+//  3. On the paused process, if the copy lacked something or the work has a side effect.
 //
 // Only the last attempt counts, and the work is not told which one it is in. It follows these rules:
 //
@@ -29,7 +29,7 @@ import (
 // ErrRepeated refuses a side effect in an attempt that will not count. Users never see it.
 var ErrRepeated = errors.New("this needs the process itself, and will be done again")
 
-// Snapshot decides when the process of one session stands still.
+// Snapshot decides when the process of one session is paused.
 type Snapshot struct {
 	session *session.Session
 	ended   func() error
@@ -120,7 +120,7 @@ func (s *Snapshot) try(begin func() (end func() (missed bool)), work func(*Attem
 	return s.current, true
 }
 
-// Ready makes the target stand still, or seem to, and brings the session's threads and modules up to date.
+// Ready pauses the target or its copy, and brings the session's threads and modules up to date.
 func (s *Snapshot) Ready(ctx context.Context) error {
 	err := s.ended()
 	if err == nil && s.Running() && (!s.provisional || s.process() != nil) {

@@ -39,19 +39,19 @@ func (e *evaluator) method(v value.Value, callee member, arguments []node) (valu
 	switch callee.name {
 	case "get", "value", "load", "has_value":
 		if len(arguments) == 0 || callee.name == "load" { // a memory order changes nothing here
-			return e.holderMethod(v, callee)
+			return e.wrapperMethod(v, callee)
 		}
 	case "size", "length", "len", "empty", "is_empty", "front", "back":
 		if len(arguments) == 0 {
 			v, view, err := e.pointee(v)
 			if err == nil && view == nil && !e.typesOnly {
-				v, view, err = inherited(v)
+				v, view, err = containerBase(v)
 			}
 			if err != nil {
 				return v, err
 			}
 			result, err := e.containerMethod(v, view, callee.name)
-			return noted(result, v), err
+			return withNote(result, v), err
 		}
 	case "at":
 		v, view, err := e.pointee(v)
@@ -65,8 +65,8 @@ func (e *evaluator) method(v value.Value, callee member, arguments []node) (valu
 	return v, noCalls(callee.name + "()")
 }
 
-// holderMethod answers for a wrapper or smart pointer, or a pointer to one.
-func (e *evaluator) holderMethod(v value.Value, callee member) (value.Value, error) {
+// wrapperMethod answers for a wrapper or smart pointer, or a pointer to one.
+func (e *evaluator) wrapperMethod(v value.Value, callee member) (value.Value, error) {
 	v, err := v.Referent()
 	if err == nil && (callee.arrow || v.Kind() == ctype.Pointer) {
 		v, err = e.deref(v)
@@ -82,16 +82,16 @@ func (e *evaluator) holderMethod(v value.Value, callee member) (value.Value, err
 		return v, view.Err
 	case value.SmartPointer:
 		if callee.name == "get" {
-			return noted(view.Pointer, v), nil
+			return withNote(view.Pointer, v), nil
 		}
 	case value.Wrapper:
 		if callee.name == "has_value" && view.Err == nil {
-			return noted(value.FromBool(e.env, view.Empty == ""), v), nil
+			return withNote(value.FromBool(e.env, view.Empty == ""), v), nil
 		}
 		if view.Empty != "" {
 			return v, emptyError(v, view)
 		}
-		return noted(view.Held, v), nil
+		return withNote(view.Held, v), nil
 	}
 	return v, noCalls(callee.name + "() on " + v.Type.String())
 }
@@ -141,9 +141,9 @@ func (e *evaluator) length(v value.Value, view value.View) (int64, error) {
 	case u.Kind == ctype.Array && u.Len != ctype.UnknownLen:
 		return u.Len, nil
 	case value.IsText(u):
-		data, more, err := v.CString(maxCompared)
+		data, more, err := v.CString(maxStringCompare)
 		if more {
-			err = fault.Unsupported.Errorf("the string has no end within %d characters", maxCompared)
+			err = fault.Unsupported.Errorf("the string has no end within %d characters", maxStringCompare)
 		}
 		return int64(len(data)) / int64(max(u.Elem.Underlying().Size, 1)), err
 	default:

@@ -18,8 +18,8 @@ var comparisons = map[string][]int{
 	"==": {0}, "!=": {-1, 1, unordered}, "<": {-1}, "<=": {-1, 0}, ">": {1}, ">=": {0, 1},
 }
 
-// maxCompared is the number of characters after which two strings are given up on.
-const maxCompared = 1 << 20
+// maxStringCompare is the most characters of two strings that are compared.
+const maxStringCompare = 1 << 20
 
 func (e *evaluator) compare(op string, a, b value.Value) (value.Value, error) {
 	order, err := e.order(op, a, b)
@@ -63,7 +63,7 @@ func (e *evaluator) orderByName(op string, enum, name value.Value) (int, error) 
 	if !slices.Contains([]string{"==", "!=", "[]"}, op) {
 		return 0, mismatch(op, enum, name)
 	}
-	text, _, err := name.CString(maxCompared)
+	text, _, err := name.CString(maxStringCompare)
 	if err != nil {
 		return 0, err
 	}
@@ -92,7 +92,7 @@ func isLiteral(v value.Value) bool {
 }
 
 func orderStrings(op string, a, b value.Value) (int, error) {
-	limit := int64(maxCompared)
+	limit := int64(maxStringCompare)
 	for _, v := range []value.Value{a, b} {
 		if isLiteral(v) {
 			limit = v.Type.Underlying().Len // one past the literal's text settles the order

@@ -45,9 +45,9 @@ func Elements(v value.Value) iter.Seq2[value.Value, error] {
 	}
 	switch view := view.(type) {
 	case value.Sequence:
-		return bounded(v, view.All, func(element value.Value) value.Value { return noted(element, v) })
+		return bounded(v, view.All, func(element value.Value) value.Value { return withNote(element, v) })
 	case value.Map:
-		return bounded(v, view.All, func(entry value.Entry) value.Value { return noted(entry.Key, v) })
+		return bounded(v, view.All, func(entry value.Entry) value.Value { return withNote(entry.Key, v) })
 	default:
 		return value.Failing[value.Value](cmp.Or(err, fault.Syntax.Errorf("%s is not an array or a container that tlv knows", v.Type)))
 	}
@@ -61,7 +61,7 @@ func Entries(v value.Value) iter.Seq2[value.Entry, error] {
 		return value.Failing[value.Entry](cmp.Or(err, printerFailure(view), fault.Syntax.Errorf("%s is not a map that tlv knows", v.Type)))
 	}
 	return bounded(v, m.All, func(entry value.Entry) value.Entry {
-		return value.Entry{Key: noted(entry.Key, v), Value: noted(entry.Value, v)}
+		return value.Entry{Key: withNote(entry.Key, v), Value: withNote(entry.Value, v)}
 	})
 }
 
@@ -74,7 +74,7 @@ func bounded[In, Out any](container value.Value, items iter.Seq2[In, error], con
 	}
 }
 
-// printerFailure returns the error of a view that is all error, as that of a printer that failed.
+// printerFailure returns the error of a printer that failed, whose view is a sequence of just that error.
 func printerFailure(view value.View) error {
 	if sequence, ok := view.(value.Sequence); ok && sequence.Len == ctype.UnknownLen {
 		for _, err := range sequence.All {

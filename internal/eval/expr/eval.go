@@ -35,8 +35,8 @@ type evaluator struct {
 	scope Scope
 	env   *value.Env
 	steps *int
-	// dry means that assignments do nothing.
-	dry bool
+	// readOnly means that assignments do nothing.
+	readOnly bool
 	// typesOnly means that env's memory is all zeros, so only the types of results count.
 	typesOnly bool
 }
@@ -64,26 +64,26 @@ func (zeros) ReadMemory(_ uint64, buf []byte) error {
 	return nil
 }
 
-// errNeedsTarget ends an evaluation for types only, at a value whose contents decide.
+// errNeedsTarget ends an evaluation for types only, at a value whose type depends on its contents.
 var errNeedsTarget = errors.New("the type depends on the target's memory")
 
-// reading returns an evaluator that reads the target, but changes nothing.
-func (e *evaluator) reading() *evaluator {
-	return &evaluator{scope: e.scope, env: e.scope.Env(), steps: e.steps, dry: true}
+// withoutWrites returns an evaluator that reads the target, but changes nothing.
+func (e *evaluator) withoutWrites() *evaluator {
+	return &evaluator{scope: e.scope, env: e.scope.Env(), steps: e.steps, readOnly: true}
 }
 
 // unevaluated returns a value of the type that n has, as for the operand of sizeof. It reads
-// the target only if the types alone do not tell.
+// the target only if the types alone are not enough.
 func (e *evaluator) unevaluated(n node) (value.Value, error) {
 	if e.typesOnly {
 		return e.eval(n)
 	}
 	env := *e.env
 	env.Memory, env.Writer, env.DynamicType = zeros{}, nil, nil
-	blind := &evaluator{scope: e.scope, env: &env, steps: e.steps, dry: true, typesOnly: true}
-	v, err := blind.eval(n)
+	typeChecker := &evaluator{scope: e.scope, env: &env, steps: e.steps, readOnly: true, typesOnly: true}
+	v, err := typeChecker.eval(n)
 	if err != nil {
-		return e.reading().eval(n)
+		return e.withoutWrites().eval(n)
 	}
 	return v, nil
 }
@@ -116,7 +116,7 @@ func emptyError(v value.Value, wrapper value.Wrapper) error {
 func (e *evaluator) plain(v value.Value) (value.Value, error) {
 	v, view, err := e.unwrap(v)
 	if smart, ok := view.(value.SmartPointer); ok {
-		return noted(smart.Pointer, v), nil
+		return withNote(smart.Pointer, v), nil
 	}
 	return v, err
 }
@@ -129,8 +129,8 @@ func (e *evaluator) operand(n node) (value.Value, error) {
 	return e.plain(v)
 }
 
-// noted gives a result the note of the first of its sources that has one.
-func noted(result value.Value, sources ...value.Value) value.Value {
+// withNote gives a result the note of the first of its sources that has one.
+func withNote(result value.Value, sources ...value.Value) value.Value {
 	for _, source := range sources {
 		result.Note = cmp.Or(result.Note, source.Note)
 	}
@@ -182,11 +182,11 @@ func (n assignment) eval(e *evaluator) (value.Value, error) {
 		}
 	}
 	if isDollar {
-		return e.remember(variable, source)
+		return e.assignDollar(variable, source)
 	}
 	// A smart pointer stays whole here, since overwriting its pointer would corrupt its owner.
 	target, _, err = e.unwrap(target)
-	if err != nil || e.dry {
+	if err != nil || e.readOnly {
 		return target, err
 	}
 	source, err = e.plain(source)
@@ -196,9 +196,9 @@ func (n assignment) eval(e *evaluator) (value.Value, error) {
 	return target, target.Assign(source)
 }
 
-func (e *evaluator) remember(variable dollar, v value.Value) (value.Value, error) {
+func (e *evaluator) assignDollar(variable dollar, v value.Value) (value.Value, error) {
 	v, err := v.Referent()
-	if err != nil || e.dry {
+	if err != nil || e.readOnly {
 		return v, err
 	}
 	v, err = v.Copy()

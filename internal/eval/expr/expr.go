@@ -2,8 +2,8 @@
 // runs code in the target.
 //
 // C cannot be parsed without knowing which names are types, and finding a type can take a
-// scan of gigabytes. So Parse needs no scope: it takes the likelier reading wherever there
-// are two. Evaluation parses such a text again, and asks the scope only about those names.
+// scan of gigabytes. So Parse needs no scope: it takes the more likely parse of ambiguous
+// text. Evaluation parses such a text again, and asks the scope only about those names.
 package expr
 
 import (
@@ -89,7 +89,7 @@ func ParseList(text string) ([]*Expr, error) {
 	return list, nil
 }
 
-// tree returns the reading of the text that is right in a scope.
+// tree returns the syntax tree, parsing the text again if it was ambiguous without a scope.
 func (e *Expr) tree(scope Scope) (node, error) {
 	if !e.guessed {
 		return e.root, e.rootErr

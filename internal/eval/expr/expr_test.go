@@ -236,11 +236,11 @@ func TestTypesAreLookedUpOnlyWhenNeeded(t *testing.T) {
 }
 
 func TestNotes(t *testing.T) {
-	for text, noted := range map[string]bool{
+	for text, withNote := range map[string]bool{
 		"cold.x": true, "1 + cold.x": true, "!cold.x": true, "(char)cold.y": true, "cold_p": true,
 		"cold_p->x": false, "cold_p[0]": false, "&cold": false, "cold.limit": false, "(double)bare": false,
 	} {
-		if v, err := evaluate(valuetest.Sample(), text); err != nil || (v.Note != "") != noted {
+		if v, err := evaluate(valuetest.Sample(), text); err != nil || (v.Note != "") != withNote {
 			t.Errorf("%s has the note %q, %v", text, v.Note, err)
 		}
 	}

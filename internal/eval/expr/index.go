@@ -50,13 +50,13 @@ func (e *evaluator) container(n node) (value.Value, value.View, error) {
 		return smart.Pointer, nil, nil
 	}
 	if err == nil && view == nil && !e.typesOnly {
-		return inherited(v)
+		return containerBase(v)
 	}
 	return v, view, err
 }
 
-// inherited returns the container that a class derives from, and otherwise v with no view.
-func inherited(v value.Value) (value.Value, value.View, error) {
+// containerBase returns the container that a class derives from, and otherwise v with no view.
+func containerBase(v value.Value) (value.Value, value.View, error) {
 	for derived, depth := v, 0; value.IsRecord(derived.Type) && depth < maxIndirections; depth++ {
 		members, _ := derived.Members() // without a definition it has no known bases
 		if len(members) == 0 || !members[0].Base {
@@ -100,7 +100,7 @@ func (n index) eval(e *evaluator) (value.Value, error) {
 func (e *evaluator) subscript(v value.Value, view value.View, subscript node) (value.Value, error) {
 	if m, ok := view.(value.Map); ok {
 		found, err := e.lookUp(m, subscript)
-		return noted(found, v), err
+		return withNote(found, v), err
 	}
 	i, err := e.position(subscript)
 	if err != nil {
@@ -141,17 +141,17 @@ func (e *evaluator) element(v value.Value, view value.View, i int64) (value.Valu
 	switch view := view.(type) {
 	case value.Sequence:
 		found, err := e.sequenceElement(view, i)
-		return noted(found, v), err
+		return withNote(found, v), err
 	case value.Text:
 		if i < 0 || i >= view.Len {
 			return v, value.OutOfRange(i, view.Len)
 		}
 		unit := e.unitType(view)
 		if view.First != nil {
-			return noted(view.First.Part(view.First.Type, uint64(i)*unit.Size), v), nil
+			return withNote(view.First.Part(view.First.Type, uint64(i)*unit.Size), v), nil
 		}
 		data, err := view.Read(i + 1)
-		return noted(value.FromBytes(e.env, unit, data).Part(unit, uint64(i)*unit.Size), v), err
+		return withNote(value.FromBytes(e.env, unit, data).Part(unit, uint64(i)*unit.Size), v), err
 	default:
 		return v.Index(i)
 	}
@@ -209,12 +209,12 @@ func (n slice) eval(e *evaluator) (value.Value, error) {
 	switch view := view.(type) {
 	case value.Sequence:
 		part, err := e.sliceSequence(v, view, low, high)
-		return noted(part, v), err
+		return withNote(part, v), err
 	case value.Text:
 		data, err := view.Read(high)
 		unit := e.unitType(view)
 		text := value.DecodeText(data[min(low*int64(unit.Size), int64(len(data))):], view.Width)
-		return noted(value.FromView(e.env, v.Type, value.TextOf(text)), v), err
+		return withNote(value.FromView(e.env, v.Type, value.TextOf(text)), v), err
 	}
 	first, err := v.Deref()
 	if err != nil {
@@ -226,7 +226,7 @@ func (n slice) eval(e *evaluator) (value.Value, error) {
 
 func (n slice) bounds(e *evaluator, length int64) (low, high int64, err error) {
 	if e.typesOnly {
-		e = e.reading() // the bounds are part of the type
+		e = e.withoutWrites() // the bounds are part of the type
 	}
 	high = length
 	if n.low != nil {

@@ -29,7 +29,7 @@ type token struct {
 func (t token) end() int { return t.offset + len(t.text) }
 
 // tokenPattern has one group for each kind of token, in order. A ">" always stands alone,
-// because it may close template arguments; the parser joins it to its neighbours. A number
+// because it may close template arguments; the parser joins it to its neighbors. A number
 // that starts with a dot takes no second one, because t.0.1 is two members.
 var tokenPattern = regexp.MustCompile(`^(?:` + strings.Join([]string{
 	`([\pL_][\pL\pN_$]*(?:\[abi:\w+\])*|\(anonymous namespace\))`,

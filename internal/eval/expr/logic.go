@@ -16,7 +16,7 @@ type (
 
 // Truth reports whether a value is other than zero, null or empty. A wrapper is as true as what it
 // holds, and any other struct is true.
-func Truth(v value.Value) (bool, error) { return on(v).isTrue(v) }
+func Truth(v value.Value) (bool, error) { return evaluatorFor(v).isTrue(v) }
 
 func (e *evaluator) isTrue(v value.Value) (bool, error) {
 	v, view, err := e.unwrap(v)
@@ -52,7 +52,7 @@ func (e *evaluator) truth(n node) (bool, value.Value, error) {
 	if err != nil {
 		return false, v, err
 	}
-	// A plain struct is always true, so testing one is a slip.
+	// A plain struct is always true, so testing one is a mistake.
 	if outer, err := v.Referent(); err == nil && value.IsRecord(outer.Type) && outer.View() == nil {
 		return false, v, fault.Syntax.Errorf("%s is a struct, not a condition; name one of its members", outer.Type)
 	}
@@ -66,7 +66,7 @@ func (n logical) eval(e *evaluator) (value.Value, error) {
 	if err == nil && truth == (n.op == "&&") {
 		truth, right, err = e.truth(n.right)
 	}
-	return noted(value.FromBool(e.env, truth), left, right), err
+	return withNote(value.FromBool(e.env, truth), left, right), err
 }
 
 func (n conditional) eval(e *evaluator) (value.Value, error) {
@@ -79,7 +79,7 @@ func (n conditional) eval(e *evaluator) (value.Value, error) {
 		taken, skipped = skipped, taken
 	}
 	if e.typesOnly {
-		// Branches of unlike types keep their own, so the real condition has to choose.
+		// If the branches have no common type, the result's type depends on the real condition.
 		return e.mergedBranches(taken, skipped)
 	}
 	v, err := e.eval(taken)
@@ -89,10 +89,10 @@ func (n conditional) eval(e *evaluator) (value.Value, error) {
 	// The branch that is skipped affects only the type, so it may well be unreadable.
 	if other, err := e.unevaluated(skipped); err == nil {
 		if t := e.branchType(v, other); t != nil && !value.SameType(t, v.Type) {
-			return e.convert(noted(v, condition), t)
+			return e.convert(withNote(v, condition), t)
 		}
 	}
-	return noted(v, condition), nil
+	return withNote(v, condition), nil
 }
 
 func (e *evaluator) mergedBranches(a, b node) (value.Value, error) {

@@ -55,7 +55,7 @@ func (e *evaluator) member(v value.Value, name string, arrow bool, depth int) (v
 		pointer = view.Pointer
 	case value.Record:
 		if i := slices.IndexFunc(view.Fields, func(m value.Member) bool { return m.Name == name }); i >= 0 {
-			return noted(view.Fields[i].Value, v), nil
+			return withNote(view.Fields[i].Value, v), nil
 		}
 	}
 	if pointer.Kind() == ctype.Pointer || arrow && pointer.Kind() == ctype.Array {
@@ -75,7 +75,7 @@ func (e *evaluator) member(v value.Value, name string, arrow bool, depth int) (v
 func (e *evaluator) wrappedMember(v value.Value, wrapper value.Wrapper, name string, arrow bool, depth int) (value.Value, error) {
 	found, err := value.Value{}, emptyError(v, wrapper)
 	if wrapper.Empty == "" {
-		found, err = e.member(noted(wrapper.Held, v), name, arrow, depth+1)
+		found, err = e.member(withNote(wrapper.Held, v), name, arrow, depth+1)
 	}
 	if err != nil {
 		if own, ownErr := v.Field(name); ownErr == nil {
@@ -92,7 +92,7 @@ func (e *evaluator) deref(v value.Value) (value.Value, error) {
 		return v, err
 	}
 	if wrapper, ok := outer.View().(value.Wrapper); ok && wrapper.PointerLike && !e.typesOnly {
-		return noted(wrapper.Held, outer), nil
+		return withNote(wrapper.Held, outer), nil
 	}
 	v, err = e.plain(outer)
 	if err != nil {
@@ -137,7 +137,7 @@ func CompleteMembers(text string, scope Scope) []string {
 	for start := max(len(tokens)-maxTries, 0); start < len(tokens); start++ {
 		p := &parser{text: text, tokens: tokens, next: start, scope: scope}
 		if operand := p.postfix(p.primary()); p.err == nil && p.peek().kind == endToken {
-			return newEvaluator(scope).reading().memberNames(operand)
+			return newEvaluator(scope).withoutWrites().memberNames(operand)
 		}
 	}
 	return nil
@@ -158,7 +158,7 @@ func (e *evaluator) memberNames(n node) []string {
 	return value.ShownNames(v.Type, view)
 }
 
-// declaredMemberNames goes by the type alone, for a value that cannot be read.
+// declaredMemberNames uses only the type, for a value that cannot be read.
 func (e *evaluator) declaredMemberNames(n node) []string {
 	v, err := e.unevaluated(n)
 	if err != nil {

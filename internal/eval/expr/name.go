@@ -118,7 +118,7 @@ func (p *parser) templateArguments(nameStart int, context nameContext) (int, boo
 // notInArguments are tokens that the name of a template instance never holds.
 var notInArguments = []string{")", "&&", "||", "==", "!=", "<=", "?", ":", "=", ".", "->", "static_cast", "reinterpret_cast"}
 
-// argumentList is what the tokens between "<" and ">" give away.
+// argumentList is what the tokens between "<" and ">" show about the list.
 type argumentList struct{ namesType, hasComma bool }
 
 // scanArguments returns the index after the ">" that closes the next token, or -1 if that is

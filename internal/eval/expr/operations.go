@@ -6,44 +6,50 @@ import (
 )
 
 // The functions here apply one operator to values that the caller has, so that scripts and
-// the Go API mean by it just what an expression means.
+// the Go API get the same results as expressions do.
 
-// known is an operand that is a value already.
-type known value.Value
+// constant is an operand that has already been evaluated.
+type constant value.Value
 
-func (n known) eval(*evaluator) (value.Value, error) { return value.Value(n), nil }
+func (n constant) eval(*evaluator) (value.Value, error) { return value.Value(n), nil }
 
-// on returns an evaluator with no scope, for operations that involve no names.
-func on(v value.Value) *evaluator { return &evaluator{env: v.Env(), steps: new(int)} }
+// evaluatorFor returns an evaluator with no scope, for operations that involve no names.
+func evaluatorFor(v value.Value) *evaluator { return &evaluator{env: v.Env(), steps: new(int)} }
 
 // Member is v.name.
-func Member(v value.Value, name string) (value.Value, error) { return on(v).member(v, name, false, 0) }
+func Member(v value.Value, name string) (value.Value, error) {
+	return evaluatorFor(v).member(v, name, false, 0)
+}
 
 // Index is v[key].
-func Index(v, key value.Value) (value.Value, error) { return index{known(v), known(key)}.eval(on(v)) }
+func Index(v, key value.Value) (value.Value, error) {
+	return index{constant(v), constant(key)}.eval(evaluatorFor(v))
+}
 
 // Deref is *v.
-func Deref(v value.Value) (value.Value, error) { return on(v).deref(v) }
+func Deref(v value.Value) (value.Value, error) { return evaluatorFor(v).deref(v) }
 
 // Binary is a op b, for an operator of arithmetic or comparison.
-func Binary(op string, a, b value.Value) (value.Value, error) { return on(a).apply(op, a, b) }
+func Binary(op string, a, b value.Value) (value.Value, error) { return evaluatorFor(a).apply(op, a, b) }
 
 // Cast is (t)v.
-func Cast(v value.Value, t *ctype.Type) (value.Value, error) { return cast{}.apply(on(v), v, t) }
+func Cast(v value.Value, t *ctype.Type) (value.Value, error) {
+	return cast{}.apply(evaluatorFor(v), v, t)
+}
 
 // Assign is target = source.
 func Assign(target, source value.Value) error {
-	_, err := assignment{target: known(target), source: known(source)}.eval(on(target))
+	_, err := assignment{target: constant(target), source: constant(source)}.eval(evaluatorFor(target))
 	return err
 }
 
 // Plain returns what operators see in v: what a reference or wrapper holds, or a smart
 // pointer's raw pointer.
-func Plain(v value.Value) (value.Value, error) { return on(v).plain(v) }
+func Plain(v value.Value) (value.Value, error) { return evaluatorFor(v).plain(v) }
 
 // Pointee follows wrappers and pointers of any sort to the object at their end, and returns
 // it with its view, if it has one.
-func Pointee(v value.Value) (value.Value, value.View, error) { return on(v).pointee(v) }
+func Pointee(v value.Value) (value.Value, value.View, error) { return evaluatorFor(v).pointee(v) }
 
 // Len is v.size().
 func Len(v value.Value) (int64, error) {
@@ -51,5 +57,5 @@ func Len(v value.Value) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return on(v).length(v, view)
+	return evaluatorFor(v).length(v, view)
 }

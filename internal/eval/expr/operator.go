@@ -27,7 +27,7 @@ const intSize = 4
 func (n unary) eval(e *evaluator) (value.Value, error) {
 	if n.op == "!" {
 		truth, v, err := e.truth(n.operand)
-		return noted(value.FromBool(e.env, !truth), v), err
+		return withNote(value.FromBool(e.env, !truth), v), err
 	}
 	v, err := e.eval(n.operand)
 	switch {
@@ -47,7 +47,7 @@ func (n unary) eval(e *evaluator) (value.Value, error) {
 		return v, err
 	}
 	result, err := e.unaryArithmetic(n.op, v)
-	return noted(result, v), err
+	return withNote(result, v), err
 }
 
 func (e *evaluator) unaryArithmetic(op string, v value.Value) (value.Value, error) {
@@ -137,7 +137,7 @@ func (e *evaluator) apply(op string, a, b value.Value) (value.Value, error) {
 		operate = e.pointerArithmetic
 	}
 	result, err := operate(op, a, b)
-	return noted(result, a, b), err
+	return withNote(result, a, b), err
 }
 
 func mismatch(op string, a, b value.Value) error {

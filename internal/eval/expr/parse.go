@@ -6,7 +6,7 @@ import (
 )
 
 // parser reads tokens by recursive descent. After its first error it sees only the end of
-// the text, so every rule winds down without checking.
+// the text, so every rule returns without checking for errors.
 type parser struct {
 	text   string
 	tokens []token
@@ -14,7 +14,7 @@ type parser struct {
 	depth  int
 	err    error
 
-	scope   Scope // settles what has two readings; nil if the parser has to guess
+	scope   Scope // resolves ambiguous names; nil if the parser has to guess
 	guessed bool
 	mutates bool
 }
@@ -188,8 +188,8 @@ func (p *parser) unary() node {
 	}
 	if spec := p.typeInParentheses(); spec != nil {
 		next := p.peek()
-		twoReadings := next.isUnaryOrBinary() || next.isDotNumber()
-		if spec.certain || !twoReadings && next.startsOnlyOperand() || twoReadings && p.takeAsType(spec) {
+		ambiguous := next.isUnaryOrBinary() || next.isDotNumber()
+		if spec.unambiguous || !ambiguous && next.startsOnlyOperand() || ambiguous && p.takeAsType(spec) {
 			return cast{spec: spec, operand: p.unary()}
 		}
 	}
@@ -206,11 +206,11 @@ func (p *parser) typeInParentheses() *typeSpec {
 	return nil
 }
 
-// takeAsType decides about text that could be a type or an expression.
+// takeAsType reports whether text that could be a type or an expression is a type.
 func (p *parser) takeAsType(spec *typeSpec) bool {
 	if p.scope == nil {
-		p.guessed = p.guessed || !spec.certain
-		return spec.certain
+		p.guessed = p.guessed || !spec.unambiguous
+		return spec.unambiguous
 	}
 	return isType(p.scope, spec)
 }

@@ -15,8 +15,8 @@ type typeSpec struct {
 	base string // a name, or a fundamental type in its usual spelling
 	// derivations lead from the base to the type, innermost first.
 	derivations []derivation
-	// certain means that the text cannot be an expression.
-	certain bool
+	// unambiguous means that the text cannot be an expression.
+	unambiguous bool
 }
 
 // derivation makes a pointer, reference, array, function or qualified type of another.
@@ -53,7 +53,7 @@ func (p *parser) typeName() *typeSpec {
 		case spec.base != "" || len(keywords) > 0:
 			more = false
 		case p.accept("struct", "class", "union", "enum", "typename"):
-			spec.certain = true
+			spec.unambiguous = true
 		case p.atName() && !t.is("sizeof", "true", "false", "nullptr", "NULL"):
 			spec.base = p.qualifiedName(inType)
 			more = p.err == nil
@@ -70,7 +70,7 @@ func (p *parser) typeName() *typeSpec {
 	}
 	spec.derivations = append(spec.derivations, p.declarator()...)
 	// An expression can look like an array or function type, but like no other derived one.
-	spec.certain = spec.certain || len(keywords) > 0 || isTypeWord(strings.TrimPrefix(spec.base, "std::")) ||
+	spec.unambiguous = spec.unambiguous || len(keywords) > 0 || isTypeWord(strings.TrimPrefix(spec.base, "std::")) ||
 		slices.ContainsFunc(spec.derivations, func(d derivation) bool {
 			return d.shape.Kind != ctype.Function && (d.shape.Kind != ctype.Array || d.shape.Len == ctype.UnknownLen)
 		})
@@ -140,9 +140,9 @@ func (p *parser) parameterTypes() derivation {
 	return function
 }
 
-// isType decides about text that may be a type or an expression. A variable wins.
+// isType reports whether ambiguous text names a type. A variable wins.
 func isType(scope Scope, spec *typeSpec) bool {
-	if spec.certain {
+	if spec.unambiguous {
 		return true
 	}
 	isCall := func(d derivation) bool { return d.shape.Kind == ctype.Function }

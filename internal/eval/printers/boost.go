@@ -16,20 +16,20 @@ func intrusiveList(o object) value.View {
 	if size, ok := root.find("size_"); ok {
 		n = size.length()
 	}
-	element := hooked(impl.at(impl.argument(0).Type, 0))
+	element := hookPayload(impl.at(impl.argument(0).Type, 0))
 	head := root.field("m_header", "header_holder_")
 	if head.has("prev_") {
-		return ring(head, "next_").linkedBack(head.offsetOf("prev_")).sequence(element, n)
+		return circularChain(head, "next_").linkedBack(head.offsetOf("prev_")).sequence(element, n)
 	}
 	const linear = 1 // among slist_impl's flags: the last node points to nothing
 	if impl.argument(2).Value&linear != 0 {
-		return line(head, "next_").sequence(element, n)
+		return linearChain(head, "next_").sequence(element, n)
 	}
-	return ring(head, "next_").sequence(element, n)
+	return circularChain(head, "next_").sequence(element, n)
 }
 
-// hooked finds the way from a hook to its element, as a list's value traits describe it.
-func hooked(traits object) payload {
+// hookPayload returns the element's type and its offset from the hook, from a list's value traits.
+func hookPayload(traits object) payload {
 	element := traits.at(traits.argument(0).Type, 0)
 	switch templateOf(traits.Type) {
 	case "boost::intrusive::bhtraits":
@@ -37,7 +37,7 @@ func hooked(traits object) payload {
 	case "boost::intrusive::mhtraits":
 		return payload{element.Type, -memberHook(element, traits)}
 	default:
-		return payload{typ: traits.decline().Type}
+		return payload{typ: traits.unknownLayout().Type}
 	}
 }
 
@@ -48,7 +48,7 @@ func baseHook(element object, nodeTraits, tag *ctype.Type) uint64 {
 			!value.SameType(base.argument(1).Type, nodeTraits) || !value.SameType(base.argument(2).Type, tag)
 	})
 	if len(hooks) != 1 {
-		return element.decline().size()
+		return element.unknownLayout().size()
 	}
 	return hooks[0].address()
 }
@@ -56,7 +56,7 @@ func baseHook(element object, nodeTraits, tag *ctype.Type) uint64 {
 // memberPointer matches the last argument of mhtraits<Task, Hook, &Task::hook>.
 var memberPointer = regexp.MustCompile(`&.*::(\w+)\)? ?>$`)
 
-// memberHook returns the offset of a member hook. It goes by the name in the traits' own
+// memberHook returns the offset of a member hook. It takes the member's name from the traits'
 // name, since gcc gives no value for an argument that points to a member.
 func memberHook(element, traits object) uint64 {
 	if match := memberPointer.FindStringSubmatch(traits.Type.Underlying().Name); match != nil {
@@ -65,5 +65,5 @@ func memberHook(element, traits object) uint64 {
 	if argument := traits.argument(2); argument.Value > 0 {
 		return uint64(argument.Value)
 	}
-	return element.decline().size()
+	return element.unknownLayout().size()
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/tlv/tlv/internal/eval/value"
 )
 
-// requireExtent checks both ends of n adjacent objects, so that a wild length is never reported.
-func (o object) requireExtent(n int64) {
+// requireReadable checks both ends of n adjacent objects, so that a garbage length is never reported.
+func (o object) requireReadable(n int64) {
 	start, inMemory := o.Address()
 	overflow, size := bits.Mul64(o.size(), uint64(n))
 	o.require(overflow == 0 && start+size >= start, "it claims %d elements", n)
@@ -26,12 +26,12 @@ func (o object) requireExtent(n int64) {
 
 // elements presents the n adjacent objects that start with first.
 func elements(first object, n int64) value.Sequence {
-	first.requireExtent(n)
+	first.requireReadable(n)
 	return value.SequenceFrom(first.Value, n)
 }
 
-// between counts the elements from one pointer up to another.
-func between(begin, end object) int64 {
+// distance counts the elements from one pointer up to another.
+func distance(begin, end object) int64 {
 	from, to, stride := begin.number(), end.number(), begin.target().stride()
 	begin.require(from <= to, "its end %#x lies before its beginning %#x", to, from)
 	begin.require((to-from)%stride == 0, "its %d bytes are no whole number of elements", to-from)
@@ -71,8 +71,8 @@ func vector(o object) value.View {
 		o = impl
 	}
 	begin := o.field("_M_start", "__begin_")
-	n := between(begin, o.field("_M_finish", "__end_"))
-	o.require(n <= between(begin, o.field("_M_end_of_storage", "__cap_", "__end_cap_")), "its %d elements exceed its capacity", n)
+	n := distance(begin, o.field("_M_finish", "__end_"))
+	o.require(n <= distance(begin, o.field("_M_end_of_storage", "__cap_", "__end_cap_")), "its %d elements exceed its capacity", n)
 	return elements(begin.target(), n)
 }
 
@@ -84,7 +84,7 @@ func bitVector(o object) value.View {
 	begin, end := impl.path("_M_start", "_M_p"), impl.field("_M_finish")
 	wordBits, rest := 8*int64(begin.target().size()), end.field("_M_offset").length()
 	o.require(rest < wordBits, "it ends at bit %d of a word", rest)
-	return bitSequence(begin.target(), between(begin, end.field("_M_p"))*wordBits+rest)
+	return bitSequence(begin.target(), distance(begin, end.field("_M_p"))*wordBits+rest)
 }
 
 func bitset(o object) value.View { return bitSequence(o, o.argument(0).Value) }
@@ -92,7 +92,7 @@ func bitset(o object) value.View { return bitSequence(o, o.argument(0).Value) }
 // bitSequence presents n bits, from the least significant of the first little-endian word.
 func bitSequence(words object, n int64) value.Sequence {
 	first := words.as(words.Env().IntType(1, false), 0)
-	first.requireExtent((n + 7) / 8)
+	first.requireReadable((n + 7) / 8)
 	return value.Indexed(n, func(i int64) (value.Value, error) {
 		b, err := first.Part(first.Type, uint64(i/8)).Uint()
 		return value.FromBool(first.Env(), b>>(i%8)&1 != 0), err
@@ -108,7 +108,7 @@ func deque(o object) value.View {
 	// libc++ has the size of a block only as a constant that compilers seldom describe.
 	perBlock := max(4096/int64(o.at(o.argument(0).Type, 0).stride()), 16)
 	start, n := o.field("__start_").length(), o.field("__size_").length()
-	o.require(start+n <= between(begin, table.field("__end_"))*perBlock, "its %d elements exceed its blocks", n)
+	o.require(start+n <= distance(begin, table.field("__end_"))*perBlock, "its %d elements exceed its blocks", n)
 	return blocks(begin, perBlock, start, n)
 }
 
@@ -117,10 +117,10 @@ func libstdcxxDeque(start, finish object) value.View {
 	if table.number() == 0 && start.unconstructed() {
 		return value.Indexed(0, nil)
 	}
-	perBlock := between(start.field("_M_first"), start.field("_M_last"))
-	skipped := between(start.field("_M_first"), start.field("_M_cur"))
-	inLast := between(finish.field("_M_first"), finish.field("_M_cur"))
-	n := between(table, finish.field("_M_node"))*perBlock + inLast - skipped
+	perBlock := distance(start.field("_M_first"), start.field("_M_last"))
+	skipped := distance(start.field("_M_first"), start.field("_M_cur"))
+	inLast := distance(finish.field("_M_first"), finish.field("_M_cur"))
+	n := distance(table, finish.field("_M_node"))*perBlock + inLast - skipped
 	start.require(skipped < perBlock && inLast < perBlock && n >= 0 && n <= maxLength, "its ends do not lie in order within its blocks")
 	return blocks(table, perBlock, skipped, n)
 }
@@ -130,9 +130,9 @@ func blocks(table object, perBlock, start, n int64) value.View {
 	if !table.ok() {
 		return nil
 	}
-	table.target().requireExtent((start + n + perBlock - 1) / perBlock)
+	table.target().requireReadable((start + n + perBlock - 1) / perBlock)
 	if table.target().Kind() != ctype.Pointer {
-		table.decline()
+		table.unknownLayout()
 	}
 	return value.Indexed(n, func(i int64) (value.Value, error) {
 		block, err := table.Index((start + i) / perBlock)

@@ -32,7 +32,7 @@ type custom struct {
 	names   *regexp.Regexp
 	present Present
 	matched map[string]bool
-	// busy lets a printer look at its own value without calling itself for ever.
+	// busy lets a printer look at its own value without endless recursion.
 	busy bool
 }
 

@@ -9,21 +9,21 @@ func list(o object) value.View {
 	impl, ok := o.find("_M_impl")
 	if !ok {
 		head := o.field("__end_")
-		links := ring(head, "__next_").linkedBack(head.offsetOf("__prev_"))
+		links := circularChain(head, "__next_").linkedBack(head.offsetOf("__prev_"))
 		return links.sequence(o.node("std::__list_node").payload(), o.field("__size_", "__size_alloc_").length())
 	}
 	head, n := impl.field("_M_node"), int64(ctype.UnknownLen)
 	if size, ok := head.find("_M_size"); ok { // the old ABI has none
 		n = size.length()
 	}
-	return ring(head, "_M_next").linkedBack(head.offsetOf("_M_prev")).sequence(impl.node("std::_List_node").payload(), n)
+	return circularChain(head, "_M_next").linkedBack(head.offsetOf("_M_prev")).sequence(impl.node("std::_List_node").payload(), n)
 }
 
 func forwardList(o object) value.View {
 	if impl, ok := o.find("_M_impl"); ok {
-		return line(impl.field("_M_head"), "_M_next").sequence(impl.node("std::_Fwd_list_node").payload(), ctype.UnknownLen)
+		return linearChain(impl.field("_M_head"), "_M_next").sequence(impl.node("std::_Fwd_list_node").payload(), ctype.UnknownLen)
 	}
-	return line(o.field("__before_begin_"), "__next_").sequence(o.node("std::__forward_list_node").payload(), ctype.UnknownLen)
+	return linearChain(o.field("__before_begin_"), "__next_").sequence(o.node("std::__forward_list_node").payload(), ctype.UnknownLen)
 }
 
 func orderedSet(o object) value.View   { return tree(o) }
@@ -35,11 +35,11 @@ func unorderedMap(o object) value.View { return pairs(hashTable(o), "first", "se
 func hashTable(o object) value.Sequence {
 	if table, ok := o.find("_M_h"); ok {
 		element := table.node("std::__detail::_Hash_node").payload()
-		return line(table.field("_M_before_begin"), "_M_nxt").sequence(element, table.field("_M_element_count").length())
+		return linearChain(table.field("_M_before_begin"), "_M_nxt").sequence(element, table.field("_M_element_count").length())
 	}
 	table := o.field("__table_")
 	element := table.node("std::__hash_node").payload()
-	return line(table.field("__first_node_", "__p1_"), "__next_").sequence(element, table.field("__size_", "__p2_").length())
+	return linearChain(table.field("__first_node_", "__p1_"), "__next_").sequence(element, table.field("__size_", "__p2_").length())
 }
 
 func tree(o object) value.Sequence {
@@ -54,15 +54,15 @@ func tree(o object) value.Sequence {
 		root = head.field("__left_")
 	}
 	links := treeLinks{
-		probe: o.probe,
-		left:  node.offsetOf("_M_left", "__left_"), right: node.offsetOf("_M_right", "__right_"), parent: node.offsetOf("_M_parent", "__parent_"),
+		checker: o.checker,
+		left:    node.offsetOf("_M_left", "__left_"), right: node.offsetOf("_M_right", "__right_"), parent: node.offsetOf("_M_parent", "__parent_"),
 	}
 	top, above, n := root.number(), head.address(), size.length()
 	o.require((n == 0) == (top == 0), "its size %d contradicts its root", n)
 	inOrder := func(yield func(uint64, error) bool) {
 		walk := links
 		if n > longWalk {
-			walk.probe = o.cached()
+			walk.checker = o.cached()
 		}
 		walk.visit(top, above, 0, yield)
 	}
@@ -71,7 +71,7 @@ func tree(o object) value.Sequence {
 
 // treeLinks holds the offsets of the links in a binary tree's node.
 type treeLinks struct {
-	*probe
+	*checker
 	left, right, parent uint64
 }
 
@@ -92,7 +92,7 @@ func (t treeLinks) visit(node, parent uint64, depth int, yield func(uint64, erro
 }
 
 func (t treeLinks) children(node, parent uint64, depth int) (left, right uint64, err error) {
-	if err := t.pointsTo(node, t.parent, parent); err != nil {
+	if err := t.checkBackLink(node, t.parent, parent); err != nil {
 		return 0, 0, err
 	}
 	left, err = t.link(node + t.left)

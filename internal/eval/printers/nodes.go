@@ -13,7 +13,7 @@ type nodes = iter.Seq2[uint64, error]
 
 // A chain is nodes that each point to the next.
 type chain struct {
-	*probe
+	*checker
 	first uint64
 	end   uint64 // what the last node points to: the list's own head, or null
 	next  uint64 // the offset of the link in a node
@@ -22,9 +22,9 @@ type chain struct {
 	doubly bool
 }
 
-// ring returns the chain that starts and ends at a head within the container.
-func ring(head object, next ...string) chain {
-	c := chain{probe: head.probe, first: head.field(next...).number(), end: head.address(), next: head.offsetOf(next...)}
+// circularChain returns the chain that starts and ends at a head within the container.
+func circularChain(head object, next ...string) chain {
+	c := chain{checker: head.checker, first: head.field(next...).number(), end: head.address(), next: head.offsetOf(next...)}
 	if c.first == 0 && head.unconstructed() {
 		c.first = c.end
 	}
@@ -32,9 +32,9 @@ func ring(head object, next ...string) chain {
 	return c
 }
 
-// line returns the chain that starts at a head and ends in null.
-func line(head object, next ...string) chain {
-	return chain{probe: head.probe, first: head.field(next...).number(), next: head.at(head.Type, 0).offsetOf(next...)}
+// linearChain returns the chain that starts at a head and ends in null.
+func linearChain(head object, next ...string) chain {
+	return chain{checker: head.checker, first: head.field(next...).number(), next: head.at(head.Type, 0).offsetOf(next...)}
 }
 
 // linkedBack makes the chain check that each node points to the one before.
@@ -50,14 +50,14 @@ func (c chain) nodes(yield func(uint64, error) bool) {
 	seen := map[uint64]bool{}
 	for count, previous, node := 0, c.end, c.first; node != c.end; count++ {
 		if count == longWalk {
-			c.probe = c.cached()
+			c.checker = c.cached()
 		}
 		next, err := c.link(node + c.next)
 		if err == nil && seen[node] {
 			err = c.damaged("its links form a loop at %#x", node)
 		}
 		if err == nil && c.doubly {
-			err = c.pointsTo(node, c.back, previous)
+			err = c.checkBackLink(node, c.back, previous)
 		}
 		if !yield(node, err) || err != nil {
 			return
@@ -69,14 +69,14 @@ func (c chain) nodes(yield func(uint64, error) bool) {
 	}
 }
 
-// longWalk is the number of nodes from which reading whole blocks of memory pays.
+// longWalk is the number of nodes after which reading whole blocks of memory is faster.
 const longWalk = 64
 
-// cached returns a probe for the links of one walk, during which the target stands still.
-func (p *probe) cached() *probe { return &probe{whole: p.whole.Cached()} }
+// cached returns a checker that caches memory. It is for one walk, during which the target is stopped.
+func (p *checker) cached() *checker { return &checker{whole: p.whole.Cached()} }
 
-// pointsTo checks that a node links back to the one that led to it.
-func (p *probe) pointsTo(node, offset, want uint64) error {
+// checkBackLink checks that a node links back to the one that led to it.
+func (p *checker) checkBackLink(node, offset, want uint64) error {
 	got, err := p.link(node + offset)
 	if err == nil && got != want {
 		return p.damaged("the node at %#x is reached from %#x, but links back to %#x", node, want, got)
@@ -97,7 +97,7 @@ type payload struct {
 }
 
 // counted presents the elements of nodes, of which there must be n unless that is ctype.UnknownLen.
-func (p *probe) counted(all nodes, element payload, n int64) value.Sequence {
+func (p *checker) counted(all nodes, element payload, n int64) value.Sequence {
 	return value.Sequence{Len: n, All: func(yield func(value.Value, error) bool) {
 		count := int64(0)
 		for node, err := range all {
@@ -133,9 +133,9 @@ func pairs(sequence value.Sequence, key, mapped string) value.Map {
 	}}
 }
 
-// node returns a specimen, at address 0, of a standard container's node. The links point
+// node returns a dummy object, at address 0, of a standard container's node type. The links point
 // only to a base of that type, but the container holds an allocator that has it as an
-// argument, which spares a search of all the debug information.
+// argument, which avoids a search of all the debug information.
 func (o object) node(template string) object {
 	pending := []*ctype.Type{o.Type}
 	for i := 0; i < min(len(pending), maxParts) && o.ok(); i++ {
@@ -156,10 +156,10 @@ func (o object) node(template string) object {
 			pending = append(pending, field.Type)
 		}
 	}
-	return o.decline()
+	return o.unknownLayout()
 }
 
-// payload finds the element in a specimen of a node.
+// payload finds the element in a dummy node.
 func (o object) payload() payload {
 	if storage, ok := o.find("_M_storage"); ok {
 		return payload{storage.argument(0).Type, storage.address()}

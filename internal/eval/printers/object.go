@@ -13,50 +13,50 @@ import (
 // maxLength is more elements than any machine's memory holds.
 const maxLength = 1 << 44
 
-// A probe remembers the first trouble met in presenting one value. After that every step
-// gives a harmless placeholder, so presenters need no error checks of their own.
-type probe struct {
+// A checker records the first error in printing one value. After that every step
+// gives a harmless placeholder, so printers need no error checks of their own.
+type checker struct {
 	whole   value.Value
-	unknown bool  // the layout is not one that the presenter knows
+	unknown bool  // the layout is not one that the printer knows
 	damage  error // the contents cannot be read, or contradict each other
 }
 
 // An object is the value being presented, or something reached from it.
 type object struct {
 	value.Value
-	*probe
+	*checker
 }
 
-func examine(v value.Value) object { return object{v, &probe{whole: v}} }
+func newObject(v value.Value) object { return object{v, &checker{whole: v}} }
 
-func (p *probe) ok() bool { return !p.unknown && p.damage == nil }
+func (p *checker) ok() bool { return !p.unknown && p.damage == nil }
 
-// decline gives up on the layout, and returns a placeholder.
-func (p *probe) decline() object {
+// unknownLayout marks the layout as unknown, and returns a placeholder.
+func (p *checker) unknownLayout() object {
 	p.unknown = p.damage == nil
 	return object{value.FromBytes(p.whole.Env(), &ctype.Type{Kind: ctype.Void}, nil), p}
 }
 
-func (p *probe) fail(err error) {
+func (p *checker) fail(err error) {
 	if p.ok() {
 		p.damage = err
 	}
 }
 
 // require records damage unless an invariant holds.
-func (p *probe) require(holds bool, format string, args ...any) {
+func (p *checker) require(holds bool, format string, args ...any) {
 	if !holds {
 		p.fail(p.damaged(format, args...))
 	}
 }
 
-func (p *probe) damaged(format string, args ...any) error {
+func (p *checker) damaged(format string, args ...any) error {
 	return fault.Unreadable.Errorf("this %s is damaged or being changed: %w; `print -raw` shows its fields",
 		templateOf(p.whole.Type), fmt.Errorf(format, args...))
 }
 
-// unconstructed reports whether zeros are to be expected, even where a sound object has none.
-func (p *probe) unconstructed() bool { return p.whole.Note == value.NotConstructed }
+// unconstructed reports whether zeros are to be expected, even where a valid object has none.
+func (p *checker) unconstructed() bool { return p.whole.Note == value.NotConstructed }
 
 // find returns the first of the named members that the object has.
 func (o object) find(names ...string) (object, bool) {
@@ -71,7 +71,7 @@ func (o object) find(names ...string) (object, bool) {
 		if err != nil {
 			continue
 		}
-		found := object{member, o.probe}
+		found := object{member, o.checker}
 		// Before version 20, libc++ keeps a member as the first of a pair with its allocator.
 		if templateOf(member.Type) == "std::__compressed_pair" {
 			return found.base(0).field("__value_"), true
@@ -91,7 +91,7 @@ func (o object) field(names ...string) object {
 	if member, found := o.find(names...); found {
 		return member
 	}
-	return o.decline()
+	return o.unknownLayout()
 }
 
 // path follows a chain of members.
@@ -108,7 +108,7 @@ func (o object) definition() *ctype.Definition {
 			return def
 		}
 	}
-	o.decline()
+	o.unknownLayout()
 	return &ctype.Definition{}
 }
 
@@ -116,7 +116,7 @@ func (o object) base(i int) object {
 	if bases := o.definition().Bases; i < len(bases) && bases[i].Locate == nil {
 		return o.as(bases[i].Type, bases[i].Offset)
 	}
-	return o.decline()
+	return o.unknownLayout()
 }
 
 // argument returns a template argument of the object's class.
@@ -124,21 +124,21 @@ func (o object) argument(i int) ctype.Argument {
 	if arguments := o.definition().Arguments; i < len(arguments) {
 		return arguments[i]
 	}
-	return ctype.Argument{Type: o.decline().Type}
+	return ctype.Argument{Type: o.unknownLayout().Type}
 }
 
 // as returns the part at an offset, as an object of type t.
-func (o object) as(t *ctype.Type, offset uint64) object { return object{o.Part(t, offset), o.probe} }
+func (o object) as(t *ctype.Type, offset uint64) object { return object{o.Part(t, offset), o.checker} }
 
 // at returns the object of type t at an address.
 func (o object) at(t *ctype.Type, address uint64) object {
-	return object{value.At(o.Env(), t, address), o.probe}
+	return object{value.At(o.Env(), t, address), o.checker}
 }
 
 // number reads an integer or a pointer.
 func (o object) number() uint64 {
 	if !o.ok() || !value.IsInteger(o.Type) && o.Kind() != ctype.Pointer {
-		o.decline()
+		o.unknownLayout()
 		return 0
 	}
 	n, err := o.Uint()
@@ -158,7 +158,7 @@ func (o object) length() int64 {
 // pointee returns the type that the object, a plain pointer, points to.
 func (o object) pointee() *ctype.Type {
 	if o.Kind() != ctype.Pointer {
-		return o.decline().Type
+		return o.unknownLayout().Type
 	}
 	return o.Type.Underlying().Elem
 }
@@ -170,7 +170,7 @@ func (o object) target() object { return o.at(o.pointee(), o.number()) }
 func (o object) address() uint64 {
 	address, inMemory := o.Address()
 	if !inMemory {
-		o.decline()
+		o.unknownLayout()
 	}
 	return address
 }
@@ -189,8 +189,8 @@ func (o object) stride() uint64 { return max(o.size(), 1) }
 // offsetOf returns the place of a member in the object.
 func (o object) offsetOf(names ...string) uint64 { return o.field(names...).address() - o.address() }
 
-// link reads the pointer at an address. It serves walks, which outlive the presenter.
-func (p *probe) link(address uint64) (uint64, error) {
+// link reads the pointer at an address. It serves walks, which run after the printer has returned.
+func (p *checker) link(address uint64) (uint64, error) {
 	var word [8]byte
 	env := p.whole.Env()
 	if err := env.Memory.ReadMemory(address, word[:env.Arch.PointerSize]); err != nil {

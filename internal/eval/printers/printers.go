@@ -1,9 +1,9 @@
 // Package printers presents the types of the C++ and Rust standard libraries, and Boost's
-// intrusive lists, as people think of them.
+// intrusive lists, by their contents in place of their fields.
 //
-// A presenter finds its way by the names of members, so offsets and element types come from
-// the debug information. It declines a layout that it does not know, and checks the
-// invariants of one that it does, so that damage ends in a message.
+// A printer finds members by name, so offsets and element types come from
+// the debug information. It skips a layout that it does not know, and checks the
+// invariants of one that it does, so that a corrupt object gives an error.
 package printers
 
 import (
@@ -13,25 +13,25 @@ import (
 	"github.com/tlv/tlv/internal/eval/value"
 )
 
-// A presenter returns an object's view. Its result counts only if the object's probe met no trouble.
-type presenter func(object) value.View
+// A printer returns an object's view. Its result is used only if the object's checker has no error.
+type printer func(object) value.View
 
 // Builtin returns the printers that every session starts with.
 func Builtin() []value.Printer { return []value.Printer{present} }
 
 func present(v value.Value) (value.View, bool) {
 	t := v.Type.Underlying()
-	var chosen presenter
+	var chosen printer
 	switch {
 	case t.Rust:
-		chosen = rustPresenter(t)
+		chosen = rustPrinter(t)
 	case t.Kind == ctype.Struct:
 		chosen = cxxPrinters[templateOf(t)]
 	}
 	if chosen == nil {
 		return nil, false
 	}
-	o := examine(v)
+	o := newObject(v)
 	view := chosen(o)
 	if o.damage != nil {
 		return value.Damaged{Err: o.damage}, true
@@ -50,7 +50,7 @@ func templateOf(t *ctype.Type) string {
 }
 
 // cxxPrinters is indexed by the name of a template.
-var cxxPrinters = map[string]presenter{
+var cxxPrinters = map[string]printer{
 	"std::basic_string":       basicString,
 	"std::basic_string_view":  stringView,
 	"std::array":              array,
@@ -58,9 +58,9 @@ var cxxPrinters = map[string]presenter{
 	"std::vector":             vector,
 	"std::bitset":             bitset,
 	"std::deque":              deque,
-	"std::queue":              wrapping("c"),
-	"std::stack":              wrapping("c"),
-	"std::priority_queue":     wrapping("c"),
+	"std::queue":              wrapperOf("c"),
+	"std::stack":              wrapperOf("c"),
+	"std::priority_queue":     wrapperOf("c"),
 	"std::list":               list,
 	"std::forward_list":       forwardList,
 	"std::set":                orderedSet,
@@ -75,7 +75,7 @@ var cxxPrinters = map[string]presenter{
 	"std::optional":           optional,
 	"std::variant":            variant,
 	"std::atomic":             atomic,
-	"std::chrono::duration":   wrapping("__r", "__rep_"),
+	"std::chrono::duration":   wrapperOf("__r", "__rep_"),
 	"std::reference_wrapper":  referenceWrapper,
 	"std::unique_ptr":         uniquePointer,
 	"std::shared_ptr":         sharedPointer,
@@ -84,7 +84,7 @@ var cxxPrinters = map[string]presenter{
 	"boost::intrusive::slist": intrusiveList,
 }
 
-// wrapping presents an object as the first of the named members that it has.
-func wrapping(names ...string) presenter {
+// wrapperOf presents an object as the first of the named members that it has.
+func wrapperOf(names ...string) printer {
 	return func(o object) value.View { return value.Wrapper{Held: o.field(names...).Value} }
 }

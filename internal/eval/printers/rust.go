@@ -7,7 +7,7 @@ import (
 	"github.com/tlv/tlv/internal/eval/value"
 )
 
-func rustPresenter(t *ctype.Type) presenter {
+func rustPrinter(t *ctype.Type) printer {
 	if t.Kind == ctype.Pointer && strings.HasPrefix(t.Name, "&") {
 		return func(o object) value.View { return value.Wrapper{Held: o.target().Value, PointerLike: true} }
 	}
@@ -18,15 +18,15 @@ func rustPresenter(t *ctype.Type) presenter {
 	case "core::option::Option":
 		return option
 	case "core::cell::Cell", "core::cell::RefCell", "core::cell::UnsafeCell", "core::mem::manually_drop::ManuallyDrop":
-		return wrapping("value")
+		return wrapperOf("value")
 	case "core::cell::once::OnceCell":
-		return wrapping("inner")
+		return wrapperOf("inner")
 	case "core::mem::maybe_dangling::MaybeDangling", "core::pin::Pin", "core::ptr::non_null::NonNull":
-		return wrapping("__0", "pointer", "__pointer")
+		return wrapperOf("__0", "pointer", "__pointer")
 	case "std::sync::poison::mutex::Mutex", "std::sync::poison::rwlock::RwLock", "std::sync::mutex::Mutex", "std::sync::rwlock::RwLock":
-		return wrapping("data")
+		return wrapperOf("data")
 	case "alloc::rc::Rc", "alloc::sync::Arc":
-		return counted
+		return refCounted
 	case "alloc::string::String":
 		return func(o object) value.View { return text(vecItems(o.field("vec"))) }
 	case "alloc::vec::Vec":
@@ -86,14 +86,14 @@ func slice(pointer string, first object, n int64) value.View {
 // variant returns the name and the fields of the case that an enum holds.
 func (o object) variant() (string, object) {
 	if o.definition().Variants == nil {
-		return "", o.decline()
+		return "", o.unknownLayout()
 	}
 	members, err := o.Members()
 	if err != nil {
 		o.fail(err)
-		return "", o.decline()
+		return "", o.unknownLayout()
 	}
-	return members[0].Name, object{members[0].Value, o.probe}
+	return members[0].Name, object{members[0].Value, o.checker}
 }
 
 // record presents a struct's fields, without the underscores before those of a tuple.
@@ -128,8 +128,8 @@ func rustAtomic(o object) value.View {
 	return value.Wrapper{Held: held.Value}
 }
 
-// counted presents an Rc or Arc as a pointer to the value behind its counts.
-func counted(o object) value.View {
+// refCounted presents an Rc or Arc as a pointer to the value behind its counts.
+func refCounted(o object) value.View {
 	pointer := o.path("ptr", "pointer")
 	if data, fat := pointer.find("data_ptr"); fat {
 		return slice(o.Type.Underlying().Name, data.target().field("value", "data"), pointer.field("length").length())

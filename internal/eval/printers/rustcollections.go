@@ -4,7 +4,7 @@ import (
 	"github.com/tlv/tlv/internal/eval/value"
 )
 
-// scalar reads the number or pointer within the layers that say what values it may take.
+// scalar reads the number or pointer inside wrappers such as NonNull and Unique.
 func (o object) scalar() uint64 {
 	for range maxParts {
 		inner, ok := o.find("pointer", "__0")
@@ -41,7 +41,7 @@ func vecDeque(o object) value.View {
 	head, n, size := o.field("head").scalar(), o.field("len").length(), first.size()
 	o.require(uint64(n) <= capacity && (head <= capacity || size == 0) && capacity <= maxLength,
 		"its head %d and length %d do not fit its capacity %d", head, n, capacity)
-	first.requireExtent(int64(capacity))
+	first.requireReadable(int64(capacity))
 	return value.Indexed(n, func(i int64) (value.Value, error) {
 		return first.Part(first.Type, (head+uint64(i))%capacity*size), nil
 	})
@@ -54,7 +54,7 @@ func swissTable(o object) value.Sequence {
 	control := o.at(o.Env().IntType(1, false), table.field("ctrl").scalar())
 	buckets, n := table.field("bucket_mask").length()+1, table.field("items").length()
 	o.require(buckets&(buckets-1) == 0 && n <= buckets, "it claims %d items in %d buckets", n, buckets)
-	control.requireExtent(buckets)
+	control.requireReadable(buckets)
 	element := o.at(o.argument(0).Type, 0)
 	end, size := control.address(), element.size()
 	full := func(yield func(uint64, error) bool) {

@@ -13,7 +13,7 @@ func AsDeclared(storage value.Value) value.Value {
 	if !lazy && template != "std::sys::thread_local::native::eager::Storage" {
 		return storage
 	}
-	o := examine(storage)
+	o := newObject(storage)
 	declared := o.argument(0).Type
 	state, held := storageState(o)
 	switch {
@@ -21,7 +21,7 @@ func AsDeclared(storage value.Value) value.Value {
 		return storage
 	case o.damage != nil:
 		return value.Unavailable(o.Env(), declared, o.damage)
-	case o.Env().Unborn && held.Type != storage.Type:
+	case o.Env().AssumeInitialized && held.Type != storage.Type:
 		return held.Part(declared, 0)
 	case state == "Destroyed":
 		return value.Absent(o.Env(), declared, value.Destroyed, "dropped",

@@ -5,16 +5,16 @@ import "github.com/tlv/tlv/internal/eval/value"
 // text presents the n characters that start with first.
 func text(first object, n int64) value.View {
 	if !value.IsInteger(first.Type) {
-		first.decline()
+		first.unknownLayout()
 	}
-	first.requireExtent(n)
+	first.requireReadable(n)
 	return value.TextFrom(first.Value, n)
 }
 
-// boundedText is text for a string that has room for at most capacity characters, and a NUL.
-func boundedText(first object, n int64, capacity uint64) value.View {
+// terminatedText is text for a string that has room for at most capacity characters, and a NUL.
+func terminatedText(first object, n int64, capacity uint64) value.View {
 	first.require(uint64(n) <= capacity, "its length %d exceeds its capacity %d", n, capacity)
-	first.requireExtent(n + 1)
+	first.requireReadable(n + 1)
 	first.require(first.as(first.Type, uint64(n)*first.size()).number() == 0, "no NUL follows its %d characters", n)
 	return value.TextFrom(first.Value, n)
 }
@@ -23,11 +23,11 @@ func boundedText(first object, n int64, capacity uint64) value.View {
 func inlineText(buffer object, n int64) value.View {
 	characters, err := buffer.Deref()
 	if err != nil {
-		buffer.decline()
+		buffer.unknownLayout()
 		return nil
 	}
-	first := object{characters, buffer.probe}
-	return boundedText(first, n, buffer.size()/first.stride()-1)
+	first := object{characters, buffer.checker}
+	return terminatedText(first, n, buffer.size()/first.stride()-1)
 }
 
 func stringView(o object) value.View {
@@ -46,21 +46,21 @@ func basicString(o object) value.View {
 	}
 	buffer, ok := o.find("_M_local_buf")
 	if !ok {
-		return sharedString(first)
+		return cowString(first)
 	}
 	n := o.field("_M_string_length").length()
 	if address, _ := buffer.Address(); address == first.address() {
 		return inlineText(buffer, n)
 	}
-	return boundedText(first, n, o.field("_M_allocated_capacity").number())
+	return terminatedText(first, n, o.field("_M_allocated_capacity").number())
 }
 
-// sharedString presents a string of libstdc++'s old ABI. Three words come before its
+// cowString presents a string of libstdc++'s old ABI. Three words come before its
 // characters: length, capacity and reference count. Compilers seldom describe them.
-func sharedString(first object) value.View {
+func cowString(first object) value.View {
 	word := first.Env().SizeType()
 	header := first.at(word, first.address()-3*word.Size)
-	return boundedText(first, header.length(), header.as(word, word.Size).number())
+	return terminatedText(first, header.length(), header.as(word, word.Size).number())
 }
 
 func libcxxString(rep object) value.View {
@@ -73,5 +73,5 @@ func libcxxString(rep object) value.View {
 	if long.at(long.Type, 0).offsetOf("__data_") != 0 {
 		capacity *= 2
 	}
-	return boundedText(long.field("__data_").target(), long.field("__size_").length(), capacity)
+	return terminatedText(long.field("__data_").target(), long.field("__size_").length(), capacity)
 }

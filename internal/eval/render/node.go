@@ -62,7 +62,7 @@ func (n *Node) Number() (*big.Rat, bool) {
 	return exact, true
 }
 
-// Cut tells of a part of a value that a limit cut short.
+// Cut describes a part of a value that a limit truncated.
 type Cut struct {
 	Path   string `json:"path"`             // such as ".queues[2].name"; empty for the value itself
 	Shown  int64  `json:"shown"`            // elements, fields or characters
@@ -89,7 +89,7 @@ func (n *Node) appendCuts(cuts []Cut, path string) []Cut {
 
 func (n *Node) shown() int64 { return n.units + int64(len(n.Children)) }
 
-// step spells the way from n to a child, as an expression would.
+// step returns the expression suffix that leads from n to a child.
 func (n *Node) step(i int) string {
 	switch child := n.Children[i]; {
 	case n.Kind == Struct:

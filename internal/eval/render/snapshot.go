@@ -144,7 +144,7 @@ func (r *reader) plain(v value.Value, depth int) *Node {
 	case r.isString(u):
 		return r.cString(v)
 	case u.Kind == ctype.Array:
-		if u.Len == ctype.UnknownLen { // no element is read that could tell of it
+		if u.Len == ctype.UnknownLen { // no element will be read, so check for this here
 			if _, err := v.AddressOf(); err != nil && fault.CodeOf(err) == fault.OptimizedOut {
 				return failed(err)
 			}

@@ -22,7 +22,7 @@ type subobject struct {
 }
 
 // walk calls visit for t and, wherever visit returns true, for the subobjects within.
-// It carries on past a class that has no definition, and then returns that error.
+// It continues past a class that has no definition, and then returns that error.
 func walk(t *ctype.Type, visit func(subobject) bool) error {
 	var failure error
 	pending := []subobject{{class: t}}

@@ -61,7 +61,7 @@ func (e *unknownMember) Error() string {
 	}
 }
 
-// Similar reports whether two names differ only by case, an affix, or one slip of the hand.
+// Similar reports whether two names differ only by case, an affix, or one typo.
 func Similar(a, b string) bool {
 	a, b = strings.ToLower(strings.Trim(a, "_")), strings.ToLower(strings.Trim(b, "_"))
 	if min(len(a), len(b)) < 3 {

@@ -5,10 +5,10 @@ import (
 	"github.com/tlv/tlv/internal/base/fault"
 )
 
-// behindNull refuses to be read, since address 0 can be: all of WebAssembly's memory is.
-var behindNull = &held{err: fault.Unreadable.Errorf("cannot read through a null pointer")}
+// nullTarget fails every read. The read itself might succeed, since address 0 is mapped in WebAssembly.
+var nullTarget = &held{err: fault.Unreadable.Errorf("cannot read through a null pointer")}
 
-// ImplicitPointer returns a pointer or reference of type t that the compiler did away with,
+// ImplicitPointer returns a pointer or reference of type t that the compiler optimized out,
 // though what it pointed to is known.
 func ImplicitPointer(t *ctype.Type, target Value) Value {
 	err := fault.OptimizedOut.Errorf("the pointer is optimised out, but * or -> shows what it points to")
@@ -21,7 +21,7 @@ func (v Value) Referent() (Value, error) {
 		return v, nil
 	}
 	target, err := v.Deref()
-	// A reference is the variable itself to its user, so what is said of it still holds.
+	// A reference is the variable itself to its user, so it keeps the note.
 	target.Note = v.Note
 	return target, err
 }
@@ -37,7 +37,7 @@ func (v Value) Deref() (Value, error) {
 		data, err := v.Bytes()
 		target := At(v.env, u.Elem, word(data))
 		if target.addr == 0 {
-			target.held = behindNull
+			target.held = nullTarget
 		}
 		return target, err
 	case ctype.Array:

@@ -28,8 +28,8 @@ type Env struct {
 	Printers []Printer
 	// Check returns an error once the user interrupts.
 	Check func() error
-	// Unborn makes a variable that is yet to be initialised stand for the place it will have.
-	Unborn bool
+	// AssumeInitialized gives the storage of a Rust thread-local even before it is initialized, for watchpoints.
+	AssumeInitialized bool
 }
 
 // Interrupted returns an error once the user has interrupted the command.
@@ -42,7 +42,7 @@ func (e *Env) Interrupted() error {
 
 // Notes that values can carry.
 const (
-	NotConstructed = "not-constructed" // the thread has not run the variable's initialiser
+	NotConstructed = "not-constructed" // the thread has not run the variable's initializer
 	Destroyed      = "destroyed"       // the thread is ending, and has run the variable's destructor
 	NoDebugInfo    = "no-debug-info"   // the type is a guess from the symbol's size
 )
@@ -83,7 +83,7 @@ func FromBytes(env *Env, t *ctype.Type, data []byte) Value {
 	return FromPieces(env, t, data, nil)
 }
 
-// FromPieces is FromBytes for a value that is partly optimised out: the bits set in
+// FromPieces is FromBytes for a value that is partly optimized out: the bits set in
 // missing, and everything past the end of data, cannot be read.
 func FromPieces(env *Env, t *ctype.Type, data, missing []byte) Value {
 	return Value{Type: t, env: env, held: &held{data: data, missing: missing}}
@@ -100,7 +100,7 @@ func (v Value) Env() *Env { return v.env }
 // Kind returns the kind of the value's type, through any aliases.
 func (v Value) Kind() ctype.Kind { return v.Type.Underlying().Kind }
 
-// Address returns where the value is. Bitfields and computed values are nowhere.
+// Address returns where the value is. Bitfields and computed values have no address.
 func (v Value) Address() (uint64, bool) { return v.addr, v.inMemory && v.bitSize == 0 }
 
 // BitSize returns the width of a bitfield, and 0 for any other value.

@@ -7,11 +7,11 @@ import (
 	"github.com/tlv/tlv/internal/base/fault"
 )
 
-// Printer presents the values of the types that it knows. It declines any other type, and
+// Printer presents the values of the types that it knows. It returns false for any other type, and
 // any layout that it does not understand; such a value shows its raw fields.
 type Printer func(Value) (View, bool)
 
-// View is a value as people think of it: a Text, Sequence, Map, Wrapper, SmartPointer,
+// View is a value's logical contents: a Text, Sequence, Map, Wrapper, SmartPointer,
 // Record or Damaged, each held by value.
 type View interface{ view() }
 

@@ -55,7 +55,7 @@ func Main(version string, args []string) int {
 	root.SetArgs(args)
 	err := root.Execute()
 	if a.stdout.err != nil && !errors.Is(a.stdout.err, syscall.EPIPE) {
-		complain(a.stdout.err)
+		printError(a.stdout.err)
 	}
 	switch {
 	case err == nil && a.stdout.err == nil:
@@ -63,12 +63,12 @@ func Main(version string, args []string) int {
 	case err == nil || errors.Is(err, errFailed):
 		return statusFailed
 	default:
-		complain(err)
+		printError(err)
 		return statusUnusable
 	}
 }
 
-func complain(err error) {
+func printError(err error) {
 	view.NewPage(os.Stdout, os.Stderr).Errorf("tlv: %s", view.ErrorOf(err).Message)
 }
 

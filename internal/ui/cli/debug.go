@@ -91,7 +91,7 @@ func (a *app) debug(open func() (*session.Session, error)) error {
 	})
 }
 
-// withSession opens a target for use, and lets go of it however tlv ends.
+// withSession opens a target for use, and closes it however tlv ends.
 func (a *app) withSession(open func() (*session.Session, error), use func(*session.Session, *guard) error) (err error) {
 	guard := newGuard(a.Monitor)
 	defer func() { err = errors.Join(err, guard.close()) }()

@@ -24,7 +24,7 @@ var fatalSignals = []os.Signal{
 }
 
 // A guard turns Ctrl-C into the end of the running command, and makes sure that any other
-// signal ends tlv only after the target has been let go with its breakpoints removed.
+// signal ends tlv only after the target has been detached with its breakpoints removed.
 type guard struct {
 	monitor *monitor.Monitor
 	busy    chan struct{} // holds a token while the target is in use
@@ -33,7 +33,7 @@ type guard struct {
 	cancel      context.CancelFunc // of the running command
 	interactive bool
 	closers     []func() error
-	ending      syscall.Signal // that has come to end tlv, or 0
+	ending      syscall.Signal // the signal that is ending tlv, or 0
 	close       func() error
 }
 
@@ -48,7 +48,7 @@ func newGuard(mon *monitor.Monitor) *guard {
 		// The command that the signal cut short may get here first.
 		if g.ending != 0 {
 			if err != nil {
-				complain(err)
+				printError(err)
 			}
 			os.Exit(128 + int(g.ending))
 		}
@@ -56,7 +56,7 @@ func newGuard(mon *monitor.Monitor) *guard {
 	})
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, append(fatalSignals, os.Interrupt)...)
-	// With this, a closed pipe is an error from Write, and not a sudden end.
+	// With this, a closed pipe is an error from Write, and does not kill tlv.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go g.watch(signals)
 	return g
@@ -92,11 +92,11 @@ func (g *guard) run(work func(context.Context)) {
 	work(ctx)
 }
 
-// exitOnFault explains the one fault that is no bug in tlv: that of a mapped file which shrank.
+// exitOnFault explains the one fault that is not a bug in tlv: a read from a mapped file that has been truncated.
 func (g *guard) exitOnFault() {
 	cause := recover()
 	if _, isFault := cause.(interface{ Addr() uintptr }); isFault {
-		complain(errors.Join(errors.New("a file was truncated while tlv had it open; run tlv again"), g.close()))
+		printError(errors.Join(errors.New("a file was truncated while tlv had it open; run tlv again"), g.close()))
 		os.Exit(statusFailed)
 	}
 	if cause != nil {

@@ -28,7 +28,7 @@ func (a *app) output() view.Output {
 func (a *app) page() *view.Page {
 	page := view.NewPage(a.stdout, os.Stderr)
 	if isTerminal(os.Stdout) {
-		page.Colour = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+		page.Color = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 		page.Width = func() int {
 			width, _, _ := term.GetSize(int(os.Stdout.Fd())) // 0, for no limit, if it fails
 			return width

@@ -97,7 +97,7 @@ func (a *app) top(ctx context.Context, s *session.Session, expressions []string,
 	loop.Stopped = func() bool { return a.stdout.err != nil }
 	if !a.json && flags.count == 0 && isTerminal(os.Stdin) && isTerminal(os.Stdout) {
 		loop.OpenScreen = func() (*top.Screen, error) {
-			screen, err := top.NewScreen(os.Stdin, os.Stdout, a.page().Colour)
+			screen, err := top.NewScreen(os.Stdin, os.Stdout, a.page().Color)
 			if err == nil {
 				guard.onClose(screen.Close)
 			}
@@ -107,7 +107,7 @@ func (a *app) top(ctx context.Context, s *session.Session, expressions []string,
 		a.Monitor.Warnf("%s", top.Caveat)
 	}
 	if err := loop.Run(ctx); err != nil && fault.CodeOf(err) != fault.Interrupted {
-		complain(err)
+		printError(err)
 		return errFailed
 	}
 	return nil

@@ -12,8 +12,8 @@ import (
 
 var identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
-// Misuse returns the error for arguments that fit none of the command's forms.
-func (c *Call) Misuse() error {
+// UsageError returns the error for arguments that fit none of the command's forms.
+func (c *Call) UsageError() error {
 	return fault.Syntax.Errorf("usage: %s", strings.ReplaceAll(c.Command.Usage, "\n", " | "))
 }
 

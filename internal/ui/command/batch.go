@@ -9,7 +9,7 @@ import (
 	"github.com/tlv/tlv/internal/debugger/snapshot"
 )
 
-// Outcome is what came of some lines.
+// Outcome is the result of running some lines.
 type Outcome struct {
 	Err  error // the first failure, which has been shown
 	Exit bool  // the session is over

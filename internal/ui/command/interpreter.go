@@ -21,7 +21,7 @@ import (
 // maxNesting bounds commands that run commands: files, aliases and scripts.
 const maxNesting = 32
 
-// ErrExit ends the session. It is no failure.
+// ErrExit ends the session. It is not a failure.
 var ErrExit = errors.New("exit")
 
 // Interpreter runs lines of commands against a session.
@@ -138,7 +138,7 @@ func (c *Call) run() error {
 		return err
 	}
 	if c.Command.NoArgs && c.Args != "" {
-		return c.Misuse()
+		return c.UsageError()
 	}
 	if !c.Chosen {
 		c.Threads = []backend.Thread{c.Session.Selected()}

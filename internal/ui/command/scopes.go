@@ -47,8 +47,8 @@ func (c *Call) Title(scope *session.Scope) string {
 	return "T" + view.DescribeThread(scope.Thread)[1:] + ":"
 }
 
-// EachDespiteErrors is like EachScope, but one thread's failure does not hide the others.
-func (c *Call) EachDespiteErrors(visit func(*session.Scope) error) error {
+// EachScopeKeepGoing is like EachScope, but one thread's failure does not hide the others.
+func (c *Call) EachScopeKeepGoing(visit func(*session.Scope) error) error {
 	var result error
 	err := c.EachScope(func(scope *session.Scope) error {
 		err := visit(scope)
@@ -80,7 +80,7 @@ func (f threadFailure) Text(p *view.Page) {
 // EachAddress is like EachScope for a command whose arguments are one address expression.
 func (c *Call) EachAddress(visit func(scope *session.Scope, address uint64) error) error {
 	if c.Args == "" {
-		return c.Misuse()
+		return c.UsageError()
 	}
 	e, err := expr.Parse(c.Args)
 	if err != nil {

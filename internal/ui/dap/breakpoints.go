@@ -26,45 +26,45 @@ const (
 	onData
 )
 
-// A wish is a breakpoint as the editor asks for it.
-type wish struct {
+// A breakpointSpec is a breakpoint as the editor asks for it.
+type breakpointSpec struct {
 	location, condition, hitCondition, logMessage string
 	access                                        protocol.DataBreakpointAccessType
 }
 
-// A breakpoint is a wish that has been granted.
+// A breakpoint is a breakpointSpec that has been installed.
 type breakpoint struct {
-	wish
-	granted *control.Breakpoint
-	shown   protocol.Breakpoint // what the editor was last told
+	breakpointSpec
+	installed *control.Breakpoint
+	shown     protocol.Breakpoint // what the editor was last told
 }
 
 func (s *Server) setSourceBreakpoints(args protocol.SetBreakpointsArguments) (protocol.SetBreakpointsResponseBody, error) {
 	if args.Source.Path == "" {
 		return protocol.SetBreakpointsResponseBody{}, fault.Syntax.Errorf("a breakpoint's source needs a path")
 	}
-	var wishes []wish
+	var specs []breakpointSpec
 	for _, b := range args.Breakpoints {
 		location := fmt.Sprintf("'%s':%d", s.recordedPath(args.Source.Path), max(b.Line+1-firstOf(s.client.LinesStartAt1), 0))
-		wishes = append(wishes, wish{location: location, condition: b.Condition, hitCondition: b.HitCondition, logMessage: b.LogMessage})
+		specs = append(specs, breakpointSpec{location: location, condition: b.Condition, hitCondition: b.HitCondition, logMessage: b.LogMessage})
 	}
-	return s.replace(group{inSource, args.Source.Path}, wishes), nil
+	return s.replace(group{inSource, args.Source.Path}, specs), nil
 }
 
 func (s *Server) setFunctionBreakpoints(args protocol.SetFunctionBreakpointsArguments) (protocol.SetBreakpointsResponseBody, error) {
-	var wishes []wish
+	var specs []breakpointSpec
 	for _, b := range args.Breakpoints {
-		wishes = append(wishes, wish{location: b.Name, condition: b.Condition, hitCondition: b.HitCondition})
+		specs = append(specs, breakpointSpec{location: b.Name, condition: b.Condition, hitCondition: b.HitCondition})
 	}
-	return s.replace(group{kind: onFunctions}, wishes), nil
+	return s.replace(group{kind: onFunctions}, specs), nil
 }
 
 func (s *Server) setDataBreakpoints(args protocol.SetDataBreakpointsArguments) (protocol.SetBreakpointsResponseBody, error) {
-	var wishes []wish
+	var specs []breakpointSpec
 	for _, b := range args.Breakpoints {
-		wishes = append(wishes, wish{location: b.DataId, condition: b.Condition, hitCondition: b.HitCondition, access: b.AccessType})
+		specs = append(specs, breakpointSpec{location: b.DataId, condition: b.Condition, hitCondition: b.HitCondition, access: b.AccessType})
 	}
-	return s.replace(group{kind: onData}, wishes), nil
+	return s.replace(group{kind: onData}, specs), nil
 }
 
 // setExceptionBreakpoints is sent by some editors although tlv offers no filters.
@@ -75,37 +75,37 @@ func (s *Server) setExceptionBreakpoints(args protocol.SetExceptionBreakpointsAr
 	return none{}, nil
 }
 
-// replace keeps the breakpoints that are still wished for, with their counts of hits. It clears
+// replace keeps the breakpoints that are still requested, with their hit counts. It clears
 // the others first, since that frees their debug registers.
-func (s *Server) replace(g group, wishes []wish) protocol.SetBreakpointsResponseBody {
-	old, kept := s.breakpoints[g], make([]*breakpoint, len(wishes))
-	for i, w := range wishes {
-		if at := slices.IndexFunc(old, func(b *breakpoint) bool { return b.wish == w }); at >= 0 {
+func (s *Server) replace(g group, specs []breakpointSpec) protocol.SetBreakpointsResponseBody {
+	old, kept := s.breakpoints[g], make([]*breakpoint, len(specs))
+	for i, w := range specs {
+		if at := slices.IndexFunc(old, func(b *breakpoint) bool { return b.breakpointSpec == w }); at >= 0 {
 			kept[i] = old[at]
 			old = slices.Delete(old, at, at+1)
 		}
 	}
 	for _, b := range old {
-		s.control.Clear(b.granted)
+		s.control.Clear(b.installed)
 	}
 	s.breakpoints[g] = nil
-	answers := make([]protocol.Breakpoint, len(wishes))
+	answers := make([]protocol.Breakpoint, len(specs))
 	for i, b := range kept {
 		if b == nil {
-			granted, err := s.grant(g, wishes[i])
+			installed, err := s.install(g, specs[i])
 			if err != nil {
 				answers[i].Message = err.Error()
 				continue
 			}
-			b = &breakpoint{wish: wishes[i], granted: granted}
+			b = &breakpoint{breakpointSpec: specs[i], installed: installed}
 		}
-		b.shown = s.statusOf(g, b.granted)
+		b.shown = s.statusOf(g, b.installed)
 		answers[i], s.breakpoints[g] = b.shown, append(s.breakpoints[g], b)
 	}
 	return protocol.SetBreakpointsResponseBody{Breakpoints: answers}
 }
 
-func (s *Server) grant(g group, w wish) (*control.Breakpoint, error) {
+func (s *Server) install(g group, w breakpointSpec) (*control.Breakpoint, error) {
 	request := control.Request{Kind: control.Break, Location: w.location}
 	var badCondition, badHits, badMessage error
 	if g.kind == onData {
@@ -144,11 +144,11 @@ func (s *Server) statusOf(g group, b *control.Breakpoint) protocol.Breakpoint {
 func (s *Server) syncBreakpoints() {
 	for g, list := range s.breakpoints {
 		s.breakpoints[g] = slices.DeleteFunc(list, func(b *breakpoint) bool {
-			if _, err := s.control.Find(b.granted.ID); err != nil {
+			if _, err := s.control.Find(b.installed.ID); err != nil {
 				s.editor.event("breakpoint", protocol.BreakpointEventBody{Reason: "removed", Breakpoint: b.shown})
 				return true
 			}
-			if status := s.statusOf(g, b.granted); status != b.shown {
+			if status := s.statusOf(g, b.installed); status != b.shown {
 				b.shown = status
 				s.editor.event("breakpoint", protocol.BreakpointEventBody{Reason: "changed", Breakpoint: status})
 			}
@@ -157,6 +157,6 @@ func (s *Server) syncBreakpoints() {
 	}
 }
 
-func (s *Server) isFunctionBreakpoint(granted *control.Breakpoint) bool {
-	return slices.ContainsFunc(s.breakpoints[group{kind: onFunctions}], func(b *breakpoint) bool { return b.granted == granted })
+func (s *Server) isFunctionBreakpoint(installed *control.Breakpoint) bool {
+	return slices.ContainsFunc(s.breakpoints[group{kind: onFunctions}], func(b *breakpoint) bool { return b.installed == installed })
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/tlv/tlv/internal/ui/view"
 )
 
-// newConsole returns an interpreter that cannot run or end the target behind the editor's back.
+// newConsole returns an interpreter that cannot run or end the target without the editor knowing.
 // The refusal is in its table, so that it holds for aliases, files and scripts too.
 func (s *Server) newConsole() *command.Interpreter {
 	out := &stream{editor: s.editor, category: "console"}

@@ -35,7 +35,7 @@ func (s *Server) watchable(args protocol.DataBreakpointInfoArguments) (info prot
 	}
 	info.Description = strings.TrimPrefix(cmp.Or(it.path, it.name), "::")
 	if root, rest := staticRoot(scope, it.path); root != nil {
-		info.DataId, info.CanPersist = rooted(s.session.SpellingOf(root))+rest, true
+		info.DataId, info.CanPersist = globalName(s.session.SpellingOf(root))+rest, true
 		if root.PerThread() {
 			info.Description += " in every thread"
 		}
@@ -75,7 +75,7 @@ func staticRoot(scope *session.Scope, path string) (root *program.Variable, rest
 	return nil, ""
 }
 
-// byAddress spells the memory that a value occupies, with built-in types alone.
+// byAddress returns an expression for the memory that a value occupies, with built-in types alone.
 func byAddress(v value.Value) (string, error) {
 	v, err := v.Referent()
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 // maxRead bounds one readMemory request. The editor asks again for the rest.
 const maxRead = 1 << 20
 
-// parseReadOnly parses what an editor evaluates unasked, again and again.
+// parseReadOnly parses what an editor evaluates repeatedly by itself, such as a watch expression.
 func parseReadOnly(text string) (*expr.Expr, error) {
 	e, err := expr.Parse(text)
 	if err == nil && e.Mutates() {

@@ -11,13 +11,13 @@ import (
 	"github.com/tlv/tlv/internal/ui/view"
 )
 
-func (s *Server) sayf(format string, args ...any) {
+func (s *Server) logf(format string, args ...any) {
 	s.editor.output("console", render.Escape(fmt.Sprintf(format, args...))+"\n")
 }
 
 // reportStopped tells the editor that all threads have stopped, with the focus on the selected one.
 func (s *Server) reportStopped(body protocol.StoppedEventBody) {
-	s.running, s.motion = false, nil
+	s.running, s.runMethod = false, nil
 	body.ThreadId, body.AllThreadsStopped = s.session.Thread, true
 	s.editor.event("stopped", body)
 }
@@ -25,24 +25,24 @@ func (s *Server) reportStopped(body protocol.StoppedEventBody) {
 // reportFailure ends a run that went wrong. A target that cannot be stopped has gone.
 func (s *Server) reportFailure(err error) {
 	message := view.ErrorOf(err).Message
-	s.sayf("error: %s", message)
+	s.logf("error: %s", message)
 	if !s.console.Snapshot.Running() && s.session.Refresh() == nil {
 		s.reportStopped(protocol.StoppedEventBody{Reason: "exception", Description: "Cannot run", Text: message})
 		return
 	}
-	s.running, s.motion = false, nil
+	s.running, s.runMethod = false, nil
 	s.terminated()
 }
 
 func (s *Server) reportCore() {
 	if signal := s.session.Selected().Signal; signal != 0 {
-		s.reportStopped(signalled(signal))
+		s.reportStopped(signalStop(signal))
 	} else {
 		s.reportStopped(protocol.StoppedEventBody{Reason: "entry"})
 	}
 }
 
-func signalled(signal int) protocol.StoppedEventBody {
+func signalStop(signal int) protocol.StoppedEventBody {
 	name := control.SignalName(signal)
 	return protocol.StoppedEventBody{Reason: "exception", Description: "Stopped by " + name, Text: name}
 }
@@ -60,9 +60,9 @@ func (s *Server) reportStop(stop *control.Stop) {
 		}
 	case control.AtWatchpoint:
 		body.Reason, body.Text = "data breakpoint", describeWrite(stop)
-		s.sayf("%s", body.Text)
+		s.logf("%s", body.Text)
 	case control.Signalled:
-		body = signalled(stop.Signal)
+		body = signalStop(stop.Signal)
 	case control.ThreadExited:
 		body.Reason, body.Description = "pause", fmt.Sprintf("Thread %d has exited", stop.ExitedThread)
 	case control.Interrupted:
@@ -72,10 +72,10 @@ func (s *Server) reportStop(stop *control.Stop) {
 		body.HitBreakpointIds = []int{stop.Breakpoint.ID}
 	}
 	if stop.ConditionErr != nil {
-		s.sayf("the condition %s cannot be evaluated: %v", stop.Breakpoint.Condition.Text, stop.ConditionErr)
+		s.logf("the condition %s cannot be evaluated: %v", stop.Breakpoint.Condition.Text, stop.ConditionErr)
 	}
 	if stop.Returned != nil {
-		s.sayf("returned %s", textOf(*stop.Returned))
+		s.logf("returned %s", textOf(*stop.Returned))
 	}
 	s.stop, s.hidden = stop, s.session.Frame
 	s.reportStopped(body)
@@ -90,11 +90,11 @@ func describeWrite(stop *control.Stop) string {
 }
 
 func (s *Server) reportExit(stop *control.Stop) {
-	s.running, s.motion = false, nil
+	s.running, s.runMethod = false, nil
 	code := stop.ExitCode
 	if stop.Signal != 0 {
 		code = 128 + stop.Signal // as a shell has it
-		s.sayf("the process was killed by %s", control.SignalName(stop.Signal))
+		s.logf("the process was killed by %s", control.SignalName(stop.Signal))
 	}
 	s.editor.event("exited", protocol.ExitedEventBody{ExitCode: code})
 	s.terminated()
@@ -104,17 +104,17 @@ func (s *Server) reportExit(stop *control.Stop) {
 func (s *Server) notify(event *control.Stop) {
 	switch event.Reason {
 	case control.Traced:
-		s.sayf("%s", s.logMessage(event))
+		s.logf("%s", s.logMessage(event))
 	case control.Resolved:
 		s.syncBreakpoints()
 	case control.Executed:
-		s.sayf("process %d runs another program now", event.Thread.ID)
+		s.logf("process %d runs another program now", event.Thread.ID)
 	}
 }
 
 // invalidate makes the editor ask again for what a command or an assignment may have changed.
 func (s *Server) invalidate(areas ...protocol.InvalidatedAreas) {
 	if s.client.SupportsInvalidatedEvent {
-		s.afterwards = func() { s.editor.event("invalidated", protocol.InvalidatedEventBody{Areas: areas}) }
+		s.afterResponse = func() { s.editor.event("invalidated", protocol.InvalidatedEventBody{Areas: areas}) }
 	}
 }

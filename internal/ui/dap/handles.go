@@ -2,7 +2,7 @@ package dap
 
 import "github.com/tlv/tlv/internal/base/fault"
 
-// maxHandles bounds each table, which in a core no run ever clears. The oldest entries make way.
+// maxHandles bounds each table, which in a core no run ever clears. The oldest entries are dropped.
 const maxHandles = 200_000
 
 // handles gives things numbers that the editor can refer to. A number is never used again, so

@@ -59,7 +59,7 @@ func (s *Server) logMessage(hit *control.Stop) string {
 	values := hit.Values
 	for _, list := range s.breakpoints {
 		for _, b := range list {
-			if b.granted == hit.Breakpoint {
+			if b.installed == hit.Breakpoint {
 				return placeholder.ReplaceAllStringFunc(b.logMessage, func(string) string {
 					text := textOf(values[0])
 					values = values[1:]

@@ -9,16 +9,16 @@ import (
 	"github.com/tlv/tlv/internal/debugger/control"
 )
 
-// A motion is a way to run the process.
-type motion func(*control.Controller, context.Context) (*control.Stop, error)
+// A runMethod is a way to run the process.
+type runMethod func(*control.Controller, context.Context) (*control.Stop, error)
 
 type runState struct {
 	stopOnEntry, configured bool
-	// running is what the editor believes. It stays true while a request interrupts the run.
+	// running is the state that the editor was told. It stays true while a request interrupts the run.
 	running bool
-	// motion is nil while the target is stopped, and for WebAssembly, which runs by itself.
-	motion   motion
-	stepping bool
+	// runMethod is nil while the target is stopped, and for WebAssembly, which runs by itself.
+	runMethod runMethod
+	stepping  bool
 	// stop is why the process is stopped, if a run led there. The innermost frames of its
 	// thread may be hidden, being inlined calls that have not begun.
 	stop   *control.Stop
@@ -41,10 +41,10 @@ func (s *Server) begin() {
 }
 
 // setRunning forgets all that holds only for the current stop.
-func (s *Server) setRunning(m motion, stepping bool) {
-	s.running, s.motion, s.stepping, s.stop, s.hidden = true, m, stepping, nil, 0
+func (s *Server) setRunning(m runMethod, stepping bool) {
+	s.running, s.runMethod, s.stepping, s.stop, s.hidden = true, m, stepping, nil, 0
 	s.frames.clear()
-	s.listings.clear()
+	s.variableLists.clear()
 }
 
 func (s *Server) resume(none) (body protocol.ContinueResponseBody, err error) {
@@ -60,14 +60,14 @@ func (s *Server) resume(none) (body protocol.ContinueResponseBody, err error) {
 		err = s.control.Ended()
 		if err == nil {
 			s.setRunning((*control.Controller).Continue, false)
-			s.afterwards = nil // a step that this request cut short need not be reported
+			s.afterResponse = nil // a step that this request cut short need not be reported
 		}
 	}
 	return protocol.ContinueResponseBody{AllThreadsContinued: true}, err
 }
 
 // stepper returns the handler that steps by lines in one way, or else by an instruction.
-func stepper(byLine motion) func(*Server, protocol.NextArguments) (none, error) {
+func stepper(byLine runMethod) func(*Server, protocol.NextArguments) (none, error) {
 	return func(s *Server, args protocol.NextArguments) (none, error) {
 		if args.Granularity == "instruction" {
 			return none{}, s.step(args.ThreadId, (*control.Controller).StepInstruction)
@@ -80,7 +80,7 @@ func (s *Server) stepOut(args protocol.StepOutArguments) (none, error) {
 	return none{}, s.step(args.ThreadId, (*control.Controller).StepOut)
 }
 
-func (s *Server) step(tid int, m motion) error {
+func (s *Server) step(tid int, m runMethod) error {
 	if s.session.Target.Runner == nil {
 		return fault.Unsupported.Errorf("only a live native process can be stepped")
 	}
@@ -104,11 +104,11 @@ func (s *Server) pause(args protocol.PauseArguments) (none, error) {
 	if _, err := s.session.FindThread(args.ThreadId); err == nil {
 		s.session.Select(args.ThreadId)
 	}
-	s.afterwards = func() { s.halt("pause") }
+	s.afterResponse = func() { s.halt("pause") }
 	return none{}, nil
 }
 
-// halt stops a target that the editor believes to be running.
+// halt stops a target that the editor was told is running.
 func (s *Server) halt(reason string) {
 	if !s.running {
 		return
@@ -120,7 +120,7 @@ func (s *Server) halt(reason string) {
 	s.reportStopped(protocol.StoppedEventBody{Reason: reason})
 }
 
-// run carries out the motion until it ends, or a request needs the target. It returns that request.
+// run runs the process until it stops, or a request needs the target. It returns that request.
 func (s *Server) run() *request {
 	if s.threadList == nil {
 		s.listThreads()
@@ -129,10 +129,10 @@ func (s *Server) run() *request {
 	defer interrupt()
 	interrupter := make(chan *request, 1)
 	go func() {
-		interrupter <- s.standIn(ctx)
+		interrupter <- s.answerDuringRun(ctx)
 		interrupt()
 	}()
-	stop, err := s.motion(s.control, ctx)
+	stop, err := s.runMethod(s.control, ctx)
 	interrupted := ctx.Err() != nil && (fault.CodeOf(err) == fault.Interrupted || err == nil && stop.Reason == control.Interrupted)
 	interrupt()
 	r := <-interrupter
@@ -140,8 +140,8 @@ func (s *Server) run() *request {
 	s.syncBreakpoints()
 	switch {
 	case interrupted && s.stepping:
-		// Begun anew, the step would start from wherever the thread has got to.
-		s.afterwards = func() { s.halt("pause") }
+		// A restarted step would begin from the thread's new position, so end it.
+		s.afterResponse = func() { s.halt("pause") }
 	case interrupted:
 	case err != nil:
 		s.reportFailure(err)
@@ -151,8 +151,8 @@ func (s *Server) run() *request {
 	return r
 }
 
-// standIn answers requests during a run, without touching the session, until one needs it.
-func (s *Server) standIn(ctx context.Context) *request {
+// answerDuringRun answers requests during a run, without touching the session, until one needs it.
+func (s *Server) answerDuringRun(ctx context.Context) *request {
 	for {
 		r := s.receive(ctx)
 		if r == nil {
@@ -163,7 +163,7 @@ func (s *Server) standIn(ctx context.Context) *request {
 			s.editor.respond(r, nil, err)
 		case r.Command == "threads":
 			s.editor.respond(r, protocol.ThreadsResponseBody{Threads: s.threadList}, nil)
-		case h.need == stopped:
+		case h.requiredState == stopped:
 			s.editor.respond(r, nil, errRunning)
 		default:
 			return r

@@ -20,7 +20,7 @@ func (s *Server) scopes(args protocol.ScopesArguments) (protocol.ScopesResponseB
 		return body, err
 	}
 	add := func(name, hint string, list func(*session.Scope) []item) {
-		reference := s.listings.add(&listing{scope: scope, children: named(func() []item { return list(scope) })})
+		reference := s.variableLists.add(&variableList{scope: scope, children: named(func() []item { return list(scope) })})
 		body.Scopes = append(body.Scopes, protocol.Scope{Name: name, PresentationHint: hint, VariablesReference: reference})
 	}
 	_, noFrame := scope.StackFrame()
@@ -53,7 +53,7 @@ func localItems(list func() ([]session.Local, error)) (items []item) {
 	return items
 }
 
-// numbered tells an item from others of the same name, as an editor needs.
+// numbered makes a repeated name unique, as an editor needs.
 func numbered(name string, position int) string { return fmt.Sprintf("%s #%d", name, position) }
 
 func threadLocalItems(scope *session.Scope) (items []item) {
@@ -62,7 +62,7 @@ func threadLocalItems(scope *session.Scope) (items []item) {
 		return []item{failure(err)}
 	}
 	for _, v := range slices.SortedStableFunc(slices.Values(variables), func(a, b program.Listed) int { return cmp.Compare(rankOf(a), rankOf(b)) }) {
-		it := item{name: v.Spelling, path: rooted(v.Spelling), listed: &v}
+		it := item{name: v.Spelling, path: globalName(v.Spelling), listed: &v}
 		it.value = scope.Session.Value(scope.Env(), v.Variable, scope.Thread.ID)
 		items = append(items, it)
 	}
@@ -86,8 +86,8 @@ func rankOf(v program.Listed) int {
 	return 0
 }
 
-// rooted spells a static or thread-local so that no local can hide it.
-func rooted(spelling string) string {
+// globalName qualifies a static or thread-local so that no local can hide it.
+func globalName(spelling string) string {
 	if strings.ContainsAny(spelling, ":'") {
 		return spelling
 	}

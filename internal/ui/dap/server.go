@@ -34,8 +34,8 @@ type Server struct {
 	requests chan *request
 	editor   *sender
 	client   client
-	// afterwards, if set, runs once the current request has had its response.
-	afterwards func()
+	// afterResponse, if set, runs once the current request has had its response.
+	afterResponse func()
 
 	session     *session.Session
 	control     *control.Controller
@@ -44,23 +44,23 @@ type Server struct {
 	breakpoints map[group][]*breakpoint
 	recorded    map[string]string // the debug information's name for each path shown to the editor
 	runState
-	threadList []protocol.Thread // as last shown
-	frames     handles[frameID]
-	listings   handles[*listing]
+	threadList    []protocol.Thread // as last shown
+	frames        handles[frameID]
+	variableLists handles[*variableList]
 }
 
-// A need is the state of the target that a request can be handled in.
-type need int
+// A requiredState is the state of the target that a request can be handled in.
+type requiredState int
 
 const (
-	anyState need = iota // a run is interrupted for it
-	opened               // the same, once there is a target
+	anyState requiredState = iota // a run is interrupted for it
+	opened                        // the same, once there is a target
 	stopped
 )
 
 type handler struct {
-	need   need
-	handle func(*Server, json.RawMessage) (any, error)
+	requiredState requiredState
+	handle        func(*Server, json.RawMessage) (any, error)
 }
 
 var handlers = map[string]handler{
@@ -124,7 +124,7 @@ func (s *Server) Serve(ctx context.Context, from io.Reader, to io.Writer) (err e
 	return err
 }
 
-// Close lets go of the target. Another goroutine may call it as a last resort.
+// Close closes the target. Another goroutine may call it as a last resort.
 func (s *Server) Close() error {
 	if closer := s.closer.Load(); closer != nil {
 		return (*closer)()
@@ -143,7 +143,7 @@ func (s *Server) deliver(r *request) bool {
 
 // nextRequest waits for a request, and runs the target meanwhile if it is to run. It may return nil.
 func (s *Server) nextRequest() *request {
-	if s.motion != nil {
+	if s.runMethod != nil {
 		return s.run()
 	}
 	return s.receive(s.ctx)
@@ -162,15 +162,15 @@ func (s *Server) handle(r *request) {
 	var body any
 	h, err := handlerFor(r)
 	if err == nil {
-		err = s.check(h.need)
+		err = s.check(h.requiredState)
 	}
 	if err == nil {
 		body, err = h.handle(s, r.Arguments)
 	}
 	s.editor.respond(r, body, err)
-	if afterwards := s.afterwards; afterwards != nil {
-		s.afterwards = nil
-		afterwards()
+	if afterResponse := s.afterResponse; afterResponse != nil {
+		s.afterResponse = nil
+		afterResponse()
 	}
 }
 
@@ -182,7 +182,7 @@ func handlerFor(r *request) (handler, error) {
 	return h, r.malformed
 }
 
-func (s *Server) check(n need) error {
+func (s *Server) check(n requiredState) error {
 	switch {
 	case n == anyState:
 		return nil

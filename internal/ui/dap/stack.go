@@ -87,7 +87,7 @@ func (s *Server) stackTrace(args protocol.StackTraceArguments) (protocol.StackTr
 		if number == len(frames) {
 			shown.Name, shown.PresentationHint = errorText(broken), "subtle"
 		} else if frame := frames[number]; number == top && s.stop != nil && s.stop.Thread.ID == args.ThreadId {
-			shown = s.describeFrame(s.stop.Place) // of the lines that start here, it has the one meant
+			shown = s.describeFrame(s.stop.Place) // several lines can start here, and this has the one that was hit
 		} else {
 			shown = s.describeFrame(frame)
 		}

@@ -18,7 +18,7 @@ import (
 	"github.com/tlv/tlv/internal/target/linux/live"
 )
 
-// client is what the editor says of itself.
+// client is the editor's capabilities.
 type client struct {
 	// Lines and columns start at 1 unless these are there and false.
 	LinesStartAt1, ColumnsStartAt1 *bool
@@ -154,13 +154,13 @@ func (s *Server) open(c configuration, openLive func(open.Options, configuration
 	if target.Relaunch != nil {
 		s.editor.event("capabilities", protocol.CapabilitiesEventBody{Capabilities: protocol.Capabilities{SupportsRestartRequest: true}})
 	}
-	s.afterwards = func() { s.editor.event("initialized", nil) }
+	s.afterResponse = func() { s.editor.event("initialized", nil) }
 	return nil
 }
 
 func (s *Server) configurationDone(none) (none, error) {
 	if !s.configured {
-		s.configured, s.afterwards = true, s.begin
+		s.configured, s.afterResponse = true, s.begin
 	}
 	return none{}, nil
 }
@@ -168,12 +168,12 @@ func (s *Server) configurationDone(none) (none, error) {
 func (s *Server) restart(none) (none, error) {
 	if err := s.control.Restart(); err != nil {
 		if s.control.Ended() != nil {
-			s.motion, s.running, s.afterwards = nil, false, s.terminated
+			s.runMethod, s.running, s.afterResponse = nil, false, s.terminated
 		}
 		return none{}, err
 	}
 	s.threadList = nil
-	s.afterwards = func() {
+	s.afterResponse = func() {
 		s.editor.event("continued", protocol.ContinuedEventBody{ThreadId: s.session.Thread, AllThreadsContinued: true})
 		s.syncBreakpoints()
 		s.begin()
@@ -183,7 +183,7 @@ func (s *Server) restart(none) (none, error) {
 
 // terminate kills a process that tlv launched. It never kills one that it attached to.
 func (s *Server) terminate(none) (none, error) {
-	s.session, s.runState, s.afterwards = nil, runState{}, s.terminated
+	s.session, s.runState, s.afterResponse = nil, runState{}, s.terminated
 	return none{}, s.Close()
 }
 
@@ -191,6 +191,6 @@ func (s *Server) terminated() { s.editor.event("terminated", nil) }
 
 func (s *Server) disconnect(none) (none, error) {
 	_, err := s.terminate(none{})
-	s.afterwards = s.hangUp
+	s.afterResponse = s.hangUp
 	return none{}, err
 }

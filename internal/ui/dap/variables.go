@@ -26,8 +26,8 @@ func summaryLimits() render.Options {
 	return render.Options{MaxDepth: 2, MaxElements: 8, MaxString: 200}
 }
 
-// A listing is what a variablesReference stands for.
-type listing struct {
+// A variableList is what a variablesReference stands for.
+type variableList struct {
 	*children
 	scope  *session.Scope
 	offset int // of the first row
@@ -35,7 +35,7 @@ type listing struct {
 
 func (s *Server) variables(args protocol.VariablesArguments) (protocol.VariablesResponseBody, error) {
 	body := protocol.VariablesResponseBody{Variables: []protocol.Variable{}}
-	list, err := s.listings.get(args.VariablesReference)
+	list, err := s.variableLists.get(args.VariablesReference)
 	if indexed := err == nil && list.indexed > 0 && list.offset == 0; err != nil || args.Filter == "named" && indexed || args.Filter == "indexed" && !indexed {
 		return body, err
 	}
@@ -45,7 +45,7 @@ func (s *Server) variables(args protocol.VariablesArguments) (protocol.Variables
 			break
 		}
 		if len(body.Variables) == maxPage {
-			rest := s.listings.add(&listing{list.children, list.scope, start + maxPage})
+			rest := s.variableLists.add(&variableList{list.children, list.scope, start + maxPage})
 			body.Variables = append(body.Variables, protocol.Variable{Name: "...", Value: "more", VariablesReference: rest})
 			break
 		}
@@ -92,7 +92,7 @@ func (s *Server) describe(scope *session.Scope, it item, reading session.Reading
 		row.MemoryReference = view.Hex(reading.Address).String()
 	}
 	if below := childrenOf(it); below != nil {
-		row.VariablesReference = s.listings.add(&listing{children: below, scope: scope})
+		row.VariablesReference = s.variableLists.add(&variableList{children: below, scope: scope})
 		row.IndexedVariables = int(min(below.indexed, math.MaxInt32))
 	}
 	return row
@@ -112,7 +112,7 @@ func errorText(err error) string {
 
 // findItem returns the row that the editor knows by a name.
 func (s *Server) findItem(reference int, name string) (*session.Scope, item, error) {
-	list, err := s.listings.get(reference)
+	list, err := s.variableLists.get(reference)
 	if err != nil {
 		return nil, item{}, err
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // An image is a file's data as if it were loaded at address 0. The file itself holds zeros
-// where the loader will put pointers, and those must not pass for null.
+// where the loader will put pointers, and those must not be shown as null.
 type image struct {
 	file        object.File
 	relocations []elffile.Relocation // by address

@@ -55,13 +55,13 @@ type variable struct {
 
 	Located        bool   `json:"dwarf_location"`
 	LocationAdvice string `json:"location_advice,omitempty"`
-	reach
+	accessSummary
 }
 
 // imported is another module's thread-local that this file's code uses.
 type imported struct {
 	Name string `json:"import"`
-	reach
+	accessSummary
 }
 
 // File inspects a file.
@@ -76,8 +76,8 @@ func File(file object.File, mon *monitor.Monitor) (*Report, error) {
 	if block := file.TLS(); block != nil {
 		r.summary.Size, r.summary.Align, r.summary.Initialized = block.Size, block.Align, len(block.Image)
 	}
-	if knowing, ok := file.(interface{ Facts() []object.Fact }); ok {
-		r.addFacts(knowing.Facts())
+	if withFacts, ok := file.(interface{ Facts() []object.Fact }); ok {
+		r.addFacts(withFacts.Facts())
 	}
 
 	// Names are spelled as in a program that has only this module.
@@ -122,7 +122,7 @@ func describe(v program.Listed, info *debuginfo.Module, image *image) (variable,
 		described.Symbol = v.Symbol.Name
 		accesses = slices.DeleteFunc(slices.Clone(info.Code.Accesses()), func(a access.Access) bool { return !a.Reaches(*v.Symbol) })
 	}
-	described.reach = reachOf(accesses, v.Storage == debuginfo.Emulated, info.File)
+	described.accessSummary = summarizeAccesses(accesses, v.Storage == debuginfo.Emulated, info.File)
 
 	env := &value.Env{Memory: image, Arch: info.File.Arch(), Symbolize: image.symbolize}
 	data, err := image.initialBytes(v.Variable.Variable)
@@ -173,7 +173,7 @@ func importsOf(accesses []access.Access, file object.File) []imported {
 	}
 	var imports []imported
 	for name, accesses := range byName {
-		imports = append(imports, imported{cxxname.Demangle(name), reachOf(accesses, false, file)})
+		imports = append(imports, imported{cxxname.Demangle(name), summarizeAccesses(accesses, false, file)})
 	}
 	slices.SortFunc(imports, func(a, b imported) int { return cmp.Compare(a.Name, b.Name) })
 	return imports

@@ -83,7 +83,7 @@ func (v variable) cells() []view.Cell {
 	return append(cells, v.cell(), view.Cell{Text: initial})
 }
 
-func (r reach) cell() view.Cell {
+func (r accessSummary) cell() view.Cell {
 	cell := view.Cell{Text: strings.ReplaceAll(strings.Trim(fmt.Sprint(r.Models), "[]"), " ", ", ")}
 	if r.Lookup {
 		cell.Style = view.Caveat

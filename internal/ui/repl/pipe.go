@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// lull is the silence after which the lines so far are run, so that a program can talk to
+	// idleTime is the gap in the input after which the lines so far are run, so that a program can talk to
 	// tlv through a pipe. Lines that arrive together share one short pause of the target.
-	lull = 50 * time.Millisecond
+	idleTime = 50 * time.Millisecond
 	// maxGroup and maxLine bound what is held before it is run.
 	maxGroup = 10000
 	maxLine  = 1 << 20
@@ -56,7 +56,7 @@ func gather(lines <-chan string) (group []string, more bool) {
 			if !open {
 				return group, false
 			}
-			group, silence = append(group, line), time.After(lull)
+			group, silence = append(group, line), time.After(idleTime)
 		case <-silence:
 			return group, true
 		}

@@ -58,7 +58,7 @@ func (e *engine) builtins() starlark.StringDict {
 	return all
 }
 
-// boundedRange keeps the likes of max(range(1 << 60)) from running where Ctrl-C cannot reach.
+// boundedRange keeps a call such as max(range(1 << 60)) from running where Ctrl-C cannot reach.
 func (e *engine) boundedRange(c invocation) (starlark.Value, error) {
 	numbers, err := starlark.Call(e.current().thread, starlark.Universe["range"], c.args, c.kwargs)
 	if err == nil && starlark.Len(numbers) > expr.MaxItems {

@@ -119,7 +119,7 @@ func (e *engine) valueOf(env *value.Env, x starlark.Value, depth int) (value.Val
 		return value.FromString(env, string(x)), nil
 	}
 	view, err := e.viewOf(env, x, depth)
-	return madeValue(env, x.Type(), view), err
+	return syntheticValue(env, x.Type(), view), err
 }
 
 // viewOf returns the view in which a script's data stands for a value.
@@ -197,7 +197,7 @@ func integerValue(env *value.Env, n *big.Int) (value.Value, error) {
 	}
 }
 
-// madeValue returns a value that a user put together, such as a list, under the name of its kind.
-func madeValue(env *value.Env, kind string, view value.View) value.Value {
+// syntheticValue returns a value that a script built, such as a list. Its type is named kind.
+func syntheticValue(env *value.Env, kind string, view value.View) value.Value {
 	return value.FromView(env, &ctype.Type{Kind: ctype.Typedef, Name: kind, Elem: &ctype.Type{}}, view)
 }

@@ -79,7 +79,7 @@ func (e *engine) node(x starlark.Value, depth int) (*render.Node, error) {
 	case starlark.String, starlark.Bytes, targetType:
 		return &render.Node{Kind: render.String, Literal: keyText(x)}, nil
 	case starlark.NoneType:
-		v = madeValue(e.env(), x.Type(), value.Wrapper{Empty: "None"})
+		v = syntheticValue(e.env(), x.Type(), value.Wrapper{Empty: "None"})
 	case *starlark.Dict:
 		return e.recordNode(x.Items(), depth)
 	case *starlarkstruct.Struct:

@@ -36,7 +36,7 @@ var (
 
 func (e *engine) object(v value.Value) *object { return &object{engine: e, v: v} }
 
-// live returns the value, ready to be read. A script's globals can outlast a pause.
+// live returns the value, ready to be read. A script's globals can outlive a pause.
 func (o *object) live() (value.Value, error) {
 	env := *o.v.Env()
 	if s := o.engine.in.Session; o.engine.current().call != nil {
@@ -58,8 +58,8 @@ func (o *object) with(read func(value.Value) (value.Value, error)) (starlark.Val
 	return o.engine.native(v)
 }
 
-// quietly reads the object by a function, where Starlark provides for no error.
-func quietly[T any](o *object, read func(value.Value) (T, error)) (result T) {
+// readOrFail reads the object by a function, for Starlark methods that cannot return an error.
+func readOrFail[T any](o *object, read func(value.Value) (T, error)) (result T) {
 	v, err := o.live()
 	if err == nil {
 		result, err = read(v)
@@ -72,7 +72,7 @@ func (o *object) Type() string { return "value" }
 func (o *object) Freeze()      {}
 
 func (o *object) String() string {
-	return quietly(o, func(v value.Value) (string, error) {
+	return readOrFail(o, func(v value.Value) (string, error) {
 		node, err := render.Snapshot(v, o.engine.in.Session.Limits)
 		if err != nil {
 			return "", err
@@ -84,7 +84,7 @@ func (o *object) String() string {
 	})
 }
 
-func (o *object) Truth() starlark.Bool { return starlark.Bool(quietly(o, expr.Truth)) }
+func (o *object) Truth() starlark.Bool { return starlark.Bool(readOrFail(o, expr.Truth)) }
 
 // Hash lets pointers be keys, so that a script can tell where it has been.
 func (o *object) Hash() (uint32, error) {
@@ -168,7 +168,7 @@ func (o *object) Len() int {
 	if o.lengthEpoch == o.engine.epoch {
 		return o.length
 	}
-	return quietly(o, func(v value.Value) (int, error) {
+	return readOrFail(o, func(v value.Value) (int, error) {
 		length, err := expr.Len(v)
 		if err == nil && (length < 0 || length > expr.MaxItems) { // Starlark allocates by it
 			err = fault.Unsupported.Errorf("this %s claims %d elements, and a script takes at most %d", v.Type, length, expr.MaxItems)

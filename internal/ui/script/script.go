@@ -1,7 +1,7 @@
 // Package script runs Starlark scripts against a session.
 //
-// Package snapshot may run a script more than once. So a script
-// has no way to the outside but the interpreter, and its globals are frozen once it has run.
+// Package snapshot may run a script more than once. So a script can have side effects only
+// through the interpreter, and its globals are frozen once it has run.
 package script
 
 import (
@@ -45,7 +45,7 @@ type entry struct {
 	// call is the command being run. A printer has none, and has its value's env instead.
 	call *command.Call
 	env  *value.Env
-	// failure is an error from a place where Starlark provides for none.
+	// failure is an error from a method that cannot return one to Starlark.
 	failure error
 	// keep holds the printers that were defined, to freeze them when the entry ends.
 	keep []starlark.Value
@@ -108,7 +108,7 @@ func (e *engine) runCommand(call *command.Call, fn *starlark.Function) error {
 		words = []string{call.Args}
 	}
 	if required, all := positional(fn); len(words) < required || len(words) > all && !fn.HasVarargs() {
-		return call.Misuse()
+		return call.UsageError()
 	}
 	_, err := e.enter(&entry{call: call}, func(thread *starlark.Thread) (starlark.Value, error) {
 		return starlark.Call(thread, fn, stringTuple(words), nil)

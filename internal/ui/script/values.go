@@ -187,7 +187,7 @@ func (e *engine) sequence(c invocation) (starlark.Value, error) {
 		return nil, fault.Unreadable.Errorf("a sequence cannot have the length %d", length)
 	}
 	env := e.env()
-	return e.object(madeValue(env, "sequence", value.Indexed(length, func(i int64) (value.Value, error) {
+	return e.object(syntheticValue(env, "sequence", value.Indexed(length, func(i int64) (value.Value, error) {
 		element, err := e.callBack(env, at, starlark.MakeInt64(i))
 		if err != nil {
 			return value.Value{}, err
@@ -213,7 +213,7 @@ func (e *engine) text(c invocation) (starlark.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return e.object(madeValue(first.Env(), "text", value.TextFrom(first, length))), nil
+	return e.object(syntheticValue(first.Env(), "text", value.TextFrom(first, length))), nil
 }
 
 // recordIn follows a reference and then a pointer, ignoring printers.

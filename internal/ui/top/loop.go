@@ -26,11 +26,11 @@ func (l *Loop) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if mistake := sample.Mistake(); mistake != nil {
+	if invalid := sample.ExpressionError(); invalid != nil {
 		if _, forPrograms := l.Output.(*view.Records); forPrograms {
 			l.Output.Show(sample)
 		}
-		return mistake
+		return invalid
 	}
 	show := func() { l.Output.Show(sample) }
 	var keys <-chan string

@@ -37,7 +37,7 @@ func NewSampler(s *session.Session, texts []string, selector string) (*Sampler, 
 		}
 		sampler.expressions = append(sampler.expressions, expressions...)
 	}
-	// Registers, and so local variables, could be had only by stopping the thread.
+	// Registers, and so local variables, can be read only by stopping the thread.
 	s.Target.Registers, s.Target.Writer = nil, readOnly{}
 	return sampler, nil
 }
@@ -127,7 +127,7 @@ func rate(before, after session.Reading, elapsed time.Duration) *float64 {
 	return nil
 }
 
-// quantity returns a reading's number, unless it is an address, a flag or a choice.
+// quantity returns a reading's number, unless it is an address, a bool or an enum.
 func quantity(reading session.Reading) *big.Rat {
 	if reading.Node == nil || reading.Node.Kind != render.Number || reading.Value.Kind() == ctype.Enum {
 		return nil
@@ -136,19 +136,19 @@ func quantity(reading session.Reading) *big.Rat {
 	return number
 }
 
-// Mistake returns the error of an expression that is wrong whatever the threads do.
-func (s *Sample) Mistake() error {
+// ExpressionError returns the error of an expression that is invalid in every thread.
+func (s *Sample) ExpressionError() error {
 	for column := range s.titles {
-		var mistake error
+		var invalid error
 		for _, thread := range s.threads {
-			mistake = thread.readings[column].Err
-			if !slices.Contains([]fault.Code{fault.NoSymbol, fault.Ambiguous, fault.Syntax, fault.Unsupported, fault.MissingFile}, fault.CodeOf(mistake)) {
-				mistake = nil
+			invalid = thread.readings[column].Err
+			if !slices.Contains([]fault.Code{fault.NoSymbol, fault.Ambiguous, fault.Syntax, fault.Unsupported, fault.MissingFile}, fault.CodeOf(invalid)) {
+				invalid = nil
 				break
 			}
 		}
-		if mistake != nil {
-			return mistake
+		if invalid != nil {
+			return invalid
 		}
 	}
 	return nil

@@ -20,8 +20,8 @@ const (
 	clearLine   = "\x1b[K"
 	clearBelow  = "\x1b[J"
 
-	// chrome is the lines that are not threads: two above and two below.
-	chrome = 4
+	// headerAndFooter is the number of lines that are not threads: two above and two below.
+	headerAndFooter = 4
 )
 
 // Screen is a terminal that shows the latest sample and takes keys.
@@ -31,12 +31,12 @@ type Screen struct {
 	// Close gives the terminal back.
 	Close func() error
 
-	out    *os.File
-	colour bool
+	out   *os.File
+	color bool
 }
 
 // NewScreen takes over a terminal.
-func NewScreen(in, out *os.File, colour bool) (*Screen, error) {
+func NewScreen(in, out *os.File, color bool) (*Screen, error) {
 	saved, err := term.MakeRaw(int(in.Fd()))
 	if err != nil {
 		return nil, fmt.Errorf("setting up the terminal: %w", err)
@@ -44,7 +44,7 @@ func NewScreen(in, out *os.File, colour bool) (*Screen, error) {
 	keys := make(chan string)
 	go readKeys(in, keys)
 	_, _ = out.WriteString(enterScreen)
-	return &Screen{Keys: keys, out: out, colour: colour, Close: sync.OnceValue(func() error {
+	return &Screen{Keys: keys, out: out, color: color, Close: sync.OnceValue(func() error {
 		_, _ = out.WriteString(leaveScreen)
 		return term.Restore(int(in.Fd()), saved)
 	})}, nil
@@ -72,8 +72,8 @@ func (s *Screen) Draw(sample *Sample) {
 	}
 	var text bytes.Buffer
 	page := view.NewPage(&text, &text)
-	page.Colour, page.Width = s.colour, func() int { return width }
-	page.Show(frame{sample, max(height-chrome, 1), width})
+	page.Color, page.Width = s.color, func() int { return width }
+	page.Show(frame{sample, max(height-headerAndFooter, 1), width})
 	lines := strings.ReplaceAll(strings.TrimSuffix(text.String(), "\n"), "\n", clearLine+"\r\n")
 	_, _ = s.out.WriteString(home + lines + clearBelow)
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/tlv/tlv/internal/ui/view"
 )
 
-// Caveat is what every user of top must know.
+// Caveat is the warning that top shows.
 const Caveat = "the process keeps running, so a value can be torn, and a row need not be from one instant"
 
 // Order says how to sort threads. The zero Order is by thread id.
@@ -99,7 +99,7 @@ func (s *Sample) table(p *view.Page, maxRows int) {
 		for i, reading := range t.readings {
 			row = append(row, view.CellOf(reading))
 			if s.hasRate(i) {
-				row = append(row, view.Cell{Text: spellRate(t.rates[i])})
+				row = append(row, view.Cell{Text: formatRate(t.rates[i])})
 			}
 		}
 		rows = append(rows, row)
@@ -122,7 +122,7 @@ func (s *Sample) mark(key int) string {
 	}
 }
 
-func spellRate(rate *float64) string {
+func formatRate(rate *float64) string {
 	if rate == nil {
 		return "-"
 	}

@@ -43,7 +43,7 @@ func (f Frame) FunctionName() string {
 	return cmp.Or(f.Function, "??")
 }
 
-// Where spells the function and its line, or failing that its module.
+// Where returns the function and its line, or failing that its module.
 func (f Frame) Where() string {
 	switch {
 	case f.Line != 0 && !f.Signal:

@@ -57,7 +57,7 @@ func (p *Page) Table(header []string, rows [][]Cell) {
 			}
 		}
 	}
-	fit(widths, p.Columns())
+	shrinkColumns(widths, p.Columns())
 	for r, row := range rows {
 		var line strings.Builder
 		for i, cell := range row {
@@ -74,7 +74,7 @@ func (p *Page) Table(header []string, rows [][]Cell) {
 	}
 }
 
-func fit(widths []int, limit int) {
+func shrinkColumns(widths []int, limit int) {
 	if limit <= 0 || len(widths) == 0 {
 		return
 	}
@@ -83,7 +83,7 @@ func fit(widths []int, limit int) {
 		widths[i] = min(widths[i], limit)
 		total += widths[i]
 	}
-	// First spare the columns that hold an address, then spare only the smallest.
+	// First shrink no column below an address's width, then go further if needed.
 	for _, floor := range []int{minColumn, minColumn / 3} {
 		for ; total > limit && slices.Max(widths) > floor; total-- {
 			widths[slices.Index(widths, slices.Max(widths))]--

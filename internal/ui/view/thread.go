@@ -59,7 +59,7 @@ func DescribeThread(thread backend.Thread) string {
 	return fmt.Sprintf("thread %d (%s)", thread.ID, thread.Name)
 }
 
-// IDRanges spells ids as `thread` accepts them: "4101,4103-4109".
+// IDRanges formats ids as `thread` accepts them: "4101,4103-4109".
 func IDRanges(ids []int) string {
 	var parts []string
 	for i := 0; i < len(ids); i++ {

@@ -15,7 +15,7 @@ import (
 )
 
 // Result is what a command found out. It holds all its data, so that it can be shown after
-// the target has been let go.
+// the target has been detached.
 type Result interface {
 	Text(*Page)
 	JSON(*Records)
@@ -77,8 +77,8 @@ func (h Hex) MarshalText() ([]byte, error) { return []byte(h.String()), nil }
 // Page writes text. Everything that goes through it is escaped, wherever it came from.
 type Page struct {
 	// Width, if not nil, returns the columns of the terminal that the text goes to.
-	Width  func() int
-	Colour bool
+	Width func() int
+	Color bool
 
 	out    *bufio.Writer
 	errors io.Writer
@@ -137,7 +137,7 @@ const (
 )
 
 func (p *Page) paint(style Style, text string) string {
-	if !p.Colour || style == Plain || text == "" {
+	if !p.Color || style == Plain || text == "" {
 		return text
 	}
 	return "\x1b[" + string(style) + "m" + text + "\x1b[0m"

@@ -1,4 +1,4 @@
-// Package builtin joins the topics' commands into one table.
+// Package builtin joins the commands of all topics into one table.
 package builtin
 
 import (

@@ -39,12 +39,12 @@ type aggregate struct {
 	Thread  int         `json:"thread,omitempty"` // that holds the minimum or maximum
 	Skipped int         `json:"skipped,omitempty"`
 
-	holder string
+	threadName string
 }
 
 func runAggregate(c *command.Call) error {
 	if c.Args == "" {
-		return c.Misuse()
+		return c.UsageError()
 	}
 	if !c.Chosen {
 		c.Threads, c.Chosen = c.Session.Threads(), true
@@ -80,9 +80,9 @@ func combine(kind string, all *readings, column int) (*aggregate, error) {
 		case kind == "sum":
 			total.Add(total, number)
 		case result.Count == 0 || kind == "min" && number.Cmp(total) < 0 || kind == "max" && number.Cmp(total) > 0:
-			total, result.Thread, result.holder = number, r.Thread.ID, view.DescribeThread(r.Thread)
+			total, result.Thread, result.threadName = number, r.Thread.ID, view.DescribeThread(r.Thread)
 			for i, cell := range r.Cells()[2:] {
-				result.holder += fmt.Sprintf(", %s=%s", all.labels[i], cell.Text)
+				result.threadName += fmt.Sprintf(", %s=%s", all.labels[i], cell.Text)
 			}
 		}
 		result.Count++
@@ -121,8 +121,8 @@ func (a *aggregate) JSON(r *view.Records) { r.Add(a) }
 
 func (a *aggregate) Text(p *view.Page) {
 	detail := fmt.Sprintf("over %d threads", a.Count)
-	if a.holder != "" {
-		detail = "in " + a.holder
+	if a.threadName != "" {
+		detail = "in " + a.threadName
 	}
 	if a.Skipped > 0 {
 		detail += fmt.Sprintf("; %d more have no value yet", a.Skipped)

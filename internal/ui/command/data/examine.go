@@ -57,7 +57,7 @@ func parseStyle(c *command.Call) (examineStyle, error) {
 	}
 	parts := gdbSuffix.FindStringSubmatch(c.Suffix)
 	if parts == nil {
-		return style, c.Misuse()
+		return style, c.UsageError()
 	}
 	settings := map[string]string{"-count": parts[1]}
 	if c.Suffix != "" && !strings.ContainsAny(c.Suffix, "cs") {
@@ -84,7 +84,7 @@ func parseStyle(c *command.Call) (examineStyle, error) {
 		letter := strings.NewReplacer("hexadecimal", "x", "hex", "x", "decimal", "d", "dec", "d",
 			"octal", "o", "oct", "o", "binary", "t", "bin", "t").Replace(name)
 		if len(letter) != 1 || !strings.ContainsAny(letter, render.Formats) {
-			return style, c.Misuse()
+			return style, c.UsageError()
 		}
 		style.format = letter[0]
 	}
@@ -95,7 +95,7 @@ func parseStyle(c *command.Call) (examineStyle, error) {
 		return style, err
 	}
 	if !slices.Contains([]int{1, 2, 4, 8}, style.size) || c.Args == "" {
-		return style, c.Misuse()
+		return style, c.UsageError()
 	}
 	if style.count > maxExamined/style.size {
 		return style, fault.Unsupported.Errorf("at most %d bytes can be shown at once", maxExamined)
@@ -133,12 +133,12 @@ func examine(scope *session.Scope, address uint64, style examineStyle) (*memoryD
 	for item := range slices.Chunk(data, style.size) {
 		var word [8]byte
 		copy(word[:], item)
-		dump.Values = append(dump.Values, style.spell(binary.LittleEndian.Uint64(word[:]), env))
+		dump.Values = append(dump.Values, style.formatWord(binary.LittleEndian.Uint64(word[:]), env))
 	}
 	return dump, nil
 }
 
-func (s examineStyle) spell(n uint64, env *value.Env) string {
+func (s examineStyle) formatWord(n uint64, env *value.Env) string {
 	switch unused := 64 - 8*s.size; s.format {
 	case 'd':
 		return strconv.FormatInt(int64(n<<unused)>>unused, 10)

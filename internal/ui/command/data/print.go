@@ -53,7 +53,7 @@ func runPrint(c *command.Call) error {
 		return err
 	}
 	if c.Args == "" {
-		return c.Misuse()
+		return c.UsageError()
 	}
 	compared := slices.ContainsFunc([]string{"-sort", "-desc", "-fold"}, func(flag string) bool {
 		_, given := flags[flag]
@@ -130,7 +130,7 @@ func runSet(c *command.Call) error {
 	}
 	e, err := expr.Parse(c.Args)
 	if c.Args == "" || err == nil && !e.Mutates() {
-		return c.Misuse()
+		return c.UsageError()
 	}
 	if err != nil {
 		return err

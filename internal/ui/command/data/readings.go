@@ -57,7 +57,7 @@ func (rs *readings) arrange(flags map[string]string) error {
 	return nil
 }
 
-// fold merges the rows that have the same values, and puts the odd ones out last, next to the prompt.
+// fold merges the rows that have the same values, and puts the rarest last, next to the prompt.
 func (rs *readings) fold() {
 	position := map[string]int{}
 	var rows []row
@@ -153,7 +153,7 @@ func (rs *readings) cells() [][]view.Cell {
 	return table
 }
 
-// showReasons spells out the errors of which the table shows only the codes, each once.
+// showReasons writes each distinct error once, since the table shows only their codes.
 func (rs *readings) showReasons(p *view.Page) {
 	var reasons []error
 	threads := map[string][]int{}

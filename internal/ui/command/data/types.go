@@ -23,7 +23,7 @@ func typeCommands() []*command.Command {
 
 func typeOfArgs(c *command.Call) (*ctype.Type, error) {
 	if c.Args == "" || len(c.Threads) == 0 {
-		return nil, c.Misuse()
+		return nil, c.UsageError()
 	}
 	e, err := expr.Parse(c.Args)
 	if err != nil {

@@ -44,7 +44,7 @@ func configureSources(c *command.Call, args string) error {
 	to, rest := command.CutPath(rest)
 	s := c.Session
 	if rest != "" {
-		return c.Misuse()
+		return c.UsageError()
 	}
 	if from == "" {
 		for _, rule := range s.Substitutions {

@@ -59,7 +59,7 @@ func runInfo(c *command.Call) error {
 			return c.Execute(infoTopics[full] + " " + rest)
 		}
 	}
-	return c.Misuse()
+	return c.UsageError()
 }
 
 func runDetach(c *command.Call) error {
@@ -77,11 +77,11 @@ func runSource(c *command.Call) error {
 	path = command.ScriptFor(path)
 	switch {
 	case path == "":
-		return c.Misuse()
+		return c.UsageError()
 	case command.IsScript(path):
 		return c.RunScript(c, path, command.Words(rest))
 	case rest != "":
-		return c.Misuse()
+		return c.UsageError()
 	}
 	lines, err := command.ReadLines(path)
 	if err != nil {
@@ -98,7 +98,7 @@ func runAlias(c *command.Call) error {
 	name, expansion := command.CutWord(c.Args)
 	expansion = strings.TrimSpace(strings.TrimPrefix(expansion, "="))
 	if expansion == "" {
-		return c.Misuse()
+		return c.UsageError()
 	}
 	return c.Define(&command.Command{
 		Name: name, Usage: name + " ...", Summary: "Short for: " + expansion, Effect: command.Offline, PerThread: true,

@@ -48,15 +48,15 @@ func (b breakpointRecord) Text(p *view.Page) {
 	title := fmt.Sprintf("%s %d", capitalized(string(b.Kind)), b.ID)
 	switch {
 	case b.Kind == control.Watch:
-		p.Linef("%s on %s%s", title, b.Location, b.limits())
+		p.Linef("%s on %s%s", title, b.Location, b.restrictions())
 	case b.Pending:
-		p.Styledf(view.Caveat, "%s is pending%s: no loaded module has %s, so it waits for a library that does", title, b.limits(), b.Location)
+		p.Styledf(view.Caveat, "%s is pending%s: no loaded module has %s, so it waits for a library that does", title, b.restrictions(), b.Location)
 	case len(b.Sites) == 1:
-		p.Linef("%s at %s%s", title, spellSite(b.Sites[0]), b.limits())
+		p.Linef("%s at %s%s", title, formatSite(b.Sites[0]), b.restrictions())
 	default:
-		p.Linef("%s at %s, in %d places%s", title, b.Location, len(b.Sites), b.limits())
+		p.Linef("%s at %s, in %d places%s", title, b.Location, len(b.Sites), b.restrictions())
 		for _, site := range b.Sites[:min(len(b.Sites), sitesShown)] {
-			p.Linef("  %s", spellSite(site))
+			p.Linef("  %s", formatSite(site))
 		}
 		if len(b.Sites) > sitesShown {
 			p.Styledf(view.Faint, "  and %d more", len(b.Sites)-sitesShown)
@@ -72,10 +72,10 @@ func (b breakpointRecord) Text(p *view.Page) {
 
 func capitalized(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
 
-func spellSite(site view.Frame) string { return site.PC.String() + " in " + site.Where() }
+func formatSite(site view.Frame) string { return site.PC.String() + " in " + site.Where() }
 
-// limits spells the threads and the condition.
-func (b breakpointRecord) limits() (text string) {
+// restrictions describes the threads and the condition.
+func (b breakpointRecord) restrictions() (text string) {
 	switch {
 	case b.Foreign:
 		text = ", when another thread writes the copy of thread " + view.IDRanges(b.Threads)
@@ -106,13 +106,13 @@ func (list breakpointList) Text(p *view.Page) {
 		case b.Pending:
 			where += " (pending)"
 		case len(b.Sites) == 1:
-			where = spellSite(b.Sites[0])
+			where = formatSite(b.Sites[0])
 		case len(b.Sites) > 1:
 			where += fmt.Sprintf(" (%d places)", len(b.Sites))
 		case len(b.Waiting) > 0:
 			where += fmt.Sprintf(" (no copy yet in thread %s)", view.IDRanges(b.Waiting))
 		}
-		rows = append(rows, view.Cells(strconv.Itoa(b.ID), string(b.Kind), strconv.Itoa(b.Hits), where+b.limits()))
+		rows = append(rows, view.Cells(strconv.Itoa(b.ID), string(b.Kind), strconv.Itoa(b.Hits), where+b.restrictions()))
 	}
 	p.Table([]string{"ID", "KIND", "HITS", "WHERE"}, rows)
 }

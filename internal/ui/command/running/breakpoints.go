@@ -98,7 +98,7 @@ func request(c *command.Call, kind control.Kind) (request control.Request, err e
 	}
 	request.Location = text
 	if text == "" {
-		return request, c.Misuse()
+		return request, c.UsageError()
 	}
 	if c.Chosen && len(c.Threads) == 0 {
 		return request, fault.NoSymbol.Errorf("no thread was chosen, so the %s could never be hit", kind)
@@ -134,7 +134,7 @@ func addBreakpoint(c *command.Call, kind control.Kind) error {
 		return err
 	}
 	if err := c.Prepare(c.Context, command.Runs); err != nil {
-		return errors.Join(err, c.Control.Preload(request)) // ahead of the attempt that counts
+		return errors.Join(err, c.Control.Preload(request)) // in a rehearsal, load the symbols before the pause
 	}
 	b, err := c.Control.Add(request)
 	if err != nil {
@@ -151,7 +151,7 @@ func addBreakpoint(c *command.Call, kind control.Kind) error {
 func findBreakpoint(c *command.Call, word string) (*control.Breakpoint, error) {
 	id, err := strconv.Atoi(word)
 	if err != nil {
-		return nil, c.Misuse()
+		return nil, c.UsageError()
 	}
 	return c.Control.Find(id)
 }
@@ -186,18 +186,18 @@ func runBreakpoints(c *command.Call) error {
 }
 
 func runClear(c *command.Call) error {
-	var doomed []*control.Breakpoint
+	var breakpoints []*control.Breakpoint
 	for _, id := range strings.Fields(c.Args) {
 		b, err := findBreakpoint(c, id)
 		if err != nil {
 			return err
 		}
-		doomed = append(doomed, b)
+		breakpoints = append(breakpoints, b)
 	}
-	if doomed == nil {
-		return c.Misuse()
+	if breakpoints == nil {
+		return c.UsageError()
 	}
-	clearBreakpoints(c, doomed)
+	clearBreakpoints(c, breakpoints)
 	return nil
 }
 

@@ -28,7 +28,7 @@ func Commands() []*command.Command {
 		Effect: command.Runs, NoArgs: true, Run: func(c *command.Call) error { return step(c, (*control.Controller).Start) },
 	}, {
 		Name: "run", Group: command.Control, Usage: "run", Summary: "Run a launched program from its beginning",
-		Effect: command.Runs, NoArgs: true, Run: func(c *command.Call) error { return step(c, runAnew) },
+		Effect: command.Runs, NoArgs: true, Run: func(c *command.Call) error { return step(c, runFromStart) },
 	}, {
 		Name: "restart", Aliases: []string{"r"}, Group: command.Control, Usage: "restart",
 		Summary: "Launch the program again, and stop at its entry point",
@@ -46,7 +46,7 @@ func Commands() []*command.Command {
 
 type runMethod func(*control.Controller, context.Context) (*control.Stop, error)
 
-func runAnew(controller *control.Controller, ctx context.Context) (*control.Stop, error) { //nolint:revive // the shape of a method expression
+func runFromStart(controller *control.Controller, ctx context.Context) (*control.Stop, error) { //nolint:revive // the shape of a method expression
 	if err := controller.Rewind(); err != nil {
 		return nil, err
 	}
@@ -68,7 +68,7 @@ func step(c *command.Call, run runMethod) error {
 		var err error
 		count, err = strconv.Atoi(c.Args)
 		if err != nil || count < 1 {
-			return c.Misuse()
+			return c.UsageError()
 		}
 	}
 	outer := c.Control.Notify

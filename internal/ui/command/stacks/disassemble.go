@@ -112,7 +112,7 @@ func codeRange(c *command.Call, scope *session.Scope) (start, end uint64, err er
 	case len(bounds) == 2 && bounds[0] < bounds[1]:
 		return bounds[0], bounds[1], nil
 	}
-	return 0, 0, c.Misuse()
+	return 0, 0, c.UsageError()
 }
 
 // disassemble returns the instructions that start from start up to end.

@@ -32,7 +32,7 @@ func runFrame(c *command.Call) error {
 	}
 	number, ok := frameNumber(word)
 	if !ok {
-		return c.Misuse()
+		return c.UsageError()
 	}
 	return enterFrame(c, number, line)
 }
@@ -44,7 +44,7 @@ func moveFrame(c *command.Call, direction int) error {
 	case word == "":
 		steps = 1
 	case !ok:
-		return c.Misuse()
+		return c.UsageError()
 	}
 	if len(c.Threads) == 0 {
 		return nil
@@ -56,7 +56,7 @@ func moveFrame(c *command.Call, direction int) error {
 	return enterFrame(c, from+direction*steps, line)
 }
 
-// enterFrame runs a line in a frame, or else selects that frame.
+// enterFrame runs a command in a frame, or selects the frame if line is empty.
 func enterFrame(c *command.Call, number int, line string) error {
 	c.Frame = &number
 	if len(c.Threads) == 1 {
@@ -74,7 +74,7 @@ func enterFrame(c *command.Call, number int, line string) error {
 }
 
 func showFrames(c *command.Call) error {
-	return c.EachDespiteErrors(func(scope *session.Scope) error {
+	return c.EachScopeKeepGoing(func(scope *session.Scope) error {
 		frame, err := scope.StackFrame()
 		if err != nil {
 			return err
@@ -120,7 +120,7 @@ func (list localList) show(p *view.Page, indent string) {
 	}
 }
 
-// frameLocals is the result of locals and args. That some have no value is no failure.
+// frameLocals is the result of locals and args. A variable without a value is not a failure.
 type frameLocals struct {
 	list        localList
 	title, none string
@@ -131,7 +131,7 @@ func showLocals(c *command.Call, find func(*session.Scope) ([]session.Local, err
 	if err != nil {
 		return fault.Syntax.Errorf("%w", err)
 	}
-	return c.EachDespiteErrors(func(scope *session.Scope) error {
+	return c.EachScopeKeepGoing(func(scope *session.Scope) error {
 		locals, err := find(scope)
 		if err != nil {
 			return err

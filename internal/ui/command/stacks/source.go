@@ -27,7 +27,7 @@ type sourceListing struct {
 	Lines []string `json:"source"`
 }
 
-// sourceAround returns the listing of a line and its neighbours.
+// sourceAround returns the listing of a line and its neighbors.
 func sourceAround(c *command.Call, file string, line int) (*sourceListing, error) {
 	lines, err := c.Session.Source(file)
 	if err != nil {
@@ -40,7 +40,7 @@ func sourceAround(c *command.Call, file string, line int) (*sourceListing, error
 	return &sourceListing{file, line, first, lines[first-1 : min(line+sourceContext, len(lines))]}, nil
 }
 
-// ShowSource lists a line for a person to read, if its file is at hand. It adds no JSON record.
+// ShowSource lists a line for a person to read, if its file is available. It adds no JSON record.
 func ShowSource(c *command.Call, file string, line int) {
 	if listing, err := sourceAround(c, file, line); err == nil {
 		c.Show(view.TextOnly{Result: listing})
@@ -63,8 +63,8 @@ func (l *sourceListing) Text(p *view.Page) {
 var sourceLine = regexp.MustCompile(`^(?:'?(.*?)'?:)?(\d+)$`)
 
 func runList(c *command.Call) error {
-	return c.EachDespiteErrors(func(scope *session.Scope) error {
-		file, line, err := placeToList(c, scope)
+	return c.EachScopeKeepGoing(func(scope *session.Scope) error {
+		file, line, err := lineToList(c, scope)
 		if err != nil {
 			return err
 		}
@@ -77,7 +77,7 @@ func runList(c *command.Call) error {
 	})
 }
 
-func placeToList(c *command.Call, scope *session.Scope) (file string, line int, err error) {
+func lineToList(c *command.Call, scope *session.Scope) (file string, line int, err error) {
 	match := sourceLine.FindStringSubmatch(c.Args)
 	switch {
 	case match == nil && c.Args != "":
@@ -85,7 +85,7 @@ func placeToList(c *command.Call, scope *session.Scope) (file string, line int, 
 	case match != nil:
 		line, _ = strconv.Atoi(match[2]) // one that overflows is past the end of the file
 		if match[1] != "" {
-			file, err = sourceCalled(c, scope, match[1])
+			file, err = resolveSourceName(c, scope, match[1])
 			return file, line, err
 		}
 	}
@@ -123,9 +123,9 @@ func startOfFunction(c *command.Call, name string) (file string, line int, err e
 	return own.File, own.Line, nil
 }
 
-// sourceCalled completes a file's name from the stack. Any other is taken as a whole path.
-func sourceCalled(c *command.Call, scope *session.Scope, name string) (string, error) {
-	frames, _ := c.Session.Stacks.Frames(scope.Thread.ID, defaultStackDepth) // those found will do
+// resolveSourceName completes a file's name from the stack. Any other is taken as a whole path.
+func resolveSourceName(c *command.Call, scope *session.Scope, name string) (string, error) {
+	frames, _ := c.Session.Stacks.Frames(scope.Thread.ID, defaultStackDepth) // an incomplete stack is enough
 	for _, frame := range frames {
 		if debuginfo.EndsWithPath(frame.File, name) {
 			return frame.File, nil

@@ -103,7 +103,7 @@ func runStack(c *command.Call) error {
 		var ok bool
 		depth, ok = frameNumber(words[0])
 		if !ok || depth == 0 || len(words) > 1 {
-			return c.Misuse()
+			return c.UsageError()
 		}
 	}
 	if full && fold {
@@ -176,7 +176,7 @@ func backtraceOf(c *command.Call, scope *session.Scope, walked stack.Trace, dept
 	return trace
 }
 
-// foldStacks merges equal stacks, and puts the odd ones out last, next to the prompt.
+// foldStacks merges equal stacks, and puts the rarest last, next to the prompt.
 func foldStacks(traces []*backtrace) []*backtrace {
 	var folded []*backtrace
 	byKey := map[string]*backtrace{}

@@ -30,7 +30,7 @@ type explanation struct {
 
 func runExplain(c *command.Call) error {
 	if c.Args == "" {
-		return c.Misuse()
+		return c.UsageError()
 	}
 	e, err := expr.Parse(c.Args)
 	if err != nil {
@@ -98,7 +98,7 @@ func (x *explanation) follow(scope *session.Scope, v *program.Variable, e *expr.
 	return nil
 }
 
-// gdbPointer spells a pointer to t for gdb, which wants C's structs to have their keyword.
+// gdbPointer writes the type of a pointer to t for gdb, which needs the keyword struct in C.
 func gdbPointer(t *ctype.Type, v *program.Variable) string {
 	spelled := ctype.PointerTo(t, 0).String()
 	base := t

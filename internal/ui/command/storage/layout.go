@@ -11,7 +11,7 @@ import (
 	"github.com/tlv/tlv/internal/ui/view"
 )
 
-// nearPointer is the distance from the thread pointer within which an offset says more than an address.
+// nearPointer is the distance from the thread pointer within which an offset is shown beside an address.
 const nearPointer = 64 << 20
 
 // A tlsLayout is the places of one thread's control block and TLS blocks.
@@ -38,7 +38,7 @@ type absentBlock struct {
 
 func runLayout(c *command.Call) error {
 	if c.Args != "" {
-		return c.Misuse()
+		return c.UsageError()
 	}
 	target := c.Session.Target
 	return c.EachScope(func(scope *session.Scope) error {

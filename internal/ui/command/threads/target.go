@@ -146,11 +146,11 @@ func runDump(c *command.Call) error {
 	dumper := c.Session.Target.Dumper
 	switch {
 	case path == "" || rest != "":
-		return c.Misuse()
+		return c.UsageError()
 	case dumper == nil:
 		return fault.Unsupported.Errorf("only a live process can be dumped")
 	}
-	// A core holds the process's secrets, and must not replace a file by a slip.
+	// A core holds the process's secrets, and must not replace a file by accident.
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return fmt.Errorf("cannot write the dump: %w", err)

@@ -143,8 +143,8 @@ func cutCondition(c *command.Call, text string) (*expr.Expr, string, error) {
 	return condition, "", err
 }
 
-// filter keeps the threads in which a condition holds. It returns an error if that cannot be
-// told for some, since they may be the very ones that the user is looking for.
+// filter keeps the threads in which a condition holds. It returns an error if the condition
+// fails in some, since they may be the ones that the user is looking for.
 func filter(c *command.Call, condition *expr.Expr) error {
 	var kept []backend.Thread
 	var undecided []int
@@ -194,7 +194,7 @@ func runLabel(c *command.Call) error {
 		s.Labels = others
 		return nil
 	case !command.IsIdentifier(name) || text == "":
-		return c.Misuse()
+		return c.UsageError()
 	}
 	return c.SetLabel(name, text, func(scope *session.Scope, e *expr.Expr) error {
 		if _, err := e.EvalType(scope); errors.Is(err, fault.NoSymbol) || errors.Is(err, fault.Ambiguous) {

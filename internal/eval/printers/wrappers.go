@@ -19,7 +19,7 @@ func tuple(o object) value.View {
 	return record
 }
 
-// tupleItems collects the elements, each of which lies in a base class that bears its index.
+// tupleItems collects the elements, each of which lies in a base class that has its index as a template argument.
 func tupleItems(o object) []object {
 	if impl, ok := o.find("__base_"); ok {
 		o = impl
@@ -40,7 +40,7 @@ func tupleItems(o object) []object {
 	items := make([]object, len(leaves))
 	for i, leaf := range leaves {
 		if fields := leaf.definition().Fields; len(fields) == 1 {
-			items[i] = object{leaf.FieldOf(fields[0]), o.probe}
+			items[i] = object{leaf.FieldOf(fields[0]), o.checker}
 		} else {
 			items[i] = leaf.base(0) // an empty class is a base, so that it takes no room
 		}
@@ -99,7 +99,7 @@ func referenceWrapper(o object) value.View {
 	return value.Wrapper{Held: target.Value}
 }
 
-// smartPointer declines the class-like pointers that a deleter or allocator can choose.
+// smartPointer does not handle the class-like pointers that a deleter or allocator can choose.
 func smartPointer(pointer object) value.View {
 	pointer.pointee()
 	return value.SmartPointer{Pointer: pointer.Value}

@@ -12,16 +12,16 @@ import (
 // unknown stands for the model of a variable to which no access was found.
 const unknown access.Model = "unknown"
 
-// A reach is how code gets at a variable, and what would be cheaper.
-type reach struct {
+// A accessSummary is the TLS access models that code uses for a variable, and advice on cheaper ones.
+type accessSummary struct {
 	Models []access.Model `json:"access"`
 	// Lookup means that some access calls a function to find the variable.
 	Lookup bool   `json:"lookup,omitempty"`
 	Advice string `json:"access_advice,omitempty"`
 }
 
-func reachOf(accesses []access.Access, emulated bool, file object.File) reach {
-	var r reach
+func summarizeAccesses(accesses []access.Access, emulated bool, file object.File) accessSummary {
+	var r accessSummary
 	if emulated {
 		r.Models = append(r.Models, access.Emulated)
 	}
