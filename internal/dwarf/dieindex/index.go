@@ -75,12 +75,18 @@ func (x *Index) Close() {
 // unit's at a time, in the order of [die.Data.Units]. An error ends the sequence. A unit that
 // cannot be read is an error if nothing was found, and otherwise a warning.
 func (x *Index) Lookup(kind Kind, name string) iter.Seq2[[]die.Ref, error] {
-	return x.refs(kind, query{base: name})
-}
-
-// LookupFull is like Lookup for a DW_AT_name with its template arguments, as the compiler spells it.
-func (x *Index) LookupFull(kind Kind, name string) iter.Seq2[[]die.Ref, error] {
-	return x.refs(kind, query{base: string(baseName([]byte(name))), full: name})
+	return func(yield func([]die.Ref, error) bool) {
+		err := x.search(kind, query{base: name}, func(matches []Named) bool {
+			refs := make([]die.Ref, len(matches))
+			for i, match := range matches {
+				refs[i] = match.Ref
+			}
+			return yield(refs, nil)
+		})
+		if err != nil {
+			yield(nil, err)
+		}
+	}
 }
 
 // All yields every entry of a kind, unit by unit.
@@ -96,21 +102,6 @@ func (x *Index) All(kind Kind) iter.Seq2[Named, error] {
 		})
 		if err != nil {
 			yield(Named{}, err)
-		}
-	}
-}
-
-func (x *Index) refs(kind Kind, q query) iter.Seq2[[]die.Ref, error] {
-	return func(yield func([]die.Ref, error) bool) {
-		err := x.search(kind, q, func(matches []Named) bool {
-			refs := make([]die.Ref, len(matches))
-			for i, match := range matches {
-				refs[i] = match.Ref
-			}
-			return yield(refs, nil)
-		})
-		if err != nil {
-			yield(nil, err)
 		}
 	}
 }

@@ -76,9 +76,14 @@ func TestEveryFormat(t *testing.T) {
 func TestRepeatedTypesAreListedOnce(t *testing.T) {
 	for _, name := range []string{"gcc-5", "clang-5"} {
 		x := open(t, dwarflab.Open(t, dwarflab.Named(name).Build(t).Path), object.NoStore{})
+		counts := map[string]int{}
+		for named, err := range x.All(Types) {
+			check(t, err)
+			counts[named.Name]++
+		}
 		for full, want := range map[string]int{"Point": 1, "Pool<int, 3>": 1, "Pool": 0, "Hidden": 2, "value_type": 2, "int": 1} {
-			if refs := gather(t, x.LookupFull(Types, full)); len(refs) != want {
-				t.Errorf("%s: %s is at %v, want %d", name, full, refs, want)
+			if counts[full] != want {
+				t.Errorf("%s: %s is listed %d times, want %d", name, full, counts[full], want)
 			}
 		}
 	}
@@ -307,7 +312,7 @@ func BenchmarkScan(b *testing.B) {
 			}
 		}
 		for b.Loop() {
-			for _, err := range open(b, source, source.store).LookupFull(Variables, last.Name) {
+			for _, err := range open(b, source, source.store).Lookup(Variables, string(baseName([]byte(last.Name)))) {
 				check(b, err)
 				break
 			}

@@ -5,14 +5,14 @@ import (
 	"hash/crc32"
 )
 
-// query selects all entries, or those with a base name and, if it is set, a full name.
+// query selects all entries, or those with a base name.
 type query struct {
-	all        bool
-	base, full string
+	all  bool
+	base string
 }
 
 func (q query) matches(name []byte) bool {
-	return q.all || string(baseName(name)) == q.base && (q.full == "" || string(name) == q.full)
+	return q.all || string(baseName(name)) == q.base
 }
 
 // hash is the same in every run, and both architectures have an instruction for it.

@@ -3,8 +3,8 @@ package dieindex
 import (
 	"debug/dwarf"
 
-	"github.com/go-delve/delve/pkg/dwarf/op"
-
+	"github.com/tlv/tlv/dwarfeval"
+	"github.com/tlv/tlv/internal/base/cursor"
 	"github.com/tlv/tlv/internal/dwarf/die"
 )
 
@@ -66,51 +66,31 @@ func mayBeStatic(e *die.Entry, path []die.Ancestor) bool {
 	return isStaticLocation(location, e.Unit.AddressSize)
 }
 
-// Opcodes that Delve has no names for.
-const (
-	opAddrx          = 0xa1
-	opConstx         = 0xa2
-	opGNUPushTLS     = 0xe0
-	opWasmLocation   = 0xed
-	opGNUAddrIndex   = 0xfb
-	opGNUConstIndex  = 0xfc
-	wasmRelocatedVar = 3 // the operand that names a global such as __tls_base
-)
-
 // isStaticLocation reports whether an expression starts from an address or a TLS offset. A
 // local pointer that always holds such an address starts alike, but ends as a value.
 func isStaticLocation(location []byte, addressSize int) bool {
-	operand, isAddress := 0, false
-	switch op.Opcode(location[0]) {
-	case opWasmLocation:
-		return len(location) > 1 && location[1] == wasmRelocatedVar
-	case op.DW_OP_addr:
-		operand, isAddress = addressSize, true
-	case opAddrx, opGNUAddrIndex:
-		operand, isAddress = lebLength(location[1:]), true
-	case op.DW_OP_const4u:
-		operand = 4
-	case op.DW_OP_const8u:
-		operand = 8
-	case opConstx, opGNUConstIndex:
-		operand = lebLength(location[1:])
+	const wasmFixedGlobal = 3 // the operand that names a global such as __tls_base
+	c, isAddress := cursor.Cursor{Data: location}, false
+	switch op := dwarfeval.Opcode(c.Byte()); op {
+	case dwarfeval.OpWASMLocation:
+		return c.Byte() == wasmFixedGlobal
+	case dwarfeval.OpAddr:
+		c.Bytes(uint64(addressSize))
+		isAddress = true
+	case dwarfeval.OpAddrx, dwarfeval.OpGNUAddrIndex, dwarfeval.OpConstx, dwarfeval.OpGNUConstIndex:
+		c.ULEB()
+		isAddress = op == dwarfeval.OpAddrx || op == dwarfeval.OpGNUAddrIndex
+	case dwarfeval.OpConst4u:
+		c.Bytes(4)
+	case dwarfeval.OpConst8u:
+		c.Bytes(8)
 	default:
 		return false
 	}
-	rest := location[min(1+operand, len(location)):]
-	if len(rest) > 0 && (op.Opcode(rest[0]) == op.DW_OP_form_tls_address || rest[0] == opGNUPushTLS) {
-		rest, isAddress = rest[1:], true
+	next := dwarfeval.Opcode(c.Byte())
+	if next == dwarfeval.OpFormTLSAddress || next == dwarfeval.OpGNUPushTLSAddress {
+		next, isAddress = dwarfeval.Opcode(c.Byte()), true
 	}
 	// clang computes a value from a static that it has shrunk to one byte.
-	return isAddress && (len(rest) == 0 || op.Opcode(rest[0]) == op.DW_OP_deref_size ||
-		op.Opcode(rest[len(rest)-1]) != op.DW_OP_stack_value)
-}
-
-func lebLength(data []byte) int {
-	for i, b := range data {
-		if b < 0x80 {
-			return i + 1
-		}
-	}
-	return len(data)
+	return isAddress && (c.Failed() || next == dwarfeval.OpDerefSize || dwarfeval.Opcode(location[len(location)-1]) != dwarfeval.OpStackValue)
 }

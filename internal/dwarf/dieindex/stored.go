@@ -26,10 +26,9 @@ func compareByName(a, b record) int {
 	return cmp.Compare(a.ref, b.ref)
 }
 
-// inUnitOrder keeps the records from the first unit on whose full name may fit q, and sorts them.
-func inUnitOrder(records []record, q query, first uint32) []record {
-	full := hash([]byte(q.full))
-	records = slices.DeleteFunc(records, func(r record) bool { return r.unit < first || q.full != "" && r.full != full })
+// inUnitOrder keeps the records from the first unit on, and sorts them.
+func inUnitOrder(records []record, first uint32) []record {
+	records = slices.DeleteFunc(records, func(r record) bool { return r.unit < first })
 	slices.SortFunc(records, func(a, b record) int { return cmp.Or(cmp.Compare(a.unit, b.unit), cmp.Compare(a.ref, b.ref)) })
 	return records
 }

@@ -105,7 +105,7 @@ func (t *table) next(q query, first uint32) (records []record, end uint32, err e
 	defer t.mu.Unlock()
 	if first < t.stored.units {
 		if records, err = t.stored.find(q); err == nil {
-			return inUnitOrder(records, q, first), t.stored.units, nil
+			return inUnitOrder(records, first), t.stored.units, nil
 		}
 		t.reset()
 	}
@@ -122,7 +122,7 @@ func (t *table) next(q query, first uint32) (records []record, end uint32, err e
 		}
 		records = append(records, unit...)
 	}
-	return inUnitOrder(records, q, first), max(first, t.units()), nil
+	return inUnitOrder(records, first), max(first, t.units()), nil
 }
 
 // advance takes in one more unit.

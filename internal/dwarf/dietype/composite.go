@@ -2,10 +2,10 @@ package dietype
 
 import (
 	"debug/dwarf"
-	"encoding/binary"
 	"sync/atomic"
 
 	"github.com/tlv/tlv/internal/base/ctype"
+	"github.com/tlv/tlv/internal/base/cursor"
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/dwarf/die"
 )
@@ -146,11 +146,10 @@ func extend(bits uint64, t *ctype.Type) int64 {
 	if t.Size == 0 || t.Size >= 8 {
 		return int64(bits)
 	}
-	unused := 64 - 8*t.Size
 	if t.Signed {
-		return int64(bits<<unused) >> unused
+		return cursor.SignExtend(bits, 8*int(t.Size))
 	}
-	return int64(bits << unused >> unused)
+	return int64(bits & (1<<(8*t.Size) - 1))
 }
 
 // wideConstant reads a constant of up to 128 bits.
@@ -160,9 +159,7 @@ func wideConstant(e *die.Entry, attr dwarf.Attr) (low, high uint64, ok bool) {
 		n, ok := e.Int(attr)
 		return uint64(n), 0, ok
 	}
-	var bytes [maxIntegerSize]byte
-	copy(bytes[:], block)
-	return binary.LittleEndian.Uint64(bytes[:]), binary.LittleEndian.Uint64(bytes[8:]), len(block) <= len(bytes)
+	return cursor.LittleEndian(block), cursor.LittleEndian(block[min(8, len(block)):]), len(block) <= maxIntegerSize
 }
 
 func (r reader) arguments(e *die.Entry) ([]ctype.Argument, error) {

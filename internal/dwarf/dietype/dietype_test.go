@@ -155,10 +155,6 @@ func TestCPlusPlus(t *testing.T) {
 		for _, static := range p.body(p.typeOf("statics")).Statics {
 			expect(map[string]string{"answer": "d6ffffff", "half": "000000000000e03f"}[static.Name], hex.EncodeToString(static.Const))
 		}
-		for variable, want := range map[string]string{"v1": "a::v1", "in_block": "locals::in_block", "hidden": "hidden", "used": "outer::Pool<int, 3>::used"} {
-			name, err := dietype.QualifiedName(p.entry(dieindex.Variables, variable))
-			expect(want+" <nil>", name, err)
-		}
 	})
 }
 

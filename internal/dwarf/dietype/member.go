@@ -2,12 +2,11 @@ package dietype
 
 import (
 	"debug/dwarf"
-	"encoding/binary"
 	"strings"
 
-	"github.com/go-delve/delve/pkg/dwarf/op"
-
+	"github.com/tlv/tlv/dwarfeval"
 	"github.com/tlv/tlv/internal/base/ctype"
+	"github.com/tlv/tlv/internal/base/cursor"
 	"github.com/tlv/tlv/internal/dwarf/die"
 )
 
@@ -18,11 +17,12 @@ func offset(e *die.Entry) (uint64, bool) {
 		n, ok := e.Int(dwarf.AttrDataMemberLoc)
 		return uint64(n), ok && n >= 0 || !e.Has(dwarf.AttrDataMemberLoc)
 	}
-	if len(expression) < 2 || op.Opcode(expression[0]) != op.DW_OP_plus_uconst {
+	c := cursor.Cursor{Data: expression}
+	op, n := dwarfeval.Opcode(c.Byte()), c.ULEB()
+	if op != dwarfeval.OpPlusUconst || c.Failed() || c.More() {
 		return 0, false
 	}
-	n, length := binary.Uvarint(expression[1:])
-	return n, length == len(expression)-1
+	return n, true
 }
 
 func (r reader) addBase(def *ctype.Definition, e *die.Entry) error {

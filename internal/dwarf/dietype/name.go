@@ -12,13 +12,6 @@ import (
 // maxName bounds a qualified name. Template-heavy code reaches hundreds of kilobytes.
 const maxName = 1 << 22
 
-// QualifiedName returns e's name after those of the namespaces, classes and functions around
-// it, without anonymous and inline namespaces. It is empty if e has no name. Template arguments
-// stay as the compiler spelt them.
-func QualifiedName(e *die.Entry) (string, error) {
-	return reader{Loader: New(nil, nil), rust: e.Unit.Language.IsRust()}.qualifiedName(e)
-}
-
 // IsTransparent reports whether e is a namespace that names leave out: an anonymous or inline one.
 // dwz's partial units and gcc's type units do not mark inline namespaces, so in those only the
 // standard libraries' are recognised.
@@ -35,6 +28,8 @@ func IsTransparent(e *die.Entry) (bool, error) {
 	}
 }
 
+// qualifiedName prefixes e's name with those of the enclosing namespaces, classes and functions,
+// leaving out anonymous and inline namespaces. It is empty if e has no name.
 func (r reader) qualifiedName(e *die.Entry) (string, error) {
 	name, err := r.ownName(e)
 	if name == "" || err != nil {

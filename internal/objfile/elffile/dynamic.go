@@ -55,28 +55,6 @@ func parseGNUHash(data []byte) *elfparse.GNUHash {
 	})
 }
 
-// DynamicStrings returns the strings of all entries with a tag such as DT_NEEDED.
-func (f *File) DynamicStrings(tag elf.DynTag) []string {
-	const maxStrings, maxLength = 1 << 12, 1 << 16
-	var found []string
-	names := f.dynamicTable(elf.DT_STRTAB, elf.DT_STRSZ)
-	for _, d := range f.Dynamic() {
-		if d.Tag == int64(tag) && len(found) < maxStrings {
-			name := stringAt(names, d.Val)
-			found = append(found, string(name[:min(len(name), maxLength)]))
-		}
-	}
-	return found
-}
-
-// SONAME returns the name that a library gives itself, or "".
-func (f *File) SONAME() string {
-	if names := f.DynamicStrings(elf.DT_SONAME); len(names) > 0 {
-		return names[0]
-	}
-	return ""
-}
-
 // IsLibrary tells a shared library from a program, position-independent or not.
 func (f *File) IsLibrary() bool {
 	if f.debugOnly {

@@ -93,12 +93,6 @@ func TestHeadersAgreeWithDebugELF(t *testing.T) {
 		if id := f.BuildID(); len(id) != 40 || !strings.Contains(lab.Tool(t, "readelf", "-n", f.Path()), "Build ID: "+id) {
 			t.Errorf("build ID %q is not the one that readelf shows", id)
 		}
-		if got := f.SONAME(); got != strings.Join(must(want.DynString(elf.DT_SONAME)), "") {
-			t.Errorf("SONAME = %q", got)
-		}
-		if got := f.Interpreter(); strings.Contains(got, "/ld-linux") == f.IsLibrary() {
-			t.Errorf("Interpreter = %q", got)
-		}
 	})
 }
 
@@ -216,7 +210,7 @@ func readEverything(t *testing.T, data []byte) {
 	if block := f.TLS(); block != nil && uint64(len(block.Image)) > block.Size {
 		t.Errorf("a TLS image of %d bytes in a block of %d", len(block.Image), block.Size)
 	}
-	_, _, _ = f.Interpreter(), f.SONAME(), f.ExecutableRanges()
+	_ = f.ExecutableRanges()
 	_, _ = slices.Collect(f.DynamicRelocations()), slices.Collect(f.StaticRelocations())
 	f.frameSection(".eh_frame")
 	f.DebugLink()

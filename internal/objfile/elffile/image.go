@@ -73,14 +73,6 @@ func (f *File) segmentData(p elf.ProgHeader) []byte {
 	return data
 }
 
-// Interpreter returns the path of the program's loader, or "".
-func (f *File) Interpreter() string {
-	p, ok := f.Segment(elf.PT_INTERP)
-	if !ok || f.debugOnly {
-		return ""
-	}
-	return string(stringAt(f.segmentData(p), 0))
-}
 
 // ExecutableRanges returns where code lies: the executable sections, or else segments.
 func (f *File) ExecutableRanges() []Range {
