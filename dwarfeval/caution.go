@@ -8,15 +8,15 @@ import "fmt"
 
 var errSignUnknown = fmt.Errorf("the sign of an operand is %w", ErrUnavailable)
 
-// asRead marks a value from a register or from memory if it may be a negative 32-bit number.
-func (v value) asRead() value {
+// markUnextended marks a value from a register or from memory if it may be a negative 32-bit number.
+func (v value) markUnextended() value {
 	v.unextended = v.Encoding == generic && v.Size == 8 && v.bits.BitLen() == 32
 	return v
 }
 
-// vet refuses an operation whose result depends on a sign that is in doubt. Otherwise it reports
-// whether the result inherits the doubt.
-func (m *machine) vet(op Operation) (inherits bool, err error) {
+// checkSign refuses an operation whose result depends on an unknown sign. Otherwise it reports
+// whether the result's sign is unknown too.
+func (m *machine) checkSign(op Operation) (inherits bool, err error) {
 	if !m.Cautious || len(m.stack) == 0 {
 		return false, nil
 	}
@@ -49,8 +49,8 @@ func (v value) isMask() bool { return !v.unextended && v.bits.BitLen() <= 32 }
 
 func (v value) looksNegative() bool { return v.Encoding == generic && v.signed().Sign() < 0 }
 
-func refuseIf(doubtful bool) error {
-	if doubtful {
+func refuseIf(signUnknown bool) error {
+	if signUnknown {
 		return errSignUnknown
 	}
 	return nil

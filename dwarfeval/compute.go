@@ -33,7 +33,7 @@ func (m *machine) compute(op Operation) (value, error) {
 		if err != nil {
 			return value{}, err
 		}
-		return argument.asRead(), nil
+		return argument.markUnextended(), nil
 	case OpGNUVariableValue:
 		return m.lookUp(m.Variable, first, "the other variable's value")
 	case OpWASMLocation:
@@ -113,7 +113,7 @@ func (m *machine) pushAddress(op Operation, following []byte) error {
 		}
 		addr = entry.bits.Uint64()
 	}
-	// Old versions of gcc spell a thread-local's offset as an address.
+	// Old versions of gcc encode a thread-local's offset as an address.
 	if len(following) == 0 || Opcode(following[0]) != OpFormTLSAddress && Opcode(following[0]) != OpGNUPushTLSAddress {
 		addr += m.Bias
 	}
@@ -179,7 +179,7 @@ func (m *machine) register(number int, t BaseType) (value, error) {
 	if len(data) < t.Size {
 		return value{}, unavailable(fmt.Sprintf("the upper part of register %d", number))
 	}
-	return fromBytes(t, data[:t.Size]).asRead(), nil
+	return fromBytes(t, data[:t.Size]).markUnextended(), nil
 }
 
 func (m *machine) typedRegister(number int, typeOffset uint64) (value, error) {
@@ -222,7 +222,7 @@ func (m *machine) dereference(op Operation) (value, error) {
 	}
 	data := make([]byte, size)
 	err = m.Memory.ReadMemory(addr, data)
-	return fromBytes(t, data).asRead(), err
+	return fromBytes(t, data).markUnextended(), err
 }
 
 func (m *machine) popAddress(withSpace bool) (uint64, error) {

@@ -101,11 +101,11 @@ func decodeAt(code []byte, at int, format Format) (Operation, error) {
 		}
 	}
 	op.End = d.Pos
-	return op, op.blame(d.err())
+	return op, op.wrapError(d.err())
 }
 
-// blame says which operation an error comes from.
-func (op Operation) blame(err error) error {
+// wrapError adds the operation and its offset to an error.
+func (op Operation) wrapError(err error) error {
 	if err == nil {
 		return nil
 	}

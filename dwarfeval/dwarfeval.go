@@ -6,7 +6,7 @@
 // [Memory] and one optional function for each other question that an expression can ask.
 // To find a thread-local variable, [Context.TLSAddress] is enough.
 //
-// No input makes it panic or run for ever. An error from the caller's functions is
+// No input makes it panic or run forever. An error from the caller's functions is
 // returned wrapped, so [errors.Is] finds it.
 package dwarfeval
 
@@ -108,11 +108,11 @@ type Kind int
 
 // The kinds of piece.
 const (
-	Absent          Kind = iota // optimised out
+	Absent          Kind = iota // optimized out
 	InMemory                    // at Address
 	InRegister                  // in Register
 	Implicit                    // nowhere, but its value is Bytes
-	ImplicitPointer             // a pointer, optimised out, to Offset bytes into the object of Entry
+	ImplicitPointer             // a pointer, optimized out, to Offset bytes into the object of Entry
 )
 
 // Piece is the location of an object, or of a part of it.

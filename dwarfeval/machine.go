@@ -38,15 +38,17 @@ func (c *Context) execute(code []byte, initial []uint64) (*machine, error) {
 
 func (m *machine) run(code []byte) error {
 	for at := 0; at < len(code); {
-		if m.stepsLeft--; m.stepsLeft < 0 {
+		m.stepsLeft--
+		if m.stepsLeft < 0 {
 			return fmt.Errorf("%w: the expression takes too many steps", ErrLimit)
 		}
 		op, err := decodeAt(code, at, m.Format)
 		if err != nil {
 			return err
 		}
-		if at, err = m.step(op, code); err != nil {
-			return op.blame(err)
+		at, err = m.step(op, code)
+		if err != nil {
+			return op.wrapError(err)
 		}
 	}
 	return nil
@@ -92,13 +94,13 @@ func (m *machine) operate(op Operation) error {
 	case OpCall2, OpCall4, OpCallRef:
 		return m.call(Reference{Offset: op.Operands[0], InSection: op.Opcode == OpCallRef})
 	}
-	doubtful, err := m.vet(op)
+	signUnknown, err := m.checkSign(op)
 	if err != nil {
 		return err
 	}
 	result, err := m.compute(op)
 	if err == nil {
-		result.unextended = result.unextended || doubtful && result.Encoding == generic
+		result.unextended = result.unextended || signUnknown && result.Encoding == generic
 		m.push(result)
 	}
 	return err

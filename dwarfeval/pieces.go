@@ -18,7 +18,7 @@ func namedLocation(op Operation) (Piece, bool) {
 	return Piece{Kind: InRegister, Register: int(op.Opcode - OpReg0)}, op.Opcode.isRegister()
 }
 
-// registerNumber keeps an absurd operand from wrapping round to a real or negative number.
+// registerNumber keeps a huge operand from wrapping around to a real or negative number.
 func registerNumber(operand uint64) int { return int(min(operand, math.MaxInt32)) }
 
 // takeLocation ends the simple location that the operations since the last piece describe.

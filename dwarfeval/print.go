@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Sprint spells an expression on one line, such as
+// Sprint formats an expression on one line, such as
 // "DW_OP_const8u 16; DW_OP_form_tls_address". What cannot be decoded is explained in
 // angle brackets.
 func Sprint(code []byte, format Format) string {
@@ -19,12 +19,12 @@ func sprint(code []byte, format Format, depth int) string {
 			operations = append(operations, "<"+err.Error()+">")
 			break
 		}
-		operations = append(operations, op.spell(format, depth))
+		operations = append(operations, op.text(format, depth))
 	}
 	return strings.Join(operations, "; ")
 }
 
-func (op Operation) spell(format Format, depth int) string {
+func (op Operation) text(format Format, depth int) string {
 	text := op.Opcode.String()
 	for i, form := range op.Opcode.syntax().operands {
 		switch n := op.Operands[i]; form {

@@ -47,7 +47,7 @@ type value struct {
 
 func powerOfTwo(exponent uint) *big.Int { return new(big.Int).Lsh(big.NewInt(1), exponent) }
 
-// fromInteger wraps n round to the width of t.
+// fromInteger truncates n to the width of t.
 func fromInteger(t BaseType, n *big.Int) value {
 	return value{BaseType: t, bits: new(big.Int).Mod(n, powerOfTwo(t.width()))}
 }

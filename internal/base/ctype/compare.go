@@ -3,7 +3,7 @@ package ctype
 import "slices"
 
 // WithoutAliases returns the type with its typedefs resolved, also behind pointers and in
-// arrays. Symbols spell types that way.
+// arrays. Symbol names write types that way.
 func (t *Type) WithoutAliases() *Type {
 	switch t.Kind {
 	case Typedef:
@@ -20,8 +20,8 @@ func (t *Type) WithoutAliases() *Type {
 	}
 }
 
-// SameLayout reports whether two types, perhaps from different units, read bytes alike: they
-// have the same name and size, and members of the same names, places and type names.
+// SameLayout reports whether two types, perhaps from different units, have the same
+// name and size, and members of the same names, offsets and type names.
 func (t *Type) SameLayout(other *Type) bool {
 	if t == other {
 		return true

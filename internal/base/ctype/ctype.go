@@ -7,7 +7,7 @@ import (
 	"github.com/tlv/tlv/internal/base/fault"
 )
 
-// Kind is the sort of a type.
+// Kind is the category of a type.
 type Kind uint8
 
 // The kinds of type.

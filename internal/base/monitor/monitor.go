@@ -1,5 +1,5 @@
-// Package monitor connects slow work deep in tlv with the person who waits for it:
-// progress and warnings go up, and interruption comes down.
+// Package monitor lets slow work in any layer show progress and warnings to the user, and
+// notice when the user interrupts.
 package monitor
 
 import (
@@ -19,10 +19,10 @@ type Display interface {
 type Monitor struct {
 	display Display
 
-	mu      sync.Mutex
-	command context.Context
-	warned  map[string]bool
-	resting []func()
+	mu         sync.Mutex
+	command    context.Context
+	warned     map[string]bool
+	background []func()
 }
 
 // New returns a Monitor that reports to display.
@@ -30,7 +30,7 @@ func New(display Display) *Monitor {
 	return &Monitor{display: display, command: context.Background(), warned: map[string]bool{}}
 }
 
-// Watch makes ctx govern all work until the returned function is called. Lazy reads
+// Watch makes ctx the context of all work until the returned function is called. Lazy reads
 // happen far below any call that could pass a context, so they ask the Monitor.
 func (m *Monitor) Watch(ctx context.Context) (restore func()) {
 	if m == nil {
@@ -47,8 +47,8 @@ func (m *Monitor) Watch(ctx context.Context) (restore func()) {
 	}
 }
 
-// Context returns the context of the running command. Work that it ends must be
-// able to start again: never remember its error as the answer.
+// Context returns the context of the running command. Work that it cancels must be
+// able to start again, so never cache its error.
 func (m *Monitor) Context() context.Context {
 	if m == nil {
 		return context.Background()
@@ -79,27 +79,27 @@ func (m *Monitor) EndProgress() {
 	m.display.EndProgress()
 }
 
-// OnQuiet notes how to stop some work that runs ahead of any need, for the next call of Quiet.
-func (m *Monitor) OnQuiet(rest func()) {
+// AddBackground registers a function that stops some background work, for the next StopBackground.
+func (m *Monitor) AddBackground(stop func()) {
 	if m == nil {
 		return
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.resting = append(m.resting, rest)
+	m.background = append(m.background, stop)
 }
 
-// Quiet frees the processors for something urgent.
-func (m *Monitor) Quiet() {
+// StopBackground stops read-ahead work, to free the processors for something urgent.
+func (m *Monitor) StopBackground() {
 	if m == nil {
 		return
 	}
 	m.mu.Lock()
-	resting := m.resting
-	m.resting = nil
+	background := m.background
+	m.background = nil
 	m.mu.Unlock()
-	for _, rest := range resting {
-		rest()
+	for _, stop := range background {
+		stop()
 	}
 }
 

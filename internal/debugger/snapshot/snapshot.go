@@ -85,7 +85,7 @@ func (s *Snapshot) Take(ctx context.Context, stayPaused bool, work func(*Attempt
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	s.session.Monitor.Quiet()
+	s.session.Monitor.StopBackground()
 	runtime.GC() // now, so that no collection falls in the pause
 	if repeatable && !stayPaused && process.canCopy() {
 		if attempt, complete := s.try(process.useCopy, work, true); complete {

@@ -8,19 +8,19 @@ import (
 	"github.com/tlv/tlv/internal/base/fault"
 )
 
-// Limits on one abbreviation table. Compilers need a few thousand shapes of a few dozen attributes.
+// Limits on one abbreviation table. Compilers need a few thousand, of a few dozen attributes.
 const (
-	maxShapes     = 1 << 20
+	maxAbbrevs    = 1 << 20
 	maxAttributes = 256
 )
 
-// Shape is an abbreviation: what all the entries that use it have in common.
-type Shape struct {
+// Abbrev is an abbreviation: the tag and attribute forms that its entries share.
+type Abbrev struct {
 	Tag      dwarf.Tag
 	children bool
 	// linked means that an entry's last 4 bytes give the offset of its sibling, as gcc has it.
 	linked bool
-	// To pass over an entry, take each of steps and then tail bytes. Most shapes have no steps.
+	// To skip an entry, take each of steps and then tail bytes. Most abbreviations have no steps.
 	tail  int32
 	steps []step
 	specs []spec
@@ -40,16 +40,16 @@ type spec struct {
 	implicit int64
 }
 
-// Has reports whether entries of this shape have the attribute.
-func (s *Shape) Has(attr dwarf.Attr) bool { return s.index(attr) >= 0 }
+// Has reports whether entries of this abbreviation have the attribute.
+func (s *Abbrev) Has(attr dwarf.Attr) bool { return s.index(attr) >= 0 }
 
 // HasBlock reports whether they have it as a block or an expression, and not as a list.
-func (s *Shape) HasBlock(attr dwarf.Attr) bool {
+func (s *Abbrev) HasBlock(attr dwarf.Attr) bool {
 	i := s.index(attr)
 	return i >= 0 && (s.specs[i].form.class() == classBlock || s.specs[i].form == formIndirect)
 }
 
-func (s *Shape) index(attr dwarf.Attr) int {
+func (s *Abbrev) index(attr dwarf.Attr) int {
 	for i := range s.specs {
 		if s.specs[i].attr == attr {
 			return i
@@ -59,13 +59,13 @@ func (s *Shape) index(attr dwarf.Attr) int {
 }
 
 type abbrevTable struct {
-	shapes []Shape
+	list []Abbrev
 	// sparse maps codes to indexes, for those that are not simply numbered from 1.
 	sparse map[uint64]int
 	dense  uint64
 }
 
-// find returns the index of a code's shape, or -1.
+// find returns the index of a code's abbreviation, or -1.
 func (t *abbrevTable) find(code uint64) int {
 	if code-1 < t.dense {
 		return int(code - 1)
@@ -102,7 +102,7 @@ func (t *abbrevTable) parse(c *cursor.Cursor, enc encoding) error {
 	*t = abbrevTable{sparse: map[uint64]int{}}
 	var pool []spec
 	for code := c.ULEB(); code != 0; code = c.ULEB() {
-		shape := Shape{Tag: dwarf.Tag(c.ULEB()), children: c.Byte() != 0}
+		abbrev := Abbrev{Tag: dwarf.Tag(c.ULEB()), children: c.Byte() != 0}
 		if cap(pool)-len(pool) < 32 {
 			pool = make([]spec, 0, 256)
 		}
@@ -110,15 +110,16 @@ func (t *abbrevTable) parse(c *cursor.Cursor, enc encoding) error {
 		if err != nil {
 			return err
 		}
-		shape.specs, pool = specs, specs[len(specs):]
-		shape.compile()
-		if index := len(t.shapes); code == uint64(index)+1 && t.dense == uint64(index) {
+		abbrev.specs, pool = specs, specs[len(specs):]
+		abbrev.compile()
+		if index := len(t.list); code == uint64(index)+1 && t.dense == uint64(index) {
 			t.dense++
 		} else {
 			t.sparse[code] = index
 		}
-		if t.shapes = append(t.shapes, shape); len(t.shapes) > maxShapes {
-			return fault.Unreadable.Errorf("more than %d abbreviations", maxShapes)
+		t.list = append(t.list, abbrev)
+		if len(t.list) > maxAbbrevs {
+			return fault.Unreadable.Errorf("more than %d abbreviations", maxAbbrevs)
 		}
 	}
 	return nil
@@ -142,8 +143,8 @@ func parseSpecs(c *cursor.Cursor, enc encoding, specs []spec) ([]spec, error) {
 	return nil, fault.Unreadable.Errorf("an abbreviation has more than %d attributes", maxAttributes)
 }
 
-// compile merges the fixed-width attributes, so that most entries are passed over with one addition.
-func (s *Shape) compile() {
+// compile merges the fixed-width attributes, so that most entries are skipped with one addition.
+func (s *Abbrev) compile() {
 	for _, spec := range s.specs {
 		if spec.width >= 0 {
 			s.tail += int32(spec.width)
@@ -159,10 +160,11 @@ func (s *Shape) compile() {
 
 // skip returns the end of the attributes that start at pos. It is past the end of the unit
 // if they are cut short.
-func (u *Unit) skip(s *Shape, pos int) int {
+func (u *Unit) skip(s *Abbrev, pos int) int {
 	data := u.data
 	for _, step := range s.steps {
-		if pos += int(step.fixed); pos >= len(data) {
+		pos += int(step.fixed)
+		if pos >= len(data) {
 			return len(data) + 1
 		}
 		switch {
@@ -180,7 +182,8 @@ func (u *Unit) skip(s *Shape, pos int) int {
 			} else {
 				u.read(&c, step.form)
 			}
-			if pos = c.Pos; c.Failed() {
+			pos = c.Pos
+			if c.Failed() {
 				return len(data) + 1
 			}
 		}

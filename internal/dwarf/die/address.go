@@ -8,7 +8,7 @@ import (
 )
 
 // addressMap finds the unit that covers an address. It starts from .debug_aranges, and reads
-// the units that are not listed there, such as all of clang's, only as far as a question needs.
+// the units that are not listed there, such as all of clang's, only as far as a lookup needs.
 type addressMap struct {
 	mu      sync.Mutex
 	started bool
@@ -37,7 +37,7 @@ func (m *addressMap) find(d *Data, pc uint64) (addressSpan, bool, error) {
 		if interrupted(err) {
 			return addressSpan{}, false, err
 		}
-		m.spans = spans // if the section is damaged, the units themselves still tell
+		m.spans = spans // if the section is damaged, the units' own ranges are used
 		m.sortAndSave(d)
 	}
 	m.started = true
@@ -93,7 +93,8 @@ func (m *addressMap) readUnits(d *Data, pc uint64) error {
 			}
 		}
 		info.open().Release(p.Start, p.End-p.Start)
-		if m.next = p.End; found {
+		m.next = p.End
+		if found {
 			break
 		}
 	}
@@ -133,13 +134,14 @@ func readAranges(s section) ([]addressSpan, error) {
 	return spans, nil
 }
 
-// sortAndSave also trims overlaps. Where several units claim the same inline function, the
+// sortAndSave also trims overlaps. Where several units list the same inline function, the
 // first is the one whose copy the linker kept, and the one that is quickest to reach.
 func (m *addressMap) sortAndSave(d *Data) {
 	slices.SortFunc(m.spans, func(a, b addressSpan) int { return cmp.Or(cmp.Compare(a.low, b.low), cmp.Compare(a.unit, b.unit)) })
 	data, kept, covered := appendWords(nil, m.next), m.spans[:0], uint64(0)
 	for _, span := range m.spans {
-		if span.low = max(span.low, covered); span.low < span.high {
+		span.low = max(span.low, covered)
+		if span.low < span.high {
 			kept, covered = append(kept, span), span.high
 			data = appendWords(data, span.low, span.high, span.unit)
 		}

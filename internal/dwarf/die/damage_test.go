@@ -84,7 +84,7 @@ func TestDamageIsNamed(t *testing.T) {
 		var failure error
 		for unit, err := range data.Units() {
 			if failure = err; err == nil {
-				failure = unit.Scan(func(*die.Shape) die.Action { return die.Descend }, nil)
+				failure = unit.Scan(func(*die.Abbrev) die.Action { return die.Descend }, nil)
 			}
 		}
 		if got := fmt.Sprint(failure); !strings.HasPrefix(got, "memory: .debug_info+0x") || !strings.Contains(got, want) {
@@ -161,7 +161,7 @@ func exercise(t *testing.T, source object.DWARF) {
 			continue
 		}
 		note(unit.Lines())
-		note(nil, unit.Scan(func(*die.Shape) die.Action { return die.Visit | die.Descend }, func(e *die.Entry, _ []die.Ancestor) error {
+		note(nil, unit.Scan(func(*die.Abbrev) die.Action { return die.Visit | die.Descend }, func(e *die.Entry, _ []die.Ancestor) error {
 			note(e.Name())
 			note(e.Parent())
 			note(e.Merged())

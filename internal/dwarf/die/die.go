@@ -23,7 +23,7 @@ type Data struct {
 	main    *file
 
 	supplement    lazy[*file]
-	pack          lazy[*pack]
+	dwp           lazy[*dwp]
 	addresses     addressMap
 	abbreviations sync.Map // abbrevKey to *abbrevTable
 }
@@ -42,7 +42,7 @@ func Open(source object.DWARF, mon *monitor.Monitor) (*Data, error) {
 // Size returns the size of the main file's entries, as a measure for progress.
 func (d *Data) Size() uint64 { return d.main.info.size() + d.main.types.size() }
 
-// Save keeps what has been learnt about the units' places, so that the next run can go
+// Save keeps the offsets of the units found so far, so that the next run can go
 // straight to an entry.
 func (d *Data) Save() {
 	d.main.info.save()
@@ -112,7 +112,7 @@ func (d *Data) compileUnitAt(offset uint64) (*Unit, error) {
 	if err != nil {
 		return nil, err
 	}
-	return unit.whole()
+	return unit.resolveSplit()
 }
 
 func (d *Data) supplementFile() (*file, error) {

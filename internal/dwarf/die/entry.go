@@ -13,9 +13,9 @@ type Entry struct {
 	Tag  dwarf.Tag
 	Unit *Unit
 
-	shape             *Shape
+	abbrev            *Abbrev
 	start, attrs, end int    // offsets in the unit
-	inherited         *Entry // answers for the attributes that this entry lacks
+	inherited         *Entry // supplies the attributes that this entry lacks
 	err               error
 }
 
@@ -42,24 +42,24 @@ func (u *Unit) entryAt(offset uint64) (Entry, error) {
 	if index < 0 {
 		return Entry{}, u.errorf(int(offset), "no abbreviation has the code %d", code)
 	}
-	shape := &u.abbrevs.shapes[index]
-	end := u.skip(shape, c.Pos)
+	abbrev := &u.abbrevs.list[index]
+	end := u.skip(abbrev, c.Pos)
 	if c.Failed() || end > len(u.data) {
 		return Entry{}, u.cutShort(int(offset))
 	}
-	return u.entry(shape, int(offset), c.Pos, end), nil
+	return u.entry(abbrev, int(offset), c.Pos, end), nil
 }
 
-func (u *Unit) entry(shape *Shape, start, attrs, end int) Entry {
+func (u *Unit) entry(abbrev *Abbrev, start, attrs, end int) Entry {
 	ref := u.section.origin + Ref(u.offset) + Ref(start)
-	return Entry{Ref: ref, Tag: shape.Tag, Unit: u, shape: shape, start: start, attrs: attrs, end: end}
+	return Entry{Ref: ref, Tag: abbrev.Tag, Unit: u, abbrev: abbrev, start: start, attrs: attrs, end: end}
 }
 
 func (u *Unit) cutShort(pos int) error {
 	return u.errorf(pos, "an entry runs past the end of its unit")
 }
 
-// Errorf returns an error that says where the entry is, for one that makes no sense.
+// Errorf returns an error that says where the entry is, for a malformed entry.
 func (e *Entry) Errorf(format string, args ...any) error {
 	return e.Unit.errorf(e.start, format, args...)
 }
@@ -76,26 +76,27 @@ func (e *Entry) check(err error) bool {
 }
 
 func (e *Entry) ownValue(attr dwarf.Attr) (value, bool) {
-	return e.Unit.attribute(e.shape, e.attrs, attr)
+	return e.Unit.attribute(e.abbrev, e.attrs, attr)
 }
 
 // attribute decodes one of the attributes that start at attrs.
-func (u *Unit) attribute(shape *Shape, attrs int, attr dwarf.Attr) (value, bool) {
-	index := shape.index(attr)
+func (u *Unit) attribute(abbrev *Abbrev, attrs int, attr dwarf.Attr) (value, bool) {
+	index := abbrev.index(attr)
 	if index < 0 {
 		return value{}, false
 	}
 	c := cursor.Cursor{Data: u.data, Pos: attrs}
-	for _, before := range shape.specs[:index] {
+	for _, before := range abbrev.specs[:index] {
 		if before.width >= 0 {
 			c.Pos += int(before.width)
 		} else {
 			u.read(&c, before.form)
 		}
 	}
-	wanted := shape.specs[index]
+	wanted := abbrev.specs[index]
 	v := u.read(&c, wanted.form)
-	if v.unit = u; wanted.form == formImplicitConst {
+	v.unit = u
+	if wanted.form == formImplicitConst {
 		v.number = uint64(wanted.implicit)
 	}
 	return v, true
@@ -171,7 +172,7 @@ func (e *Entry) Int(attr dwarf.Attr) (int64, bool) {
 	return 0, false
 }
 
-// SignedInt is like Int, but sign-extends the fixed-width forms, as LLVM means a variant's tag.
+// SignedInt is like Int, but sign-extends the fixed-width forms, as LLVM intends for a variant's tag.
 func (e *Entry) SignedInt(attr dwarf.Attr) (int64, bool) {
 	v, _ := e.value(attr)
 	n, ok := e.Int(attr)
@@ -240,7 +241,7 @@ func (e *Entry) Follow(attr dwarf.Attr) (*Entry, error) {
 // maxOrigins bounds a chain of origins. Under LTO, a real one has four links.
 const maxOrigins = 32
 
-// origin returns the entry that this one completes, or stands in for.
+// origin returns the entry that this one completes or refers to by signature.
 func (e *Entry) origin(depth int) (origin Entry, ok bool, err error) {
 	for _, attr := range [...]dwarf.Attr{dwarf.AttrAbstractOrigin, dwarf.AttrSpecification, dwarf.AttrSignature} {
 		if v, ok := e.ownValue(attr); ok {
@@ -254,7 +255,7 @@ func (e *Entry) origin(depth int) (origin Entry, ok bool, err error) {
 	return Entry{}, false, nil
 }
 
-// Merged returns a copy that also answers for the attributes that the entry inherits through
+// Merged returns a copy that also has the attributes that the entry inherits through
 // DW_AT_specification, DW_AT_abstract_origin and DW_AT_signature, except DW_AT_declaration.
 func (e *Entry) Merged() (*Entry, error) {
 	merged := *e

@@ -252,7 +252,7 @@ func (v value) text() ([]byte, error) {
 		}
 		return supplement.str.cstring(v.number)
 	default:
-		return nil, v.misplaced("a string")
+		return nil, v.wrongClass("a string")
 	}
 }
 
@@ -263,7 +263,7 @@ func (v value) address() (uint64, error) {
 	case classAddressIndex:
 		return v.unit.Address(v.number)
 	default:
-		return 0, v.misplaced("an address")
+		return 0, v.wrongClass("an address")
 	}
 }
 
@@ -287,10 +287,10 @@ func (v value) target() (Entry, error) {
 	case classSignature:
 		return u.typeBySignature(v.number)
 	default:
-		return Entry{}, v.misplaced("a reference")
+		return Entry{}, v.wrongClass("a reference")
 	}
 }
 
-func (v value) misplaced(wanted string) error {
+func (v value) wrongClass(wanted string) error {
 	return v.unit.section.wrap(v.unit.offset, fault.Unreadable.Errorf("an attribute in this unit should be %s, but is not", wanted))
 }

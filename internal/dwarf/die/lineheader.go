@@ -77,8 +77,9 @@ func (u *Unit) lineProgram() (*lineProgram, error) {
 	})
 }
 
-func (p *lineProgram) parseHeader(whole *cursor.Cursor, u *Unit) (err error) {
-	if p.version = int(whole.Fixed(2)); p.version < 2 || p.version > 5 {
+func (p *lineProgram) parseHeader(whole *cursor.Cursor, u *Unit) error {
+	p.version = int(whole.Fixed(2))
+	if p.version < 2 || p.version > 5 {
 		return fault.Unsupported.Errorf("line table version %d is not one of 2 to 5", p.version)
 	}
 	if p.version >= 5 {
@@ -94,7 +95,7 @@ func (p *lineProgram) parseHeader(whole *cursor.Cursor, u *Unit) (err error) {
 	p.operandCounts = c.Bytes(uint64(p.opcodeBase) - 1)
 	if p.version < 5 {
 		p.parseOldFiles(c, u.CompDir)
-	} else if err = p.parseFiles(c, u); err != nil {
+	} else if err := p.parseFiles(c, u); err != nil {
 		return err
 	}
 	if c.Failed() || p.lineRange == 0 {
@@ -145,10 +146,12 @@ func (p *lineProgram) parsePaths(c *cursor.Cursor, u *Unit, add func(dir uint64,
 		var name []byte
 		for _, column := range columns {
 			v := p.read(c, form(column[1]))
-			if v.unit = u; column[0] == columnDirectory {
+			v.unit = u
+			if column[0] == columnDirectory {
 				dir = v.number
 			} else if column[0] == columnPath && !c.Failed() {
-				if name, err = v.text(); err != nil {
+				name, err = v.text()
+				if err != nil {
 					return err
 				}
 			}

@@ -97,7 +97,8 @@ func (u *Unit) findSequences() (*sequenceIndex, error) {
 	for pos := 0; pos < len(program.code); {
 		s, ended := sequence{start: pos}, false
 		for row := range program.rowsFrom(&pos) {
-			if s.rows++; s.rows == 1 {
+			s.rows++
+			if s.rows == 1 {
 				s.low = row.Address
 			}
 			s.high, ended = row.Address, row.EndSequence
@@ -133,7 +134,8 @@ func (p *lineProgram) rowsFrom(pos *int) iter.Seq[Row] {
 				m.row.PrologueEnd = false
 			}
 		}
-		if *pos = m.Pos; m.Failed() {
+		*pos = m.Pos
+		if m.Failed() {
 			*pos = -1
 		}
 	}
@@ -159,8 +161,8 @@ const (
 type lineMachine struct {
 	*lineProgram
 	cursor.Cursor
-	row               Row
-	placed, discarded bool
+	row                   Row
+	hasAddress, discarded bool
 }
 
 func (m *lineMachine) advance(instructions uint64) {
@@ -212,8 +214,8 @@ func (m *lineMachine) extended(c cursor.Cursor) {
 		m.row.EndSequence = true
 	case lineSetAddress:
 		m.row.Address = c.Fixed(m.addressSize)
-		if !m.placed { // only the first address shows a tombstone: some linkers add offsets to the rest
-			m.placed, m.discarded = true, m.isTombstone(m.row.Address)
+		if !m.hasAddress { // only the first address shows a tombstone: some linkers add offsets to the rest
+			m.hasAddress, m.discarded = true, m.isTombstone(m.row.Address)
 		}
 	}
 }

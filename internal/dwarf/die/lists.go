@@ -64,7 +64,7 @@ func (e *Entry) Location(attr dwarf.Attr, pc uint64) ([]byte, error) {
 
 func (enc encoding) maxAddress() uint64 { return ^uint64(0) >> (64 - 8*enc.addressSize) }
 
-// isTombstone recognises what linkers write in place of discarded code's address: 0 or -1,
+// isTombstone recognizes what linkers write in place of discarded code's address: 0 or -1,
 // and 1 or -2 where those have another meaning.
 func (enc encoding) isTombstone(addr uint64) bool { return addr <= 1 || addr >= enc.maxAddress()-1 }
 
@@ -79,13 +79,14 @@ type listItem struct {
 
 // list decodes the range or location list that v refers to.
 func (v value) list(locations bool) ([]listItem, error) {
-	s, offset, err := v.listPlace(locations)
+	s, offset, err := v.listOffset(locations)
 	if err != nil {
 		return nil, err
 	}
 	var base uint64
 	if low, ok := v.unit.Root.value(dwarf.AttrLowpc); ok {
-		if base, err = low.address(); err != nil {
+		base, err = low.address()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -107,10 +108,10 @@ func (v value) list(locations bool) ([]listItem, error) {
 	return r.items, nil
 }
 
-func (v value) listPlace(locations bool) (s *section, offset uint64, err error) {
+func (v value) listOffset(locations bool) (s *section, offset uint64, err error) {
 	u := v.unit
 	if v.class != classOffset && v.class != classListIndex && (v.class != classUnsigned || u.version > 3) {
-		return nil, 0, v.misplaced("a list")
+		return nil, 0, v.wrongClass("a list")
 	}
 	s, base := &u.file.rnglists, u.rnglistsBase
 	switch {

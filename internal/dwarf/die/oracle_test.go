@@ -210,7 +210,7 @@ func describeScope(t *testing.T, scope *die.Entry, pc uint64) (facts []string) {
 			facts = append(facts, describeScope(t, child, pc)...)
 		}
 		location, err := child.Location(dwarf.AttrLocation, pc)
-		if check(t, err); len(location) == 1 { // only registers are spelt alike in all versions
+		if check(t, err); len(location) == 1 { // only registers are spelled alike in all versions
 			facts = append(facts, fmt.Sprintf("%s@%x", name, location))
 		}
 	}

@@ -2,19 +2,19 @@ package die
 
 import "sort"
 
-// An outline lists in order the scopes in a stretch of a unit: the entries that have children.
+// An outline lists in order the scopes in a region of a unit: the entries that have children.
 // Where sibling links let it jump over some, it leaves those to an outline of their own.
 type outline []scopeSpan
 
-// scopeSpan is one scope or, if jumped is set, a stretch of siblings.
+// scopeSpan is one scope or, if jumped is set, a region of siblings.
 type scopeSpan struct {
 	start, end int
 	parent     int // the index of another span, or -1
 	jumped     bool
 }
 
-// smallStretch is how many bytes are quick to outline in full.
-const smallStretch = 8 << 10
+// smallRegion is how many bytes are quick to outline in full.
+const smallRegion = 8 << 10
 
 // Parent returns the entry above this one, or nil at the root.
 func (e *Entry) Parent() (*Entry, error) {
@@ -23,8 +23,8 @@ func (e *Entry) Parent() (*Entry, error) {
 		return nil, nil
 	}
 	parent := u.rootOffset
-	for stretch := (scopeSpan{start: u.rootOffset, end: len(u.data), jumped: true}); stretch.jumped; {
-		spans, err := u.outlineOf(stretch)
+	for region := (scopeSpan{start: u.rootOffset, end: len(u.data), jumped: true}); region.jumped; {
+		spans, err := u.outlineOf(region)
 		if err != nil {
 			return nil, err
 		}
@@ -32,8 +32,9 @@ func (e *Entry) Parent() (*Entry, error) {
 		if i < 0 {
 			break
 		}
-		if stretch = spans[i]; stretch.jumped {
-			i = stretch.parent
+		region = spans[i]
+		if region.jumped {
+			i = region.parent
 		}
 		if i >= 0 {
 			parent = spans[i].start
@@ -55,13 +56,13 @@ func (o outline) around(pos int) int {
 	return i
 }
 
-func (u *Unit) outlineOf(stretch scopeSpan) (outline, error) {
-	if known, ok := u.outlines.Load(stretch.start); ok {
+func (u *Unit) outlineOf(region scopeSpan) (outline, error) {
+	if known, ok := u.outlines.Load(region.start); ok {
 		return known.(outline), nil
 	}
-	spans, err := u.findScopes(stretch.start, stretch.end)
+	spans, err := u.findScopes(region.start, region.end)
 	if err == nil {
-		u.outlines.Store(stretch.start, spans)
+		u.outlines.Store(region.start, spans)
 	}
 	return spans, err
 }
@@ -71,24 +72,26 @@ func (u *Unit) findScopes(start, end int) (outline, error) {
 	open := -1
 	for pos := start; pos < end; {
 		if u.data[pos] == 0 {
-			if pos++; open >= 0 {
+			pos++
+			if open >= 0 {
 				spans[open].end, open = pos, spans[open].parent
 			}
 			continue
 		}
-		index, attrs := u.shapeAt(pos)
+		index, attrs := u.abbrevAt(pos)
 		if index < 0 {
-			return nil, u.unknownShape(pos)
+			return nil, u.unknownAbbrev(pos)
 		}
-		shape, at := &u.abbrevs.shapes[index], pos
-		if pos = u.skip(shape, attrs); !shape.children || pos > end {
+		abbrev, at := &u.abbrevs.list[index], pos
+		pos = u.skip(abbrev, attrs)
+		if !abbrev.children || pos > end {
 			continue
 		}
-		next, linked := u.sibling(shape, attrs, pos)
+		next, linked := u.sibling(abbrev, attrs, pos)
 		switch last := len(spans) - 1; {
-		case !linked || next > end || at == start || end-start <= smallStretch:
+		case !linked || next > end || at == start || end-start <= smallRegion:
 			spans, open = append(spans, scopeSpan{start: at, end: end, parent: open}), last+1
-		case last >= 0 && spans[last].jumped && spans[last].parent == open && next-spans[last].start <= smallStretch:
+		case last >= 0 && spans[last].jumped && spans[last].parent == open && next-spans[last].start <= smallRegion:
 			spans[last].end, pos = next, next
 		default:
 			spans, pos = append(spans, scopeSpan{start: at, end: next, parent: open, jumped: true}), next

@@ -10,8 +10,8 @@ import (
 	"github.com/tlv/tlv/internal/objfile/object"
 )
 
-// whole returns the split unit if u is a skeleton, and otherwise u.
-func (u *Unit) whole() (*Unit, error) {
+// resolveSplit returns the split unit if u is a skeleton, and otherwise u.
+func (u *Unit) resolveSplit() (*Unit, error) {
 	if u.section != u.file.data.main.info || !u.Root.Has(dwarf.AttrDwoName) && !u.Root.Has(attrGNUDwoName) {
 		return u, nil
 	}
@@ -44,13 +44,13 @@ func (u *Unit) loadSplitPart() (*Unit, error) {
 // openSplitFile prefers the package, which is what is installed beside a program.
 func (u *Unit) openSplitFile() (*file, error) {
 	d, owner := u.file.data, Ref(u.offset)<<splitOffsetBits
-	p, packErr := d.openPack()
-	if packErr == nil {
+	p, dwpErr := d.openDWP()
+	if dwpErr == nil {
 		if row, ok := p.units.find(u.id); ok {
 			return p.units.window(newFile(d, p.source, ".dwo", splitInfo|owner, splitTypes|owner), row), nil
 		}
-	} else if interrupted(packErr) {
-		return nil, packErr
+	} else if interrupted(dwpErr) {
+		return nil, dwpErr
 	}
 	root := *u.Root
 	name := cmp.Or(root.String(dwarf.AttrDwoName), root.String(attrGNUDwoName))
@@ -61,8 +61,8 @@ func (u *Unit) openSplitFile() (*file, error) {
 	switch {
 	case err == nil:
 		return newFile(d, source, ".dwo", splitInfo|owner, splitTypes|owner), nil
-	case packErr != nil && fault.CodeOf(packErr) == fault.Unreadable:
-		return nil, packErr
+	case dwpErr != nil && fault.CodeOf(dwpErr) == fault.Unreadable:
+		return nil, dwpErr
 	default:
 		return nil, err
 	}
@@ -75,12 +75,13 @@ func (u *Unit) typeBySignature(signature uint64) (Entry, error) {
 		units = u.file.types
 	}
 	if u.file.info.windowed {
-		p, err := u.file.data.openPack()
+		p, err := u.file.data.openDWP()
 		if err != nil {
 			return Entry{}, err
 		}
 		if row, ok := p.types.find(signature); ok {
-			if units, err = u.file.data.packagedTypeUnits(row); err != nil {
+			units, err = u.file.data.packagedTypeUnits(row)
+			if err != nil {
 				return Entry{}, err
 			}
 		}
@@ -95,21 +96,21 @@ func (u *Unit) typeBySignature(signature uint64) (Entry, error) {
 	return unit.entryAt(unit.typeOffset)
 }
 
-// pack is a .dwp file.
-type pack struct {
+// dwp is a .dwp file.
+type dwp struct {
 	source       object.DWARF
-	units, types packIndex
+	units, types dwpIndex
 	typeFiles    sync.Map // row to *file
 }
 
 // Packaged reports whether split units are taken from a .dwp file. Their Refs depend on it.
 func (d *Data) Packaged() bool {
-	_, err := d.openPack()
+	_, err := d.openDWP()
 	return err == nil
 }
 
-func (d *Data) openPack() (*pack, error) {
-	return d.pack.get(func() (*pack, error) {
+func (d *Data) openDWP() (*dwp, error) {
+	return d.dwp.get(func() (*dwp, error) {
 		source, err := d.source.Package()
 		if err != nil {
 			return nil, err
@@ -117,7 +118,7 @@ func (d *Data) openPack() (*pack, error) {
 		if source == nil {
 			return nil, fault.MissingFile.Errorf("%s has no .dwp file", d.source.Path())
 		}
-		p := &pack{source: source}
+		p := &dwp{source: source}
 		if err := p.units.parse(newSection(source, ".debug_cu_index")); err != nil {
 			return nil, err
 		}
@@ -126,7 +127,7 @@ func (d *Data) openPack() (*pack, error) {
 }
 
 func (d *Data) packagedTypeUnits(row uint64) (*unitSection, error) {
-	p, err := d.openPack()
+	p, err := d.openDWP()
 	if err != nil {
 		return nil, err
 	}
@@ -145,21 +146,21 @@ func (d *Data) packagedTypeUnits(row uint64) (*unitSection, error) {
 	return f.info, nil
 }
 
-// packIndex is a hash table from ids to rows, and a table of each row's part of each section.
-type packIndex struct {
+// dwpIndex is a hash table from ids to rows, and a table of each row's part of each section.
+type dwpIndex struct {
 	version, columns, rows, slots  uint64
 	ids, slotRows, kinds, at, size []byte
 }
 
-const maxPackColumns = 16
+const maxDWPColumns = 16
 
-func (x *packIndex) parse(s section) error {
+func (x *dwpIndex) parse(s section) error {
 	if s.size() == 0 {
 		return nil
 	}
 	return s.decode(0, s.size(), func(c *cursor.Cursor) error {
 		x.version, x.columns, x.rows, x.slots = c.Fixed(4), c.Fixed(4), c.Fixed(4), c.Fixed(4)
-		if x.version != 2 && x.version != 5 || x.columns > maxPackColumns || x.rows > x.slots {
+		if x.version != 2 && x.version != 5 || x.columns > maxDWPColumns || x.rows > x.slots {
 			return fault.Unreadable.Errorf("not an index of units")
 		}
 		x.ids, x.slotRows, x.kinds = c.Bytes(8*x.slots), c.Bytes(4*x.slots), c.Bytes(4*x.columns)
@@ -173,7 +174,7 @@ func cell(table []byte, index uint64, width int) uint64 {
 	return c.Fixed(width)
 }
 
-func (x *packIndex) find(id uint64) (row uint64, ok bool) {
+func (x *dwpIndex) find(id uint64) (row uint64, ok bool) {
 	for probe := range x.slots {
 		slot := (id + probe*(id>>32|1)) & (x.slots - 1)
 		row := cell(x.slotRows, slot, 4)
@@ -188,7 +189,7 @@ func (x *packIndex) find(id uint64) (row uint64, ok bool) {
 }
 
 // window narrows a file's sections to one row's parts of them.
-func (x *packIndex) window(f *file, row uint64) *file {
+func (x *dwpIndex) window(f *file, row uint64) *file {
 	sections := map[uint64]*section{1: &f.info.section, 2: &f.types.section, 3: &f.abbrev, 4: &f.line, 5: &f.loc, 6: &f.strOffsets}
 	if x.version == 5 {
 		sections[5], sections[8] = &f.loclists, &f.rnglists

@@ -33,12 +33,13 @@ func (e *Entry) IsTemplate() (found bool, err error) {
 
 func (e *Entry) eachChild(visit func(Entry) bool) error {
 	u := e.Unit
-	for pos := e.end; e.shape.children && pos < len(u.data) && u.data[pos] != 0; {
+	for pos := e.end; e.abbrev.children && pos < len(u.data) && u.data[pos] != 0; {
 		child, err := u.entryAt(uint64(pos))
 		if err != nil || !visit(child) {
 			return err
 		}
-		if pos, err = child.subtreeEnd(); err != nil {
+		pos, err = child.subtreeEnd()
+		if err != nil {
 			return err
 		}
 	}
@@ -47,11 +48,11 @@ func (e *Entry) eachChild(visit func(Entry) bool) error {
 
 // subtreeEnd returns the offset after the entry and all below it.
 func (e *Entry) subtreeEnd() (int, error) {
-	if !e.shape.children {
+	if !e.abbrev.children {
 		return e.end, nil
 	}
 	u, pos := e.Unit, e.end
-	if next, ok := u.sibling(e.shape, e.attrs, e.end); ok {
+	if next, ok := u.sibling(e.abbrev, e.attrs, e.end); ok {
 		return next, nil
 	}
 	for depth := 1; depth > 0 && pos < len(u.data); {
@@ -60,12 +61,13 @@ func (e *Entry) subtreeEnd() (int, error) {
 			depth--
 			continue
 		}
-		index, attrs := u.shapeAt(pos)
+		index, attrs := u.abbrevAt(pos)
 		if index < 0 {
-			return 0, u.unknownShape(pos)
+			return 0, u.unknownAbbrev(pos)
 		}
-		shape := &u.abbrevs.shapes[index]
-		if pos = u.skip(shape, attrs); shape.children {
+		abbrev := &u.abbrevs.list[index]
+		pos = u.skip(abbrev, attrs)
+		if abbrev.children {
 			depth++
 		}
 	}
@@ -77,18 +79,18 @@ func (e *Entry) subtreeEnd() (int, error) {
 
 // sibling follows the link to the next entry at the level of one whose attributes lie from attrs
 // to end, if the compiler gave a link.
-func (u *Unit) sibling(shape *Shape, attrs, end int) (offset int, ok bool) {
+func (u *Unit) sibling(abbrev *Abbrev, attrs, end int) (offset int, ok bool) {
 	var next uint64
-	if shape.linked {
+	if abbrev.linked {
 		next = uint64(binary.LittleEndian.Uint32(u.data[end-4:]))
-	} else if v, _ := u.attribute(shape, attrs, dwarf.AttrSibling); v.class == classUnitRef {
+	} else if v, _ := u.attribute(abbrev, attrs, dwarf.AttrSibling); v.class == classUnitRef {
 		next = v.number
 	}
 	return int(next), next > uint64(end) && next <= uint64(len(u.data))
 }
 
-// shapeAt decodes the abbreviation code at pos. The index is -1 if no shape has that code.
-func (u *Unit) shapeAt(pos int) (index, attrs int) {
+// abbrevAt decodes the abbreviation code at pos. The index is -1 if no abbreviation has that code.
+func (u *Unit) abbrevAt(pos int) (index, attrs int) {
 	code := uint64(u.data[pos])
 	if code < 0x80 {
 		return u.abbrevs.find(code), pos + 1
@@ -97,14 +99,14 @@ func (u *Unit) shapeAt(pos int) (index, attrs int) {
 	return u.abbrevs.find(c.ULEB()), c.Pos
 }
 
-func (u *Unit) unknownShape(pos int) error {
+func (u *Unit) unknownAbbrev(pos int) error {
 	return u.errorf(pos, "an entry has an unknown abbreviation code")
 }
 
-// Action tells [Unit.Scan] what to do with the entries of one shape.
+// Action tells [Unit.Scan] what to do with the entries of one abbreviation.
 type Action uint8
 
-// Actions combine. The zero Action passes over an entry and all below it.
+// Actions combine. The zero Action skips an entry and all below it.
 const (
 	Visit   Action = 1 << iota // call the visitor
 	Descend                    // go on to the entry's children
@@ -118,11 +120,11 @@ type Ancestor struct {
 }
 
 // Scan walks the unit in order without allocating for each entry. It asks choose once for
-// each shape. The visitor gets the entry and its ancestors, root first, and must keep neither.
-func (u *Unit) Scan(choose func(*Shape) Action, visit func(*Entry, []Ancestor) error) error {
+// each abbreviation. The visitor gets the entry and its ancestors, root first, and must keep neither.
+func (u *Unit) Scan(choose func(*Abbrev) Action, visit func(*Entry, []Ancestor) error) error {
 	var e Entry
-	data, shapes := u.data, u.abbrevs.shapes
-	actions := make([]Action, len(shapes))
+	data, abbrevs := u.data, u.abbrevs.list
+	actions := make([]Action, len(abbrevs))
 	path := make([]Ancestor, 0, 32)
 	for pos := u.rootOffset; pos < len(data); {
 		start, index, attrs := pos, int(data[pos])-1, pos+1
@@ -131,34 +133,36 @@ func (u *Unit) Scan(choose func(*Shape) Action, visit func(*Entry, []Ancestor) e
 			continue
 		}
 		if index >= 0x7f || uint64(index) >= u.abbrevs.dense {
-			if index, attrs = u.shapeAt(pos); index < 0 {
-				return u.unknownShape(pos)
+			index, attrs = u.abbrevAt(pos)
+			if index < 0 {
+				return u.unknownAbbrev(pos)
 			}
 		}
-		shape := &shapes[index]
-		if pos = attrs + int(shape.tail); len(shape.steps) > 0 {
-			pos = u.skip(shape, attrs)
+		abbrev := &abbrevs[index]
+		pos = attrs + int(abbrev.tail)
+		if len(abbrev.steps) > 0 {
+			pos = u.skip(abbrev, attrs)
 		}
 		if pos > len(data) {
 			return u.cutShort(start)
 		}
 		if actions[index] == 0 {
-			actions[index] = choose(shape) | decided
+			actions[index] = choose(abbrev) | decided
 		}
 		var err error
 		if actions[index]&Visit != 0 {
-			e = u.entry(shape, start, attrs, pos)
+			e = u.entry(abbrev, start, attrs, pos)
 			err = visit(&e, path)
 		}
 		switch {
-		case err != nil || !shape.children:
+		case err != nil || !abbrev.children:
 		case actions[index]&Descend == 0:
-			e = u.entry(shape, start, attrs, pos)
+			e = u.entry(abbrev, start, attrs, pos)
 			pos, err = e.subtreeEnd()
 		case len(path) == maxDepth:
 			err = u.errorf(start, "entries are nested more than %d deep", maxDepth)
 		default:
-			path = append(path, Ancestor{shape.Tag, start})
+			path = append(path, Ancestor{abbrev.Tag, start})
 		}
 		if err != nil {
 			return err

@@ -27,7 +27,7 @@ func (l Language) IsRust() bool { return l == 0x1c }
 
 // Unit is a compilation, partial or type unit. There is one Unit for each, so pointers can be compared.
 type Unit struct {
-	// Root also answers for the attributes of a split unit's skeleton.
+	// Root also has the attributes of a split unit's skeleton.
 	Root                    *Entry
 	Name, CompDir, Producer string
 	Language                Language
@@ -45,7 +45,7 @@ type Unit struct {
 	strOffsetsBase, addrBase, rnglistsBase, loclistsBase uint64
 
 	splitPart lazy[*Unit]
-	outlines  sync.Map // by the offset of their stretch
+	outlines  sync.Map // by the offset of their region
 	program   lazy[*lineProgram]
 	lines     lazy[*LineTable]
 	sequences lazy[*sequenceIndex]
@@ -65,7 +65,7 @@ type header struct {
 	offset, end  uint64
 	kind         byte
 	abbrevOffset uint64
-	id           uint64 // a type's signature, or the id that ties a skeleton to its split unit
+	id           uint64 // a type's signature, or the id that links a skeleton to its split unit
 	typeOffset   uint64
 	rootOffset   int
 }
@@ -89,7 +89,8 @@ func (s *unitSection) headerAt(offset uint64) (header, error) {
 }
 
 func (h *header) parse(c *cursor.Cursor, inTypesSection bool) error {
-	switch h.version = int(c.Fixed(2)); h.version {
+	h.version = int(c.Fixed(2))
+	switch h.version {
 	case 2, 3, 4:
 		h.abbrevOffset, h.addressSize = c.Fixed(h.offsetSize), int(c.Byte())
 		if inTypesSection {
@@ -105,7 +106,8 @@ func (h *header) parse(c *cursor.Cursor, inTypesSection bool) error {
 	} else if h.kind == unitSkeleton || h.kind == unitSplitCompile {
 		h.id = c.Fixed(8)
 	}
-	if h.rootOffset = c.Pos; h.offset+uint64(c.Pos) > h.end {
+	h.rootOffset = c.Pos
+	if h.offset+uint64(c.Pos) > h.end {
 		return fault.Unreadable.Errorf("a unit is shorter than its header")
 	}
 	if h.addressSize != 4 && h.addressSize != 8 {
@@ -120,13 +122,16 @@ func (s *unitSection) load(offset uint64) (*Unit, error) {
 		return nil, err
 	}
 	u := &Unit{header: h, section: s, file: s.file, Version: h.version, AddressSize: h.addressSize, Is64: h.offsetSize == 8}
-	if u.data, err = s.slice(offset, h.end-offset); err != nil {
+	u.data, err = s.slice(offset, h.end-offset)
+	if err != nil {
 		return nil, err
 	}
-	if u.abbrevs, err = s.file.abbrevTable(h.abbrevOffset, h.encoding); err != nil {
+	u.abbrevs, err = s.file.abbrevTable(h.abbrevOffset, h.encoding)
+	if err != nil {
 		return nil, err
 	}
-	if u.Root, err = u.EntryAt(uint64(h.rootOffset)); err != nil {
+	u.Root, err = u.EntryAt(uint64(h.rootOffset))
+	if err != nil {
 		return nil, err
 	}
 	if s.skeleton != nil && !h.isType() {

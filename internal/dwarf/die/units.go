@@ -10,8 +10,8 @@ import (
 	"github.com/tlv/tlv/internal/objfile/object"
 )
 
-// unitSection is a section of units. Each header gives the place of the next, so they are
-// found in order, and only as far as a question needs.
+// unitSection is a section of units. Each header gives the offset of the next, so they are
+// found in order, and only as far as a lookup needs.
 type unitSection struct {
 	section
 	file     *file
@@ -22,16 +22,16 @@ type unitSection struct {
 	units sync.Map // offset to *Unit
 
 	mu       sync.Mutex
-	places   []place
+	extents  []extent
 	restored bool
 	saved    int
 
-	signatures map[uint64]uint64 // to offsets, for the first signed places
-	signed     int
+	signatures map[uint64]uint64 // to offsets, for the first indexed extents
+	indexed    int
 }
 
-// place is where a unit lies. Only a type unit has a signature.
-type place struct{ Start, End, Signature uint64 }
+// extent is where a unit starts and ends. Only a type unit has a signature.
+type extent struct{ Start, End, Signature uint64 }
 
 func (s *unitSection) unitAt(offset uint64) (*Unit, error) {
 	unit, ok := s.units.Load(offset)
@@ -50,72 +50,72 @@ func (s *unitSection) entryAt(offset uint64) (Entry, error) {
 	if offset >= s.size() {
 		return Entry{}, s.errorf(offset, "a reference leads outside the section")
 	}
-	places, err := s.placesUpTo(offset)
+	extents, err := s.extentsUpTo(offset)
 	if err != nil {
 		return Entry{}, err
 	}
-	i := sort.Search(len(places), func(i int) bool { return places[i].End > offset })
-	unit, err := s.unitAt(places[i].Start)
+	i := sort.Search(len(extents), func(i int) bool { return extents[i].End > offset })
+	unit, err := s.unitAt(extents[i].Start)
 	if err != nil {
 		return Entry{}, err
 	}
 	return unit.entryAt(offset - unit.offset)
 }
 
-// placesUpTo returns the first places, at least up to the one that holds offset. It holds no
+// extentsUpTo returns the first extents, at least up to the one that holds offset. It holds no
 // lock while it waits for the section, so that units already found can be used meanwhile.
-func (s *unitSection) placesUpTo(offset uint64) ([]place, error) {
-	for places := s.extend(nil); ; {
-		next := endOf(places)
+func (s *unitSection) extentsUpTo(offset uint64) ([]extent, error) {
+	for extents := s.extend(nil); ; {
+		next := endOf(extents)
 		if next > offset {
-			return places, nil
+			return extents, nil
 		}
 		h, err := s.headerAt(next)
 		if err != nil {
 			return nil, err
 		}
-		found := place{Start: next, End: h.end}
+		found := extent{Start: next, End: h.end}
 		if h.isType() {
 			found.Signature = h.id
 		}
-		places = s.extend(&found)
+		extents = s.extend(&found)
 	}
 }
 
-func endOf(places []place) uint64 {
-	if len(places) == 0 {
+func endOf(extents []extent) uint64 {
+	if len(extents) == 0 {
 		return 0
 	}
-	return places[len(places)-1].End
+	return extents[len(extents)-1].End
 }
 
-// extend adds a place, unless it is nil or another goroutine came first, and returns them all.
-func (s *unitSection) extend(found *place) []place {
+// extend adds an extent, unless it is nil or another goroutine came first, and returns them all.
+func (s *unitSection) extend(found *extent) []extent {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.restored {
 		s.restored = true
 		s.restore()
 	}
-	if found != nil && found.Start == endOf(s.places) {
-		s.places = append(s.places, *found)
+	if found != nil && found.Start == endOf(s.extents) {
+		s.extents = append(s.extents, *found)
 	}
-	return s.places
+	return s.extents
 }
 
-// all yields each place in order. An error ends the sequence.
-func (s *unitSection) all() iter.Seq2[place, error] {
-	return func(yield func(place, error) bool) {
+// all yields each extent in order. An error ends the sequence.
+func (s *unitSection) all() iter.Seq2[extent, error] {
+	return func(yield func(extent, error) bool) {
 		for i, offset := 0, uint64(0); offset < s.size(); i++ {
-			places, err := s.placesUpTo(offset)
+			extents, err := s.extentsUpTo(offset)
 			if err != nil {
-				yield(place{}, err)
+				yield(extent{}, err)
 				return
 			}
-			if !yield(places[i], nil) {
+			if !yield(extents[i], nil) {
 				return
 			}
-			offset = places[i].End
+			offset = extents[i].End
 		}
 	}
 }
@@ -130,7 +130,7 @@ func (s *unitSection) typeUnit(signature uint64) (*Unit, error) {
 		if searched >= s.size() {
 			return nil, nil
 		}
-		if _, err := s.placesUpTo(searched); err != nil {
+		if _, err := s.extentsUpTo(searched); err != nil {
 			return nil, err
 		}
 	}
@@ -142,14 +142,14 @@ func (s *unitSection) findSignature(signature uint64) (offset uint64, found bool
 	if s.signatures == nil {
 		s.signatures = map[uint64]uint64{}
 	}
-	for _, p := range s.places[s.signed:] {
+	for _, p := range s.extents[s.indexed:] {
 		if _, repeated := s.signatures[p.Signature]; p.Signature != 0 && !repeated {
 			s.signatures[p.Signature] = p.Start
 		}
 	}
-	s.signed = len(s.places)
+	s.indexed = len(s.extents)
 	offset, found = s.signatures[signature]
-	return offset, found, endOf(s.places)
+	return offset, found, endOf(s.extents)
 }
 
 func (s *unitSection) storeName() string { return "units-v1" + s.name }
@@ -158,29 +158,29 @@ func (s *unitSection) restore() {
 	if s.store == nil {
 		return
 	}
-	var places []place
+	var extents []extent
 	for c := loadAll(s.store, s.storeName()); c.More(); {
-		p := place{Start: endOf(places), End: c.Fixed(8), Signature: c.Fixed(8)}
+		p := extent{Start: endOf(extents), End: c.Fixed(8), Signature: c.Fixed(8)}
 		if c.Failed() || p.End <= p.Start || p.End > s.size() {
 			return
 		}
-		places = append(places, p)
+		extents = append(extents, p)
 	}
-	s.places, s.saved = places, len(places)
+	s.extents, s.saved = extents, len(extents)
 }
 
 func (s *unitSection) save() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.store == nil || len(s.places) == s.saved {
+	if s.store == nil || len(s.extents) == s.saved {
 		return
 	}
 	var data []byte
-	for _, p := range s.places {
+	for _, p := range s.extents {
 		data = appendWords(data, p.End, p.Signature)
 	}
 	s.store.Save(s.storeName(), data)
-	s.saved = len(s.places)
+	s.saved = len(s.extents)
 }
 
 // loadAll returns what is stored under name, or nothing if that is absent or damaged.

@@ -33,7 +33,7 @@ func (w *unitWalk) section(s *unitSection) bool {
 			unit, err = s.unitAt(p.Start)
 		}
 		if err == nil {
-			unit, err = unit.whole()
+			unit, err = unit.resolveSplit()
 		}
 		if err != nil {
 			if !w.yield(nil, err) {
@@ -88,7 +88,7 @@ func (w *unitWalk) typeUnits(s *unitSection) bool {
 }
 
 func (w *unitWalk) packagedTypes() {
-	p, err := w.data.openPack()
+	p, err := w.data.openDWP()
 	if err != nil {
 		return // the split units came from .dwo files
 	}
@@ -127,20 +127,20 @@ func (u *Unit) imports() ([]*Unit, error) {
 func (u *Unit) Importers() iter.Seq2[*Unit, error] {
 	return func(yield func(*Unit, error) bool) {
 		info := u.file.data.main.info
-		leadsHere := map[*Unit]bool{u: true}
+		importsUnit := map[*Unit]bool{u: true}
 		for p, err := range info.all() {
 			var unit *Unit
 			if err == nil {
 				unit, err = info.unitAt(p.Start)
 			}
 			if err == nil && !unit.IsPartial() {
-				err = unit.markImporters(leadsHere, 0)
+				err = unit.markImporters(importsUnit, 0)
 			}
 			if err != nil {
 				yield(nil, err)
 				return
 			}
-			if !unit.IsPartial() && leadsHere[unit] && !yield(unit, nil) {
+			if !unit.IsPartial() && importsUnit[unit] && !yield(unit, nil) {
 				return
 			}
 		}

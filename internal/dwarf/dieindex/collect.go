@@ -69,7 +69,8 @@ func (c *collector) visit(e *die.Entry, path []die.Ancestor) error {
 		if err != nil {
 			return err
 		}
-		if found.identity, err = identify(parent, e, name); err != nil {
+		found.identity, err = identify(parent, e, name)
+		if err != nil {
 			return err
 		}
 	}
@@ -88,7 +89,8 @@ func (c *collector) visit(e *die.Entry, path []die.Ancestor) error {
 func labelOf(e *die.Entry) ([]byte, error) {
 	if !e.Has(dwarf.AttrLinkageName) {
 		var err error
-		if e, err = e.Merged(); err != nil {
+		e, err = e.Merged()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -99,7 +101,7 @@ func labelOf(e *die.Entry) ([]byte, error) {
 	return []byte(linkage), e.Err()
 }
 
-// isRepeated reports whether the language makes this the same thing as its namesakes in other units.
+// isRepeated reports whether the language makes this the same entity as one of that name in another unit.
 func (c *collector) isRepeated(e *die.Entry, path []die.Ancestor) bool {
 	oneDefinition := c.unit.Language.IsCPlusPlus() || c.unit.Language.IsRust()
 	switch c.kind {
@@ -139,7 +141,7 @@ func (c *collector) scopeIdentity(path []die.Ancestor) (identity, error) {
 	return id, nil
 }
 
-// identify also takes in the size and value, so that both sides of a clash of names are kept.
+// identify also hashes the size and value, so that two different things of one name are both kept.
 func identify(parent identity, e *die.Entry, name []byte) (identity, error) {
 	anonymous := len(name) == 0 && e.Tag != dwarf.TagEnumerationType
 	scopeIsElsewhere := e.Has(dwarf.AttrSpecification) || e.Has(dwarf.AttrSignature)

@@ -17,7 +17,7 @@ import (
 	"github.com/tlv/tlv/internal/objfile/object"
 )
 
-// Kind is a sort of entry.
+// Kind is a category of entry.
 type Kind uint8
 
 // The kinds. Where C++ or Rust units repeat a type, an enumerator or a class's static member,
@@ -122,7 +122,7 @@ func (x *Index) search(kind Kind, q query, yield func([]Named) bool) error {
 		}
 		for group := range byUnit(records) {
 			matches, err := x.resolve(kind, q, group)
-			if err != nil && t.distrust(group[0].unit, err) {
+			if err != nil && t.discardStored(group[0].unit, err) {
 				next = unit
 				break
 			} else if err != nil {

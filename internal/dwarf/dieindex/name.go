@@ -36,7 +36,8 @@ func baseName(name []byte) []byte {
 		case '>':
 			depth++
 		case '<':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return bytes.TrimRight(name[:i], " ")
 			}
 		}

@@ -8,19 +8,19 @@ import (
 	"github.com/tlv/tlv/internal/dwarf/die"
 )
 
-// choose says what the scan for this kind does with the entries of a shape.
-func (k Kind) choose(s *die.Shape) die.Action {
+// choose says what the scan for this kind does with the entries of an abbreviation.
+func (k Kind) choose(s *die.Abbrev) die.Action {
 	var action die.Action
 	if k.mayList(s) {
 		action |= die.Visit
 	}
-	if k.mayLieBelow(s) {
+	if k.mayBeInside(s) {
 		action |= die.Descend
 	}
 	return action
 }
 
-func (k Kind) mayList(s *die.Shape) bool {
+func (k Kind) mayList(s *die.Abbrev) bool {
 	declared := s.Has(dwarf.AttrDeclaration)
 	switch k {
 	case Variables:
@@ -38,7 +38,7 @@ func (k Kind) mayList(s *die.Shape) bool {
 	}
 }
 
-func (k Kind) mayLieBelow(s *die.Shape) bool {
+func (k Kind) mayBeInside(s *die.Abbrev) bool {
 	switch s.Tag {
 	case dwarf.TagInlinedSubroutine:
 		return k == Functions
@@ -67,7 +67,7 @@ func mayBeStatic(e *die.Entry, path []die.Ancestor) bool {
 }
 
 // isStaticLocation reports whether an expression starts from an address or a TLS offset. A
-// local pointer that always holds such an address starts alike, but ends as a value.
+// local pointer that always holds such an address starts the same way, but ends with DW_OP_stack_value.
 func isStaticLocation(location []byte, addressSize int) bool {
 	const wasmFixedGlobal = 3 // the operand that names a global such as __tls_base
 	c, isAddress := cursor.Cursor{Data: location}, false

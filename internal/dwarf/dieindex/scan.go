@@ -35,7 +35,8 @@ func startScan(data *die.Data, kind Kind, skip uint32) *scan {
 		defer close(s.results)
 		for unit, err := range data.Units() {
 			if skip > 0 && !interrupted(err) {
-				if skip--; err == nil {
+				skip--
+				if err == nil {
 					unit.Release()
 				}
 			} else if !s.submit(kind, unit, err) || interrupted(err) {

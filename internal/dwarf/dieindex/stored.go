@@ -109,7 +109,7 @@ func (s *stored) encode(records []record, seen map[identity]uint32) []byte {
 	return data
 }
 
-// find returns the records with q's base hash, reading only those that a binary search meets.
+// find returns the records with q's base hash, reading only those that a binary search visits.
 func (s *stored) find(q query) (records []record, err error) {
 	if s.records == 0 {
 		return nil, nil
@@ -117,10 +117,12 @@ func (s *stored) find(q query) (records []record, err error) {
 	start, end := uint64(0), s.records
 	if !q.all {
 		base := uint64(hash([]byte(q.base)))
-		if start, err = s.lowerBound(base); err != nil {
+		start, err = s.lowerBound(base)
+		if err != nil {
 			return nil, err
 		}
-		if end, err = s.lowerBound(base + 1); err != nil {
+		end, err = s.lowerBound(base + 1)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -26,37 +26,39 @@ type table struct {
 }
 
 type contents struct {
-	stored   stored
-	fresh    [][]record          // for each further unit, sorted by name
-	seen     map[identity]uint32 // to the unit that had it first; nil until a scan needs it
-	complete bool
-	split    bool
-	position uint64
-	failures []error
-	sound    uint32 // the number of units before the first failure
-	saved    progress
+	stored    stored
+	added     [][]record          // for each further unit, sorted by name
+	seen      map[identity]uint32 // to the unit that had it first; nil until a scan needs it
+	complete  bool
+	split     bool
+	position  uint64
+	failures  []error
+	goodUnits uint32 // the number of units before the first failure
+	saved     progress
 }
 
-func (t *table) units() uint32 { return t.stored.units + uint32(len(t.fresh)) }
+func (t *table) units() uint32 { return t.stored.units + uint32(len(t.added)) }
 
 func (t *table) storeName() string { return "names-v1." + t.kind.String() }
 
 func (t *table) enter() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.searches++; t.opened {
+	t.searches++
+	if t.opened {
 		return
 	}
 	t.opened = true
 	if s, ok := openStored(t.store.Load(t.storeName())); ok && (!s.split || s.packaged == t.data.Packaged()) {
-		t.contents = contents{stored: s, complete: s.complete, split: s.split, sound: s.units, saved: s.progress}
+		t.contents = contents{stored: s, complete: s.complete, split: s.split, goodUnits: s.units, saved: s.progress}
 	}
 }
 
 func (t *table) leave() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.searches--; t.searches == 0 {
+	t.searches--
+	if t.searches == 0 {
 		t.stopScan()
 	}
 }
@@ -82,8 +84,8 @@ func (t *table) failed() []error {
 	return t.failures
 }
 
-// distrust drops the stored index if a record from it led to err, and reports whether it did.
-func (t *table) distrust(unit uint32, err error) bool {
+// discardStored drops the stored index if a record from it led to err, and reports whether it did.
+func (t *table) discardStored(unit uint32, err error) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if unit >= t.stored.units || interrupted(err) {
@@ -98,13 +100,14 @@ func (t *table) reset() {
 	t.contents = contents{}
 }
 
-// next returns the records that fit q in the units from first up to end, in order. It scans
-// if that is what it takes to get past first, so end equals first only when no unit is left.
+// next returns the records that match q in the units from first up to end, in order. It scans
+// more units if needed to get past first, so end equals first only when no unit is left.
 func (t *table) next(q query, first uint32) (records []record, end uint32, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if first < t.stored.units {
-		if records, err = t.stored.find(q); err == nil {
+		records, err = t.stored.find(q)
+		if err == nil {
 			return inUnitOrder(records, first), t.stored.units, nil
 		}
 		t.reset()
@@ -115,7 +118,7 @@ func (t *table) next(q query, first uint32) (records []record, end uint32, err e
 		}
 	}
 	base := hash([]byte(q.base))
-	for _, unit := range t.fresh[min(first, t.units())-t.stored.units:] {
+	for _, unit := range t.added[min(first, t.units())-t.stored.units:] {
 		if !q.all {
 			unit = unit[sort.Search(len(unit), func(i int) bool { return unit[i].base >= base }):]
 			unit = unit[:sort.Search(len(unit), func(i int) bool { return unit[i].base > base })]
@@ -125,10 +128,11 @@ func (t *table) next(q query, first uint32) (records []record, end uint32, err e
 	return inUnitOrder(records, first), max(first, t.units()), nil
 }
 
-// advance takes in one more unit.
+// advance adds one more unit to the index.
 func (t *table) advance() (err error) {
 	if t.seen == nil {
-		if t.seen, err = t.stored.identities(); err != nil {
+		t.seen, err = t.stored.identities()
+		if err != nil {
 			t.reset()
 			t.seen = map[identity]uint32{}
 		}
@@ -143,7 +147,8 @@ func (t *table) advance() (err error) {
 		t.save()
 		return nil
 	}
-	if err = result.err; !interrupted(err) {
+	err = result.err
+	if !interrupted(err) {
 		t.add(result)
 		err = t.monitor.Progress("indexing "+t.kind.String(), t.position, t.data.Size())
 	}
@@ -167,18 +172,18 @@ func (t *table) add(result scanned) {
 		records = append(records, c.record)
 	}
 	slices.SortFunc(records, compareByName) // only now, since most of a unit's types are repeats
-	t.fresh = append(t.fresh, records)
+	t.added = append(t.added, records)
 	t.position, t.split = max(t.position, result.position), t.split || result.split
 	if result.err != nil {
 		t.failures = append(t.failures, result.err)
 	} else if t.failures == nil {
-		t.sound++
+		t.goodUnits++
 	}
 }
 
 // save stores the units before the first failure: a missing file may be there next time.
 func (t *table) save() {
-	now := progress{units: t.sound, complete: t.complete && t.failures == nil}
+	now := progress{units: t.goodUnits, complete: t.complete && t.failures == nil}
 	if now == t.saved {
 		return
 	}
@@ -186,7 +191,7 @@ func (t *table) save() {
 	if err != nil {
 		return
 	}
-	records = slices.Concat(append([][]record{records}, t.fresh[:t.sound-t.stored.units]...)...)
+	records = slices.Concat(append([][]record{records}, t.added[:t.goodUnits-t.stored.units]...)...)
 	header := stored{progress: now, split: t.split, packaged: t.split && t.data.Packaged()}
 	t.store.Save(t.storeName(), header.encode(records, t.seen))
 	t.saved = now

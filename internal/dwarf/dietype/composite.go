@@ -52,7 +52,7 @@ func (r reader) completed(e *die.Entry, t *ctype.Type) (*ctype.Definition, error
 	if r.complete != nil {
 		whole, err := r.complete(t.Name, e)
 		if err != nil && fault.CodeOf(err) != fault.Interrupted {
-			if def := frozenString(e, t.Name); def != nil {
+			if def := libstdcxxString(e, t.Name); def != nil {
 				return def, nil
 			}
 		}
@@ -83,7 +83,8 @@ func (r reader) representation(e *die.Entry, t *ctype.Type) error {
 		if err != nil {
 			return err
 		}
-		if t.Signed = base.Underlying().Signed; t.Size == 0 {
+		t.Signed = base.Underlying().Signed
+		if t.Size == 0 {
 			t.Size = base.Underlying().Size
 		}
 		return nil
@@ -127,7 +128,8 @@ func (r reader) body(e *die.Entry, t *ctype.Type) (*ctype.Definition, error) {
 		member, err := r.load(nested[name])
 		return member.Type, err == nil
 	}
-	if def.Arguments, err = r.arguments(e); err != nil {
+	def.Arguments, err = r.arguments(e)
+	if err != nil {
 		return nil, err
 	}
 	return def, nil
@@ -170,7 +172,8 @@ func (r reader) arguments(e *die.Entry) ([]ctype.Argument, error) {
 		if err != nil {
 			return err
 		}
-		if argument.Type = t.Type; parameter.Tag == die.TagGNUTemplateTemplateParameter {
+		argument.Type = t.Type
+		if parameter.Tag == die.TagGNUTemplateTemplateParameter {
 			argument.Type = &ctype.Type{Kind: ctype.Void, Name: parameter.String(die.AttrGNUTemplateName)}
 		}
 		bits, _, _ := wideConstant(parameter, dwarf.AttrConstValue)

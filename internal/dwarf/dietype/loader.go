@@ -11,8 +11,8 @@ import (
 
 // Limits on one type, not counting its members. Real ones stay in the tens and the hundreds.
 const (
-	maxNesting  = 500     // pointers, aliases, qualifiers and scopes within one another
-	maxSpelling = 1 << 16 // types mentioned in spelling it out
+	maxNesting   = 500     // pointers, aliases, qualifiers and scopes within one another
+	maxTypeCount = 1 << 16 // types that its full name mentions
 )
 
 // Loader makes each entry's type once. It is safe for concurrent use.
@@ -24,10 +24,10 @@ type Loader struct {
 	scopes sync.Map // die.Ref to a qualified name
 }
 
-// loaded is a type and the number of types that its spelling mentions.
+// loaded is a type and the number of types that its full name mentions.
 type loaded struct {
 	*ctype.Type
-	spelling int
+	typeCount int
 }
 
 // New returns a Loader for the entries of a Data. When the body of a type that is only declared
@@ -75,7 +75,8 @@ func (l *Loader) start(e *die.Entry) (reader, error) {
 }
 
 func (r reader) enter(e *die.Entry) (reader, error) {
-	if r.depth++; r.depth > maxNesting {
+	r.depth++
+	if r.depth > maxNesting {
 		return r, e.Errorf("this type is made from itself, or is nested more than %d deep", maxNesting)
 	}
 	if e.Unit.Language != 0 {
@@ -104,8 +105,8 @@ func (r reader) load(e *die.Entry) (loaded, error) {
 	if err != nil {
 		return loaded{}, err
 	}
-	if t.spelling > maxSpelling {
-		return loaded{}, e.Errorf("this type is made of more than %d others", maxSpelling)
+	if t.typeCount > maxTypeCount {
+		return loaded{}, e.Errorf("this type is made of more than %d others", maxTypeCount)
 	}
 	known, _ := r.types.LoadOrStore(e.Ref, t)
 	return known.(loaded), nil

@@ -10,7 +10,7 @@ import (
 	"github.com/tlv/tlv/internal/dwarf/die"
 )
 
-// offset returns a member's or base's place, if that is constant. DWARF 2 writes even those as expressions.
+// offset returns a member's or base's offset, if that is constant. DWARF 2 writes even those as expressions.
 func offset(e *die.Entry) (uint64, bool) {
 	expression, ok := e.Block(dwarf.AttrDataMemberLoc)
 	if !ok {
@@ -32,8 +32,10 @@ func (r reader) addBase(def *ctype.Definition, e *die.Entry) error {
 	}
 	base := ctype.Base{Type: t.Type}
 	var known bool
-	if base.Offset, known = offset(e); !known {
-		if base.Locate, _ = e.Block(dwarf.AttrDataMemberLoc); len(base.Locate) == 0 {
+	base.Offset, known = offset(e)
+	if !known {
+		base.Locate, _ = e.Block(dwarf.AttrDataMemberLoc)
+		if len(base.Locate) == 0 {
 			return e.Errorf("this base class has no place")
 		}
 	}
@@ -87,7 +89,8 @@ func (r reader) field(e *die.Entry) (ctype.Field, error) {
 	}
 	field := ctype.Field{Name: e.String(dwarf.AttrName), Type: t.Type, Artificial: e.Flag(dwarf.AttrArtificial)}
 	var known bool
-	if field.Offset, known = offset(e); !known {
+	field.Offset, known = offset(e)
+	if !known {
 		return field, e.Errorf("member %s has no constant offset", field.Name)
 	}
 	bits, _ := e.Int(dwarf.AttrBitSize)
@@ -100,7 +103,8 @@ func (r reader) field(e *die.Entry) (ctype.Field, error) {
 		}
 		start = 8*int64(storage) - fromTop - bits
 	}
-	if start += 8 * int64(field.Offset); start < 0 || bits < 0 || bits > 8*maxIntegerSize {
+	start += 8 * int64(field.Offset)
+	if start < 0 || bits < 0 || bits > 8*maxIntegerSize {
 		return field, e.Errorf("member %s has %d bits at bit %d", field.Name, bits, start)
 	}
 	field.Offset, field.BitOffset, field.BitSize = uint64(start/8), uint8(start%8), uint8(bits)

@@ -14,7 +14,7 @@ const maxName = 1 << 22
 
 // IsTransparent reports whether e is a namespace that names leave out: an anonymous or inline one.
 // dwz's partial units and gcc's type units do not mark inline namespaces, so in those only the
-// standard libraries' are recognised.
+// standard libraries' are recognized.
 func IsTransparent(e *die.Entry) (bool, error) {
 	if e.Tag != dwarf.TagNamespace {
 		return false, nil
@@ -114,16 +114,17 @@ func (r reader) ownName(e *die.Entry) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return spellInstance(e, name, arguments)
+	return formatInstance(e, name, arguments)
 }
 
-func spellInstance(e *die.Entry, name string, arguments []ctype.Argument) (string, error) {
+func formatInstance(e *die.Entry, name string, arguments []ctype.Argument) (string, error) {
 	name += "<"
 	for i, argument := range arguments {
 		if i > 0 {
 			name += ", "
 		}
-		if name += spellArgument(argument); len(name) > maxName {
+		name += formatArgument(argument)
+		if len(name) > maxName {
 			return "", e.Errorf("this entry's name is longer than %d bytes", maxName)
 		}
 	}
@@ -133,7 +134,7 @@ func spellInstance(e *die.Entry, name string, arguments []ctype.Argument) (strin
 	return name + ">", nil
 }
 
-func spellArgument(argument ctype.Argument) string {
+func formatArgument(argument ctype.Argument) string {
 	switch t := argument.Type.Underlying(); {
 	case !argument.IsValue:
 		return argument.Type.String()

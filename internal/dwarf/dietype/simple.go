@@ -40,7 +40,8 @@ func (r reader) base(e *die.Entry) (*ctype.Type, error) {
 	t.Size, _ = e.Uint(dwarf.AttrByteSize)
 	encoding, _ := e.Uint(dwarf.AttrEncoding)
 	t.Signed = encoding == encodingSigned || encoding == encodingSignedChar
-	switch t.Kind = scalarKind(encoding, t.Name); {
+	t.Kind = scalarKind(encoding, t.Name)
+	switch {
 	case t.Size == 0: // Rust's () and !
 		t.Kind, t.Define = ctype.Struct, func() (*ctype.Definition, error) { return new(ctype.Definition), nil }
 	case t.Kind == ctype.Void || t.Size > maxIntegerSize && t.Kind != ctype.Complex:
@@ -78,10 +79,10 @@ func (r reader) derived(e *die.Entry) (loaded, error) {
 	if err != nil {
 		return loaded{}, err
 	}
-	t := loaded{&ctype.Type{Elem: elem.Type, Rust: r.rust}, elem.spelling + 1}
+	t := loaded{&ctype.Type{Elem: elem.Type, Rust: r.rust}, elem.typeCount + 1}
 	switch e.Tag {
 	case dwarf.TagTypedef, dwarf.TagTemplateAlias:
-		t.Kind, t.spelling = ctype.Typedef, 1
+		t.Kind, t.typeCount = ctype.Typedef, 1
 		t.Name, err = r.qualifiedName(e)
 	case dwarf.TagConstType:
 		t.qualify("const")
@@ -139,7 +140,8 @@ func (r reader) pointer(e *die.Entry, t *ctype.Type) error {
 func (r reader) memberPointer(e *die.Entry, t *loaded) error {
 	class, err := r.follow(e, dwarf.AttrContainingType)
 	t.Kind, t.Class, t.Size = ctype.MemberPointer, class.Type, uint64(e.Unit.AddressSize)
-	if t.spelling += class.spelling; t.Elem.Underlying().Kind == ctype.Function {
+	t.typeCount += class.typeCount
+	if t.Elem.Underlying().Kind == ctype.Function {
 		t.Size *= 2 // the function, and the adjustment to this
 	}
 	return err
@@ -155,7 +157,8 @@ func (r reader) array(e *die.Entry, t *loaded) error {
 			lengths = append(lengths, length(child))
 		}
 	}
-	if t.spelling += len(lengths); len(lengths) == 0 {
+	t.typeCount += len(lengths)
+	if len(lengths) == 0 {
 		lengths = append(lengths, ctype.UnknownLen)
 	}
 	t.Type = t.Elem
@@ -196,7 +199,7 @@ func (r reader) function(e *die.Entry, t *loaded) error {
 			return err
 		}
 		param, err := r.follow(child, dwarf.AttrType)
-		t.Params, t.spelling = append(t.Params, param.Type), t.spelling+param.spelling
+		t.Params, t.typeCount = append(t.Params, param.Type), t.typeCount+param.typeCount
 		return err
 	})
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // Buffer collects data that can be read while it grows, and published as an entry at any
-// length. It lives in a temporary file of the cache; where that cannot be had, or the disk
+// length. It lives in a temporary file of the cache; if that cannot be created, or the disk
 // fills up, in anonymous memory. It is not safe for concurrent use.
 type Buffer struct {
 	cache    *Cache
@@ -33,9 +33,10 @@ func (b *Buffer) start() {
 		return
 	}
 	b.file = file
-	_ = lock(file) // unlocked, it may be swept, and then is merely not published
+	_ = lock(file) // unlocked, another run may remove it, and it is then not published
 	// Data goes in through write calls, as a store to a mapping of a full disk is fatal.
-	if b.view, err = unix.Mmap(int(file.Fd()), 0, int(max(b.capacity, 1)), unix.PROT_READ, unix.MAP_SHARED); err != nil {
+	b.view, err = unix.Mmap(int(file.Fd()), 0, int(max(b.capacity, 1)), unix.PROT_READ, unix.MAP_SHARED)
+	if err != nil {
 		b.dropFile()
 		return
 	}
@@ -44,7 +45,7 @@ func (b *Buffer) start() {
 
 func (b *Buffer) dropFile() {
 	if b.file != nil {
-		_ = os.Remove(b.file.Name()) // or a later run sweeps it
+		_ = os.Remove(b.file.Name()) // or a later run removes it
 		_ = b.file.Close()
 		b.file = nil
 	}
@@ -109,7 +110,7 @@ func (b *Buffer) Release(off, n uint64) {
 }
 
 // Publish makes what has been written an entry, in place of any other of its name.
-// Nothing is synced to disk: what a crash spoils, the checksums reject.
+// Nothing is synced to disk: the checksums detect what a crash corrupts.
 func (b *Buffer) Publish() {
 	if b.file == nil {
 		return

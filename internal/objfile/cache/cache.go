@@ -33,7 +33,8 @@ func Default() (*Cache, error) {
 	limit := uint64(DefaultLimit)
 	if text := os.Getenv("TLV_CACHE_SIZE"); text != "" {
 		var ok bool
-		if limit, ok = parseSize(text); !ok {
+		limit, ok = parseSize(text)
+		if !ok {
 			return nil, fault.Syntax.Errorf("TLV_CACHE_SIZE=%q is not a size: write 500M or 20G, or 0 for no cache", text)
 		}
 	}
@@ -82,7 +83,7 @@ func makePrivate(dir string) error {
 	return nil
 }
 
-// Dir returns the cache's directory, or "" if the user has no place for one.
+// Dir returns the cache's directory, or "" if the user has none.
 func (c *Cache) Dir() string { return c.dir }
 
 // Limit returns the most bytes that the cache holds.

@@ -52,7 +52,7 @@ type Entry struct {
 	sums     []byte
 	verified []atomic.Bool // by chunk
 	touched  atomic.Uint64 // how many chunks have been verified
-	remove   sync.Once     // only once: a sound entry may take its place
+	remove   sync.Once     // only once: a valid entry may replace it
 }
 
 // openEntry returns nil unless path is a whole entry that this user wrote.

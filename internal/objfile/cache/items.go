@@ -73,11 +73,11 @@ func (c *Cache) Clear() error {
 	return err
 }
 
-// trim sweeps what dead runs left half written, then evicts the least recently used
+// trim removes the temporary files of dead runs, then evicts the least recently used
 // entries until the rest fit.
 func (c *Cache) trim() {
 	items, _ := c.List() // what cannot be listed cannot be trimmed
-	items = slices.DeleteFunc(items, func(item Item) bool { return item.temporary() && sweep(item.path) })
+	items = slices.DeleteFunc(items, func(item Item) bool { return item.temporary() && removeStale(item.path) })
 	total := uint64(0)
 	for _, item := range items {
 		total += item.Size
@@ -93,8 +93,8 @@ func (c *Cache) trim() {
 // lock marks a temporary file as in use. The kernel drops the lock however its process ends.
 func lock(file *os.File) error { return unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) }
 
-// sweep removes a temporary file unless a live run has it locked.
-func sweep(path string) bool {
+// removeStale removes a temporary file unless a live run has it locked.
+func removeStale(path string) bool {
 	file, err := os.OpenFile(path, os.O_RDWR|unix.O_NONBLOCK|unix.O_NOFOLLOW, 0)
 	if err != nil {
 		return false

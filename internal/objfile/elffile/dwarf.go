@@ -17,7 +17,7 @@ func (f *File) DWARF() (object.DWARF, error) {
 	return dwarf{program: f, file: debug}, nil
 }
 
-// dwarf is the debug sections that file holds on behalf of program.
+// dwarf is the debug sections that file holds for program.
 type dwarf struct {
 	program, file *File
 	split         bool // whether file is a .dwo or .dwp
@@ -79,7 +79,7 @@ func debugName(s Section) (string, bool) {
 }
 
 // debugSection returns nil if there is no such section. If there is one but it is
-// of no use, reading it gives the reason.
+// unusable, reading it gives the reason.
 func (f *File) debugSection(name string) object.Section {
 	store := f.store()
 	f.mu.Lock()

@@ -119,7 +119,8 @@ func (t *table) yieldRelocations(entries []elf.Rela64, base uint64, types []uint
 		}
 		if i := int(elf.R_SYM64(entry.Info)); i != 0 && i < len(t.entries) {
 			r.Symbol = string(t.rawName(i))
-			if r.Defined = t.defined(i); r.Defined {
+			r.Defined = t.defined(i)
+			if r.Defined {
 				r.Value = t.value(i)
 			}
 		}

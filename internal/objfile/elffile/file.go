@@ -21,7 +21,7 @@ import (
 	"github.com/tlv/tlv/internal/objfile/object"
 )
 
-// Options connects a File with its surroundings. Every field may be left out.
+// Options configures a File. Every field may be left out.
 type Options struct {
 	Name    string // what Path returns, if not the path that is opened
 	Cache   *cache.Cache
@@ -101,13 +101,14 @@ func openRegular(path, name string) (*os.File, fs.FileInfo, error) {
 	if err != nil {
 		return nil, nil, CannotOpen(name, err)
 	}
-	if info, err = disk.Stat(); err != nil { // the path may lead to another file by now
+	info, err = disk.Stat()
+	if err != nil { // the path may lead to another file by now
 		return nil, nil, errors.Join(CannotOpen(name, err), disk.Close())
 	}
 	return disk, info, nil
 }
 
-// CannotOpen words an error of package os for the file that the user knows as name.
+// CannotOpen rewrites an error of package os for the file that the user knows as name.
 func CannotOpen(name string, pathError error) error {
 	return fault.MissingFile.Errorf("cannot open %s: %w", name, errors.Unwrap(pathError))
 }

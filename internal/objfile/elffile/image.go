@@ -73,7 +73,6 @@ func (f *File) segmentData(p elf.ProgHeader) []byte {
 	return data
 }
 
-
 // ExecutableRanges returns where code lies: the executable sections, or else segments.
 func (f *File) ExecutableRanges() []Range {
 	var ranges []Range
@@ -133,7 +132,8 @@ func (f *File) ReadImage(addr uint64, buf []byte) error {
 		n := copy(buf, data)
 		cleared := int(min(zeros, uint64(len(buf)-n)))
 		clear(buf[n : n+cleared])
-		if n += cleared; n == 0 {
+		n += cleared
+		if n == 0 {
 			return fault.Unreadable.Errorf("%s has nothing at address %#x", f.Path(), addr)
 		}
 		addr, buf = addr+uint64(n), buf[n:]

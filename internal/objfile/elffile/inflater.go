@@ -17,17 +17,18 @@ const (
 // can cost half as much as inflating does.
 func (s *inflating) run() {
 	steps := make(chan []byte, stepsInFlight)
-	var damage, unwritten error
+	var damage, writeErr error
 	go func() {
 		defer close(steps)
 		damage = s.inflate(steps)
 	}()
 	for step := range steps {
-		if unwritten != nil {
+		if writeErr != nil {
 			continue // until the inflater notices
 		}
-		if unwritten = s.deliver(step); unwritten != nil {
-			s.fail(unwritten)
+		writeErr = s.deliver(step)
+		if writeErr != nil {
+			s.fail(writeErr)
 		}
 	}
 	// The damage may lie anywhere before the place where it showed, so nothing is kept.
@@ -71,7 +72,7 @@ func (s *inflating) readStored(buf []byte, off int64) (int, error) {
 	return s.file.Contents().ReadAt(buf, off)
 }
 
-// awaitDemand rests while done has reached the goal, and reports whether to go on.
+// awaitDemand waits while done has reached the goal, and reports whether to go on.
 func (s *inflating) awaitDemand(done uint64) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -104,7 +105,7 @@ func (s *inflating) deliver(step []byte) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.ready.Store(&ready)
-	s.announce()
+	s.broadcast()
 	return nil
 }
 
@@ -118,7 +119,7 @@ func (s *inflating) fail(err error) (first bool) {
 	s.err = err
 	s.ready.Store(new([]byte))
 	s.cached.Store(nil)
-	s.announce()
+	s.broadcast()
 	return true
 }
 
@@ -129,11 +130,11 @@ func (s *inflating) close() {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	s.closed = true
-	sound := s.fail(fault.Unreadable.Errorf("%s: %w", s.file.Path(), fs.ErrClosed))
+	intact := s.fail(fault.Unreadable.Errorf("%s: %w", s.file.Path(), fs.ErrClosed))
 	if s.output == nil {
 		return
 	}
-	if sound {
+	if intact {
 		s.output.Extend()
 	}
 	s.output.Close()

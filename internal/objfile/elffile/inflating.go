@@ -27,9 +27,9 @@ type inflating struct {
 
 	mu      sync.Mutex
 	started bool
-	goal    uint64        // where the inflater rests until a reader waits for more
+	goal    uint64        // where the inflater pauses until a reader waits for more
 	changed chan struct{} // closed and replaced when ready, goal or err changes
-	err     error         // why inflating has ended early, for good
+	err     error         // why inflating has failed permanently
 
 	// Reading the file and writing the output have a lock each, so that they overlap with one
 	// another and with readers. Both are taken before mu, and both are held to set closed.
@@ -79,7 +79,8 @@ func (s *inflating) CString(off uint64) ([]byte, error) {
 	for from := off; from < s.Size(); from = uint64(len(ready)) {
 		if from >= uint64(len(ready)) {
 			var err error
-			if ready, err = s.await(from + 1); err != nil {
+			ready, err = s.await(from + 1)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -113,7 +114,7 @@ func (s *inflating) await(end uint64) ([]byte, error) {
 			return ready, err
 		}
 		if err := monitor.Progress(label, uint64(len(ready)), s.Size()); err != nil {
-			s.rest()
+			s.pause()
 			return nil, err
 		}
 		select {
@@ -123,16 +124,16 @@ func (s *inflating) await(end uint64) ([]byte, error) {
 	}
 }
 
-// request tells the inflater how far to go, and returns how things stand.
+// request tells the inflater how far to go, and returns its current state.
 func (s *inflating) request(end uint64) (ready []byte, changed <-chan struct{}, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.goal == 0 {
-		s.file.options.Monitor.OnQuiet(s.rest)
+		s.file.options.Monitor.AddBackground(s.pause)
 	}
 	if end+maxRunAhead > s.goal {
 		s.goal = end + maxRunAhead
-		s.announce()
+		s.broadcast()
 	}
 	if !s.started && s.err == nil {
 		s.started = true
@@ -141,15 +142,15 @@ func (s *inflating) request(end uint64) (ready []byte, changed <-chan struct{}, 
 	return *s.ready.Load(), s.changed, s.err
 }
 
-// rest stops the inflater where it is. A reader that still waits wakes and sets it going again.
-func (s *inflating) rest() {
+// pause stops the inflater where it is. A reader that still waits wakes and restarts it.
+func (s *inflating) pause() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.goal = 0
-	s.announce()
+	s.broadcast()
 }
 
-func (s *inflating) announce() {
+func (s *inflating) broadcast() {
 	close(s.changed)
 	s.changed = make(chan struct{})
 }

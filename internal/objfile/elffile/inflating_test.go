@@ -100,7 +100,7 @@ func TestQuietStopsRunningAheadUntilTheNextRead(t *testing.T) {
 	mon := monitor.New(new(progressLog))
 	_, section := large(t, compressed(t, "zlib"), Options{Monitor: mon})
 	must(section.Slice(0, 1))
-	if mon.Quiet(); section.goal != 0 {
+	if mon.StopBackground(); section.goal != 0 {
 		t.Errorf("the inflater still aims for %d bytes", section.goal)
 	}
 	checkReads(t, section)

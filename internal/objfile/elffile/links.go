@@ -8,7 +8,7 @@ import (
 	"github.com/tlv/tlv/internal/base/fault"
 )
 
-// Reach says how far to go for a file.
+// Reach says where to search for a file.
 type Reach int
 
 // The places to search.

@@ -87,7 +87,7 @@ type mentions struct {
 	entries []int
 }
 
-// rarestByte returns the place in needle of the byte that is rarest in a sample of names.
+// rarestByte returns the index in needle of the byte that is rarest in a sample of names.
 func rarestByte(names, needle []byte) (rarest int) {
 	const samples = 1024
 	var counts [256]int
@@ -104,16 +104,17 @@ func rarestByte(names, needle []byte) (rarest int) {
 
 // indexByAnchor is bytes.Index, for a needle that is sought by its byte at anchor.
 func indexByAnchor(names, needle []byte, anchor int) int {
-	const patience = 1 << 12 // with this many misses and as few bytes passed, the anchor is not rare
+	const maxMisses = 1 << 12 // with this many misses and as few bytes passed, the anchor is not rare
 	for at, misses := 0, 0; at+len(needle) <= len(names); at, misses = at+1, misses+1 {
-		if len(needle) == 0 || misses > patience+at/16 {
+		if len(needle) == 0 || misses > maxMisses+at/16 {
 			return bytes.Index(names, needle)
 		}
 		skip := bytes.IndexByte(names[at+anchor:], needle[anchor])
 		if skip < 0 {
 			break
 		}
-		if at += skip; bytes.HasPrefix(names[at:], needle) {
+		at += skip
+		if bytes.HasPrefix(names[at:], needle) {
 			return at
 		}
 	}
@@ -149,15 +150,15 @@ func (t *table) findMentions(text string) []int {
 	return found
 }
 
-// An excerpt is a table of some entries of another, with only their names to search.
-type excerpt struct {
+// A subset holds some entries of another table, so that only their names are searched.
+type subset struct {
 	*table
-	origins []int
+	indexes []int
 }
 
-// excerptVariables returns nil if the names overlap so much that copying them would not pay.
-func (t *table) excerptVariables() *excerpt {
-	e, size := &excerpt{table: t.file.newTable(nil, nil)}, 0
+// variableSubset returns nil if the names overlap so much that copying them would cost too much.
+func (t *table) variableSubset() *subset {
+	e, size := &subset{table: t.file.newTable(nil, nil)}, 0
 	for i := range t.entries {
 		if !t.isVariable(i) {
 			continue
@@ -165,10 +166,10 @@ func (t *table) excerptVariables() *excerpt {
 		if size > len(t.names) {
 			return nil
 		}
-		e.origins, size = append(e.origins, i), size+len(t.rawName(i))+1
+		e.indexes, size = append(e.indexes, i), size+len(t.rawName(i))+1
 	}
-	e.entries, e.names = make([]elf.Sym64, len(e.origins)), make([]byte, 0, size)
-	for n, i := range e.origins {
+	e.entries, e.names = make([]elf.Sym64, len(e.indexes)), make([]byte, 0, size)
+	for n, i := range e.indexes {
 		e.entries[n].Name = uint32(len(e.names))
 		e.names = append(append(e.names, t.rawName(i)...), 0)
 	}
@@ -181,11 +182,11 @@ func (t *table) isVariable(i int) bool {
 	return listed && kind != object.Function && !t.hasPrefix(i, "_ZT")
 }
 
-// variablesMentioning searches the excerpt, which costs about as much to make as one scan of the table.
+// variablesMentioning searches the subset, which costs about as much to make as one scan of the table.
 func (t *table) variablesMentioning(text string) (found []int) {
 	if t.variables() != nil {
 		for _, i := range t.variables().mentioning(text) {
-			found = append(found, t.variables().origins[i])
+			found = append(found, t.variables().indexes[i])
 		}
 		return found
 	}
@@ -199,9 +200,9 @@ func (t *table) variablesMentioning(text string) (found []int) {
 
 // span places a symbol in the index of addresses.
 type span struct {
-	start uint64
-	reach uint64 // the highest end of this and all earlier spans
-	entry int
+	start  uint64
+	maxEnd uint64 // the highest end of this and all earlier spans
+	entry  int
 }
 
 // end lets a symbol without a size cover its own address.
@@ -209,9 +210,9 @@ func (t *table) end(s span) uint64 {
 	return s.start + min(max(t.entries[s.entry].Size, 1), math.MaxUint64-s.start)
 }
 
-func (t *table) indexAddresses() []span { return t.spansMeeting(0, math.MaxUint64) }
+func (t *table) indexAddresses() []span { return t.spansOverlapping(0, math.MaxUint64) }
 
-// spansFor returns an index that answers for addr. The first few addresses get one each.
+// spansFor returns an index that covers addr. The first few addresses get one each.
 func (t *table) spansFor(addr uint64) []span {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -219,7 +220,7 @@ func (t *table) spansFor(addr uint64) []span {
 	switch {
 	case known:
 	case len(t.covering) < scansBeforeIndex:
-		spans = t.spansMeeting(addr, addr)
+		spans = t.spansOverlapping(addr, addr)
 		t.covering[addr] = spans
 	default:
 		spans = t.byAddress()
@@ -227,8 +228,8 @@ func (t *table) spansFor(addr uint64) []span {
 	return spans
 }
 
-// spansMeeting indexes the symbols that cover any address from first to last.
-func (t *table) spansMeeting(first, last uint64) []span {
+// spansOverlapping indexes the symbols that cover any address from first to last.
+func (t *table) spansOverlapping(first, last uint64) []span {
 	var spans []span
 	if first != last {
 		spans = make([]span, 0, len(t.entries))
@@ -252,10 +253,10 @@ func (t *table) spansMeeting(first, last uint64) []span {
 		}
 		return t.compareAliases(a.entry, b.entry)
 	})
-	reach := uint64(0)
+	maxEnd := uint64(0)
 	for i, s := range spans {
-		reach = max(reach, t.end(s))
-		spans[i].reach = reach
+		maxEnd = max(maxEnd, t.end(s))
+		spans[i].maxEnd = maxEnd
 	}
 	return spans
 }
@@ -281,7 +282,7 @@ func (t *table) compareAliases(a, b int) int {
 // at returns the innermost entry that covers addr.
 func (t *table) at(addr uint64) (entry int, ok bool) {
 	spans := t.spansFor(addr)
-	for i := sort.Search(len(spans), func(n int) bool { return spans[n].start > addr }) - 1; i >= 0 && spans[i].reach > addr; i-- {
+	for i := sort.Search(len(spans), func(n int) bool { return spans[n].start > addr }) - 1; i >= 0 && spans[i].maxEnd > addr; i-- {
 		if addr < t.end(spans[i]) {
 			return spans[i].entry, true
 		}

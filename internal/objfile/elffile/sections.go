@@ -62,7 +62,8 @@ func (f *File) assemble(name string, parts []int, relocations map[int]Section) (
 	streams, size := make([]stream, len(parts)), uint64(0)
 	for n, part := range parts {
 		var err error
-		if streams[n], err = f.streamOf(f.sections[part]); err != nil {
+		streams[n], err = f.streamOf(f.sections[part])
+		if err != nil {
 			return nil, err
 		}
 		size += streams[n].size

@@ -17,7 +17,7 @@ import (
 	"github.com/tlv/tlv/internal/objfile/inflate"
 )
 
-// Limits on what a compressed section may claim. Real debug sections shrink by a factor
+// Limits on the size that a compressed section may declare. Real debug sections shrink by a factor
 // of 3 to 20, but small ones that repeat themselves can do far better.
 const (
 	maxSectionSize = 64 << 30
@@ -29,7 +29,7 @@ const (
 
 const uncompressed elf.CompressionType = 0
 
-// stream says where a section's stored bytes are, and what they stand for.
+// stream says where a section's stored bytes are, and how they are compressed.
 type stream struct {
 	name           string
 	method         elf.CompressionType

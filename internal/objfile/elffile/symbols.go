@@ -15,7 +15,7 @@ import (
 const (
 	maxMiniDebugInfo = 256 << 20
 	// maxNameSharing bounds the names of a table's symbols, in multiples of the table's size.
-	// Names may overlap, so a small table can spell out gigabytes.
+	// Names may overlap, so a small table can expand to gigabytes.
 	maxNameSharing = 64
 )
 
@@ -100,7 +100,8 @@ func (s symbols) collect(pick func(*table) []int) []object.Symbol {
 		budget := maxNameSharing * (len(t.names) + len(t.entries)*elf.Sym64Size)
 		for _, i := range pick(t) {
 			symbol, listed := s.decode(n, i)
-			if budget -= len(symbol.Name) + len(symbol.File); budget < 0 {
+			budget -= len(symbol.Name) + len(symbol.File)
+			if budget < 0 {
 				s.program.options.Monitor.Warnf("ignoring the symbols of %s: their names are absurdly long", t.file.Path())
 				return nil
 			}
@@ -162,7 +163,7 @@ func (s symbols) HasLocals() bool {
 
 // hasStatics tells a full table from one linked with -x, which still has local symbols: those
 // that the linker made or hid. A true static follows its file's name. If `strip -g` has taken
-// those names, a static of the compiler's start-up file serves as the sign.
+// those names, a static of the compiler's start-up file is the evidence.
 func (t *table) hasStatics() bool {
 	for _, g := range t.groups() {
 		for i := g.start; i < g.end; i++ {

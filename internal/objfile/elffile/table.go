@@ -30,7 +30,7 @@ type table struct {
 	lastMentions atomic.Pointer[mentions]
 	byName       func() []uint64
 	byAddress    func() []span
-	variables    func() *excerpt
+	variables    func() *subset
 	groups       func() []group
 	threadLocals func() []int
 
@@ -42,7 +42,7 @@ func (f *File) newTable(entries []elf.Sym64, names []byte) *table {
 	t := &table{file: f, entries: entries, names: names, covering: map[uint64][]span{}}
 	t.byName = sync.OnceValue(t.indexNames)
 	t.byAddress = sync.OnceValue(t.indexAddresses)
-	t.variables = sync.OnceValue(t.excerptVariables)
+	t.variables = sync.OnceValue(t.variableSubset)
 	t.groups = sync.OnceValue(t.findGroups)
 	t.threadLocals = sync.OnceValue(t.findThreadLocals)
 	return t

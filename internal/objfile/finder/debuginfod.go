@@ -16,12 +16,12 @@ import (
 )
 
 const (
-	// missLifetime is how long the servers are believed when they say that they lack a file.
+	// missLifetime is how long a "not found" answer is cached.
 	missLifetime = 10 * time.Minute
 	stallTimeout = 30 * time.Second
 )
 
-// artifact is a kind of file, as the protocol spells it.
+// artifact is a kind of file, as the protocol names it.
 type artifact string
 
 const (

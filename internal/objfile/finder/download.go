@@ -16,7 +16,7 @@ import (
 
 const maxDownload = 32 << 30
 
-// download asks one server, until the user interrupts or the server falls silent.
+// download asks one server, until the user interrupts or the server stops sending.
 func (d *debuginfod) download(server string, req request, store *cache.Store) (*cache.Buffer, error) {
 	monitor := d.options.Monitor
 	defer monitor.EndProgress()

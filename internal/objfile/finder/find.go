@@ -36,7 +36,7 @@ func (w Want) Check(file *elffile.File) error {
 	return nil
 }
 
-// Find returns the wanted file. If only its debug file can be had, that stands in for it:
+// Find returns the wanted file. If only its debug file is found, that is used instead:
 // see elffile.File.DebugOnly. The error is fault.MissingFile, unless the user interrupts.
 func (f *Finder) Find(want Want) (*elffile.File, error) {
 	if _, err := hex.DecodeString(want.BuildID); err != nil {
@@ -52,7 +52,7 @@ func (f *Finder) Find(want Want) (*elffile.File, error) {
 		s.tryAll(f, slices.Values([]string{f.InSysroot(want.Path)}))
 	}
 	certain := s.done || want.BuildID != ""
-	s.tryAll(f, f.binaryPlaces(want))
+	s.tryAll(f, f.binaryPaths(want))
 	if !want.NoDownload {
 		s.tryServers(f, want.BuildID, executable)
 		if s.file == nil {
@@ -69,8 +69,8 @@ func (f *Finder) Find(want Want) (*elffile.File, error) {
 	return s.file, nil
 }
 
-// binaryPlaces yields where a binary, or a debug file to stand in for it, may be if not at its own path.
-func (f *Finder) binaryPlaces(want Want) iter.Seq[string] {
+// binaryPaths yields where a binary, or a debug file to use instead, may be if not at its own path.
+func (f *Finder) binaryPaths(want Want) iter.Seq[string] {
 	var named []string
 	if want.Path != "" {
 		for _, dir := range f.options.DebugDirs {

@@ -33,19 +33,19 @@ type Finder struct {
 	servers *debuginfod
 
 	mu      sync.Mutex
-	opened  map[stamp][]openFile
+	opened  map[fileKey][]openFile
 	origins map[*elffile.File]*origin
 }
 
-// stamp is alike for two paths to one file, and seldom for two files.
-type stamp struct{ size, modified int64 }
+// fileKey is equal for two paths to one file, and rarely for two different files.
+type fileKey struct{ size, modified int64 }
 
 type openFile struct {
 	info fs.FileInfo
 	file *elffile.File
 }
 
-// origin says where a file came from, which is where the search for its companions starts.
+// origin says where a file came from, which is where the search for its debug files starts.
 type origin struct {
 	targetPath string   // as the target knows it; empty for a download
 	hostPath   string   // empty for a download
@@ -57,7 +57,7 @@ type origin struct {
 
 // New returns a Finder. It touches no file.
 func New(options Options) *Finder {
-	f := &Finder{options: options, opened: map[stamp][]openFile{}, origins: map[*elffile.File]*origin{}}
+	f := &Finder{options: options, opened: map[fileKey][]openFile{}, origins: map[*elffile.File]*origin{}}
 	f.index = sync.OnceValue(f.indexDebugDirs)
 	f.servers = newDebuginfod(options.DebuginfodURLs, f.fileOptions(""))
 	return f
@@ -105,7 +105,7 @@ func (f *Finder) open(hostPath, name string) (*elffile.File, error) {
 	if err != nil {
 		return nil, elffile.CannotOpen(name, err)
 	}
-	key := stamp{info.Size(), info.ModTime().UnixNano()}
+	key := fileKey{info.Size(), info.ModTime().UnixNano()}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, known := range f.opened[key] {

@@ -13,7 +13,7 @@ import (
 	"github.com/tlv/tlv/internal/objfile/elffile"
 )
 
-// locator finds the companions of the files that a Finder has opened.
+// locator finds the debug, dwz and split files of the files that a Finder has opened.
 type locator struct{ *Finder }
 
 // DebugFile implements elffile.Locator.
@@ -56,7 +56,7 @@ func checkDebugFile(program, debug *elffile.File) error {
 	return nil
 }
 
-// byDebugLink yields the places that gdb documents for .gnu_debuglink, and the caller's directories.
+// byDebugLink yields the paths that gdb documents for .gnu_debuglink, and the caller's directories.
 func (l locator) byDebugLink(program *elffile.File, from *origin) iter.Seq[string] {
 	link, ok := program.DebugLink()
 	if !ok {
@@ -65,7 +65,7 @@ func (l locator) byDebugLink(program *elffile.File, from *origin) iter.Seq[strin
 	return concat(l.near(from, link.Name), l.near(from, ".debug/"+link.Name), l.inDebugTrees(filepath.Join(filepath.Dir(from.targetPath), link.Name)))
 }
 
-// near yields the places of a relative name: beside a file, on the host and as the target
+// near yields the possible paths of a relative name: beside a file, on the host and as the target
 // sees it, and in the directories that the user or the caller named.
 func (l locator) near(from *origin, name string) iter.Seq[string] {
 	var paths []string

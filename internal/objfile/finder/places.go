@@ -38,7 +38,8 @@ func resolveIn(root, path string) string {
 			resolved = next
 			continue
 		}
-		if links++; links > maxSymlinks {
+		links++
+		if links > maxSymlinks {
 			return ""
 		}
 		if filepath.IsAbs(target) {
@@ -65,7 +66,7 @@ func inEach(dirs []string, name string) []string {
 	return paths
 }
 
-// inDebugTrees yields the places of a path below /usr/lib/debug. A debug directory may
+// inDebugTrees yields the possible paths of a path below /usr/lib/debug. A debug directory may
 // be such a tree itself, or an unpacked package that contains one.
 func (f *Finder) inDebugTrees(path string) iter.Seq[string] {
 	return func(yield func(string) bool) {
@@ -109,7 +110,8 @@ func (f *Finder) indexDebugDirs() map[string][]string {
 		count := 0
 		// The slash makes the walk enter a directory that is named by a link.
 		_ = filepath.WalkDir(dir+"/", func(path string, entry fs.DirEntry, err error) error {
-			if count++; count > maxIndexedFiles {
+			count++
+			if count > maxIndexedFiles {
 				f.options.Monitor.Warnf("only the first %d files of %s are searched: name a smaller directory", maxIndexedFiles, dir)
 				return filepath.SkipAll
 			}

@@ -16,7 +16,7 @@ import (
 const maxReasons = 3
 
 // search tries one candidate after another, until one passes the check and is complete.
-// One that only passes is kept in case nothing better turns up.
+// One that only passes is kept as a fallback.
 type search struct {
 	check    func(*elffile.File) error
 	complete func(*elffile.File) bool // nil if every file that passes is
@@ -68,7 +68,8 @@ func (s *search) consider(file *elffile.File, hostPath string, err error) {
 	}
 	switch {
 	case err == nil:
-		if s.done = s.complete == nil || s.complete(file); s.done || s.file == nil {
+		s.done = s.complete == nil || s.complete(file)
+		if s.done || s.file == nil {
 			s.file, s.hostPath = file, hostPath
 		}
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR), errors.Is(err, errUseless):
@@ -78,11 +79,11 @@ func (s *search) consider(file *elffile.File, hostPath string, err error) {
 }
 
 // failure explains a search that found nothing.
-func (s *search) failure(what, wayOut string) error {
+func (s *search) failure(what, advice string) error {
 	if s.interruption != nil {
 		return s.interruption
 	}
-	return fault.MissingFile.Errorf("cannot find %s: %s", what, strings.Join(append(slices.Clip(s.reasons), wayOut), "; "))
+	return fault.MissingFile.Errorf("cannot find %s: %s", what, strings.Join(append(slices.Clip(s.reasons), advice), "; "))
 }
 
 func describe(name, buildID string) string {

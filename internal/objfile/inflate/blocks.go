@@ -47,7 +47,8 @@ func (r *Reader) blockHeader() error {
 }
 
 func (r *Reader) endBlock() {
-	if r.step = (*Reader).blockHeader; r.lastBlock {
+	r.step = (*Reader).blockHeader
+	if r.lastBlock {
 		r.step = (*Reader).streamTrailer
 	}
 }

@@ -37,8 +37,10 @@ func (r *Reader) codedBlock() error {
 		}
 		length := e.number(bits)
 		bits, count = bits>>e.width(), count-e.width()
-		if e = r.distances[bits%(1<<distanceBits)]; e&isNumber == 0 {
-			if e = r.distances.long(e, bits, distanceBits); r.distances[bits%(1<<distanceBits)]&isSubtable == 0 {
+		e = r.distances[bits%(1<<distanceBits)]
+		if e&isNumber == 0 {
+			e = r.distances.long(e, bits, distanceBits)
+			if r.distances[bits%(1<<distanceBits)]&isSubtable == 0 {
 				return errCorrupt
 			}
 		}

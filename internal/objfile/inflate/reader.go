@@ -92,7 +92,8 @@ func (r *Reader) fetch() error {
 	kept := copy(r.input[:], r.input[r.in:r.inEnd])
 	n, err := io.ReadFull(r.source, r.input[kept:inputSize-spare])
 	r.in, r.inEnd = 0, kept+n
-	if r.drained = errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF); r.drained {
+	r.drained = errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+	if r.drained {
 		return nil
 	}
 	return err

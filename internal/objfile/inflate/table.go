@@ -9,7 +9,7 @@ const (
 	// A table is indexed by this many bits of input. Longer codes go on in a subtable.
 	literalBits  = 11
 	distanceBits = 9
-	// tableSize has room for a subtable for every two symbols, which is the most that there can be.
+	// tableSize has room for a subtable forevery two symbols, which is the most that there can be.
 	tableSize = 8 << 10
 )
 

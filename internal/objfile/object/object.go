@@ -16,7 +16,7 @@ type File interface {
 	// ReadImage fills buf with what is at addr before the program runs.
 	ReadImage(addr uint64, buf []byte) error
 	Symbols() Symbols
-	// DebugPath returns the file that holds the DWARF, or "" if none is at hand. It is cheap.
+	// DebugPath returns the file that holds the DWARF, or "" if none is available. It is cheap.
 	DebugPath() string
 	// DWARF fails with fault.MissingFile if there is no debug information.
 	DWARF() (DWARF, error)
@@ -32,7 +32,7 @@ type TLS struct {
 	Image []byte // the start of a new block; zeros follow it
 	Size  uint64
 	Align uint64
-	// ImageUnknown means that only a debug file is at hand: Image is empty, yet a new
+	// ImageUnknown means that only a debug file is available: Image is empty, yet a new
 	// block need not be zeros.
 	ImageUnknown bool
 }
@@ -72,6 +72,6 @@ func (NoStore) Save(string, []byte) {}
 // offers them through a method Facts() []Fact.
 type Fact struct {
 	Key, Value string
-	// Problem marks the diagnosis of a fault in the file.
+	// Problem marks a fact that describes a defect of the file.
 	Problem bool
 }

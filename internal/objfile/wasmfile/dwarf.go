@@ -35,7 +35,8 @@ func (f *File) findDebug() {
 	case link == "":
 		f.noDebug = fault.MissingFile.Errorf("%s has no debug information; build it with -g", f.path)
 	default:
-		if f.debug, f.noDebug = f.options.find(pathOf(link), f.checkDebug); f.noDebug != nil {
+		f.debug, f.noDebug = f.options.find(pathOf(link), f.checkDebug)
+		if f.noDebug != nil {
 			f.options.Monitor.Warnf("the debug information of %s is missing: %v", f.path, f.noDebug)
 		}
 	}

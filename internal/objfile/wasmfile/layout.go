@@ -12,7 +12,7 @@ import (
 // None is the index of something that a module lacks. The linker writes it into DWARF too.
 const None = math.MaxUint32
 
-// Threading says how a module's threads come by their blocks.
+// Threading says how a module's threads find their blocks.
 type Threading string
 
 // The threading models.
@@ -40,8 +40,8 @@ type Layout struct {
 // PIC reports whether the host chooses the address of the module's data.
 func (l Layout) PIC() bool { return l.MemoryBase != None }
 
-// Landmarks lists those of the three globals that the module has.
-func (l Layout) Landmarks() []uint32 {
+// BaseGlobals lists the indexes of __tls_base, __init_tls_base and __memory_base, where they exist.
+func (l Layout) BaseGlobals() []uint32 {
 	return slices.DeleteFunc([]uint32{l.TLSBase, l.InitTLSBase, l.MemoryBase}, func(index uint32) bool { return index == None })
 }
 
@@ -72,7 +72,7 @@ func (m *module) layout() Layout {
 		l.StaticBlock, block.Image = m.segments[segment].Address, m.segments[segment].Data
 		block.Size = uint64(len(block.Image))
 	}
-	// An optimiser may have cut the segment into pieces.
+	// An optimizer may have cut the segment into pieces.
 	if size, ok := m.constant(m.global("__tls_size")); ok && uint64(size) > block.Size {
 		block = &object.TLS{Size: uint64(size), ImageUnknown: true}
 	}
@@ -85,11 +85,11 @@ func (m *module) layout() Layout {
 	return l
 }
 
-// ZeroBaseBug describes the fault of linkers that leave __init_tls_base 0.
+// ZeroBaseBug describes the bug of linkers that leave __init_tls_base 0.
 const ZeroBaseBug = "the linker left __init_tls_base 0, so code that runs on the initial block keeps its thread-locals " +
 	"at address 0; link with a wasm-ld that has the fix of LLVM pull request 208597"
 
-// HasZeroBaseBug reports whether the file alone shows that fault. A position-independent
+// HasZeroBaseBug reports whether the file alone shows that bug. A position-independent
 // module starts with 0 and sets the global at start-up, if it can.
 func (f *File) HasZeroBaseBug() bool {
 	if f.Threading != Cooperative || f.block == nil || f.InitTLSBase == None {
@@ -113,14 +113,14 @@ func (f *File) Facts() []object.Fact {
 		add("__tls_base", "global %d", f.TLSBase)
 	}
 	if f.StaticBlock.Known {
-		add("static block", "%s", spellAddress(f.StaticBlock))
+		add("static block", "%s", formatAddress(f.StaticBlock))
 	}
 	switch {
 	case f.InitTLSBase == None:
 	case f.PIC() && !f.HasZeroBaseBug():
 		add("__init_tls_base", "set at start-up")
 	default:
-		add("__init_tls_base", "%s", spellAddress(f.globals[f.InitTLSBase].Init))
+		add("__init_tls_base", "%s", formatAddress(f.globals[f.InitTLSBase].Init))
 	}
 	if f.HasZeroBaseBug() {
 		facts = append(facts, object.Fact{Key: "linker bug", Value: ZeroBaseBug, Problem: true})
@@ -134,7 +134,7 @@ func (f *File) Facts() []object.Fact {
 	return facts
 }
 
-func spellAddress(address wasmbin.Const) string {
+func formatAddress(address wasmbin.Const) string {
 	switch {
 	case !address.Known:
 		return "imported"

@@ -91,7 +91,7 @@ func (f *File) sum(global, operand uint32) ([]byte, error) {
 	return f.sumWithConstant(global, operand)
 }
 
-// sumWithConstant serves position-independent code that was linked to a fixed address, and
+// sumWithConstant handles position-independent code that was linked to a fixed address, and
 // the only thread of a module that has lost its names.
 func (f *File) sumWithConstant(global, operand uint32) ([]byte, error) {
 	base, ok := f.constant(global)

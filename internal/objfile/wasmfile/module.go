@@ -6,7 +6,7 @@ import (
 	"github.com/tlv/tlv/internal/objfile/wasmfile/wasmbin"
 )
 
-// A module is what the sections of one file say.
+// A module is the parsed sections of one file.
 type module struct {
 	path     string
 	sections []wasmbin.Section

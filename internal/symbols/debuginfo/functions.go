@@ -80,7 +80,7 @@ func (fs *Functions) functionAt(pc uint64) (*die.Entry, error) {
 }
 
 func listFunctions(unit *die.Unit, deep bool) (*functionTable, error) {
-	choose := func(shape *die.Shape) (action die.Action) {
+	choose := func(shape *die.Abbrev) (action die.Action) {
 		if shape.Tag == dwarf.TagSubprogram && (shape.Has(dwarf.AttrLowpc) || shape.Has(dwarf.AttrRanges)) {
 			action = die.Visit
 		}

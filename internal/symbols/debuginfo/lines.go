@@ -99,7 +99,7 @@ func (l *Lines) LineSites(file string, line int) (sites []Site, known bool, err 
 // inlinedCalls returns a row for the start of each inlined call from a line on. Optimized code
 // may have no row of its own for a line that is only such a call.
 func inlinedCalls(unit *die.Unit, from int) (rows []die.Row, err error) {
-	choose := func(shape *die.Shape) die.Action {
+	choose := func(shape *die.Abbrev) die.Action {
 		if shape.Tag == dwarf.TagInlinedSubroutine {
 			return die.Visit | die.Descend
 		}

@@ -67,7 +67,7 @@ func (e evaluator) findCFA(rules *row) (Method, error) {
 	return ByCFI, err
 }
 
-// cfaFromFrameRecord gets back on track after a guess on arm64, which loses the stack pointer:
+// cfaFromFrameRecord recovers the CFA after a guessed frame on arm64, which loses the stack pointer:
 // the frame pointer points to where the rules say that the caller's was saved.
 func (e evaluator) cfaFromFrameRecord(rules *row) (uint64, bool) {
 	if _, known := e.frame.Word(e.arch.SP); known || rules.cfa.kind != inRegister || rules.cfa.register != e.arch.SP {

@@ -55,7 +55,7 @@ func NewTable(s Sections) *Table {
 
 var errNotCovered = errors.New("no call-frame information covers it")
 
-// rowAt returns the rules in force at a file address.
+// rowAt returns the rules that apply at a file address.
 func (t *Table) rowAt(pc uint64) (*row, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -65,7 +65,8 @@ func (t *Table) rowAt(pc uint64) (*row, error) {
 	f, err := t.ehFrame().find(pc)
 	if err != nil {
 		var debugErr error
-		if f, debugErr = t.debugFrame().find(pc); debugErr != nil {
+		f, debugErr = t.debugFrame().find(pc)
+		if debugErr != nil {
 			if errors.Is(err, errNotCovered) {
 				return nil, debugErr
 			}
@@ -98,7 +99,7 @@ func (x *index) find(pc uint64) (fde, error) {
 	return fde{}, cmp.Or(x.damage, errNotCovered)
 }
 
-// readIndex uses the linker's table where it lies, if there is one that can be searched.
+// readIndex uses the linker's table in place, if there is one that can be searched.
 func readIndex(entries *records, header *section) (*index, bool) {
 	c := header.from(0)
 	version := c.Fixed(1)
@@ -130,7 +131,8 @@ func scanIndex(entries *records) *index {
 			list = append(list, indexEntry{f.start, offset})
 		}
 	}
-	if damage = cmp.Or(damage, c.Err()); damage != nil {
+	damage = cmp.Or(damage, c.Err())
+	if damage != nil {
 		damage = fault.CodeOf(damage).Errorf("the call-frame information is incomplete: %w", damage)
 	}
 	slices.SortFunc(list, func(a, b indexEntry) int { return cmp.Compare(a.start, b.start) })

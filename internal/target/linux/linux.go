@@ -136,7 +136,7 @@ func (t *target) BlockSlot(tid int, public *backend.Module) (uint64, bool) {
 }
 
 func (t *target) Initialiser(public *backend.Module) (uint64, bool) {
-	addr, err := askAbout(t, public, func(_ *program, m *module) (uint64, error) { return m.image.Initialiser() })
+	addr, err := askAbout(t, public, func(_ *program, m *module) (uint64, error) { return m.image.Initializer() })
 	return addr, err == nil && addr != 0
 }
 

@@ -30,7 +30,7 @@ type Instance struct {
 	Frames []Frame
 }
 
-// Frame is a place in a module's code.
+// Frame is a position in a module's code.
 type Frame struct{ Function, Offset uint32 }
 
 // Snapshot is a guest at one moment.
@@ -44,7 +44,7 @@ type Snapshot struct {
 // Options holds what a Guest needs besides its module. Every field may be left out.
 type Options struct {
 	Monitor *monitor.Monitor
-	// Offset returns the place of one of a file's thread-locals in its block.
+	// Offset returns the offset of one of a file's thread-locals in its block.
 	Offset func(file object.File, name string) (uint64, bool)
 }
 
@@ -55,11 +55,11 @@ type Guest struct {
 
 	options Options
 	module  *backend.Module
-	placed  bool // whether the module's address is known
+	hasBias bool // whether the module's address is known
 	threads []thread
 	// ids numbers the inferred threads by their bases, for as long as tlv runs.
 	ids map[uint64]int
-	// recordOffset is the place of wasi-libc's record in a block, once it is known.
+	// recordOffset is the offset of wasi-libc's record in a block, once it is known.
 	recordOffset *uint64
 }
 
@@ -80,14 +80,14 @@ func New(file *wasmfile.File, options Options) *Guest {
 		g.module.TLSSize = block.Size
 	}
 	if !file.PIC() {
-		g.place(0)
+		g.setBias(0)
 	}
 	return g
 }
 
-func (g *Guest) place(bias uint64) {
+func (g *Guest) setBias(bias uint64) {
 	start, end := g.File.DataRange()
-	g.module.Bias, g.module.Start, g.module.End, g.placed = bias, bias+start, bias+end, true
+	g.module.Bias, g.module.Start, g.module.End, g.hasBias = bias, bias+start, bias+end, true
 }
 
 // Arch implements backend.Process.
@@ -105,13 +105,13 @@ func (g *Guest) Threads() ([]backend.Thread, error) {
 // Modules implements backend.Loader.
 func (g *Guest) Modules() ([]*backend.Module, error) { return []*backend.Module{g.module}, nil }
 
-// Placed reports whether the module's Bias is known.
-func (g *Guest) Placed() bool { return g.placed }
+// HasBias reports whether the module's Bias is known.
+func (g *Guest) HasBias() bool { return g.hasBias }
 
 // ZeroBase is the note on the thread-locals of a thread that really keeps them at address 0.
 const ZeroBase = "zero-base"
 
-// ThreadPointer implements backend.Loader. A thread's base is all that it has of one.
+// ThreadPointer implements backend.Loader. A thread's TLS base serves as its thread pointer.
 func (g *Guest) ThreadPointer(tid int) (backend.ThreadPointer, error) {
 	base, err := g.Block(tid, g.module, nil)
 	if err == nil && base == 0 {

@@ -23,7 +23,7 @@ type record struct {
 	tid              uint32
 }
 
-// readRecord returns a record that is not whole if there is no memory at address.
+// readRecord returns a record with only its address if there is no memory at address.
 func readRecord(memory Memory, address uint64) (record, error) {
 	var data [recordSize]byte
 	if address+recordSize > memory.Size() {
@@ -77,8 +77,8 @@ func (g *Guest) search(memory Memory, start, end uint64) ([]record, error) {
 
 var errTooMany = fault.Unsupported.Errorf("the memory seems to hold more than %d threads", maxThreads)
 
-// describedOffset returns the record's place in a block, if libc has DWARF.
-func (g *Guest) describedOffset() (uint64, bool) {
+// dwarfRecordOffset returns the record's offset in a block, if libc has DWARF.
+func (g *Guest) dwarfRecordOffset() (uint64, bool) {
 	if g.recordOffset == nil && g.options.Offset != nil {
 		if offset, ok := g.options.Offset(g.File, recordName); ok {
 			g.recordOffset = &offset
@@ -92,7 +92,7 @@ func (g *Guest) describedOffset() (uint64, bool) {
 
 // ringAt returns the ring that the thread with a block is in.
 func (g *Guest) ringAt(memory Memory, block uint64) ([]record, error) {
-	offset, described := g.describedOffset()
+	offset, described := g.dwarfRecordOffset()
 	if !described {
 		found, err := g.search(memory, block, block+g.module.TLSSize)
 		if len(found) != 1 {
@@ -114,7 +114,8 @@ func (g *Guest) ringAt(memory Memory, block uint64) ([]record, error) {
 			return records, nil
 		}
 		r.base = address - offset
-		if records, address = append(records, r), r.next; address == block+offset {
+		records, address = append(records, r), r.next
+		if address == block+offset {
 			return records, nil
 		}
 	}
@@ -123,7 +124,7 @@ func (g *Guest) ringAt(memory Memory, block uint64) ([]record, error) {
 
 // allRings returns the records in all of memory.
 func (g *Guest) allRings(memory Memory) ([]record, error) {
-	offset, described := g.describedOffset()
+	offset, described := g.dwarfRecordOffset()
 	if !described {
 		g.options.Monitor.Warnf("cooperative threads are found through wasi-libc's %s, which the DWARF does not describe", recordName)
 		return nil, nil

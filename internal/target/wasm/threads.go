@@ -10,7 +10,7 @@ import (
 	"github.com/tlv/tlv/internal/target/backend"
 )
 
-// Inferred is the note on a thread that was found in memory, and not told of by a runtime.
+// Inferred is the note on a thread that was found in memory, not reported by a runtime.
 const Inferred = "inferred"
 
 // Update finds the threads of a snapshot.
@@ -18,7 +18,7 @@ func (g *Guest) Update(s Snapshot) error {
 	var threads []thread
 	for _, instance := range s.Instances {
 		if bias, ok := instance.Globals[g.File.MemoryBase]; ok {
-			g.place(bias)
+			g.setBias(bias)
 		}
 		g.checkLinker(instance)
 		threads = append(threads, g.threadOf(instance))
@@ -44,7 +44,7 @@ func (g *Guest) Update(s Snapshot) error {
 
 // staticBlock returns the address of the block that the linker sets aside.
 func (g *Guest) staticBlock() (uint64, bool) {
-	return g.module.Bias + uint64(g.File.StaticBlock.Value), g.placed && g.File.StaticBlock.Known
+	return g.module.Bias + uint64(g.File.StaticBlock.Value), g.hasBias && g.File.StaticBlock.Known
 }
 
 func (g *Guest) checkLinker(instance Instance) {
@@ -78,7 +78,7 @@ func (g *Guest) threadOf(instance Instance) thread {
 	return t
 }
 
-// withRing adds the threads that wasi-libc's list ties to the known ones. The first instance
+// withRing adds the threads that wasi-libc's list links to the known ones. The first instance
 // of a shared memory has the static block.
 func (g *Guest) withRing(memory Memory, threads []thread) ([]thread, error) {
 	start, ok := g.staticBlock()
@@ -105,8 +105,8 @@ func (g *Guest) withRing(memory Memory, threads []thread) ([]thread, error) {
 	return g.appendInferred(threads, records), nil
 }
 
-// cooperativeThreads replaces the host's threads by the guest's own. The static block is no
-// way into their list, since it need not be any thread's.
+// cooperativeThreads replaces the host's threads by the guest's own. The static block cannot
+// start the search for their list, since it need not belong to any thread.
 func (g *Guest) cooperativeThreads(memory Memory, hosts []thread) ([]thread, error) {
 	g.checkLinker(Instance{})
 	records, err := g.allRings(memory)

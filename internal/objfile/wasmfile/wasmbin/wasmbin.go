@@ -32,7 +32,7 @@ const (
 	DataSection   = 11
 )
 
-// maxSections is far above the one stack a thread that a dump has.
+// maxSections is far above what a dump needs: one section for each thread.
 const maxSections = 1 << 18
 
 // Section is one section of a file.
@@ -66,7 +66,8 @@ func Sections(data []byte) ([]Section, error) {
 			}
 		}
 		s.Offset = c.Pos - len(s.Body)
-		if sections = append(sections, s); len(sections) > maxSections {
+		sections = append(sections, s)
+		if len(sections) > maxSections {
 			c.Failf("there are more than %d sections", maxSections)
 		}
 	}

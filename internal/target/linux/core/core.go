@@ -42,7 +42,7 @@ type File struct {
 	mappings []backend.Mapping
 	// size is the length of the file, and unknownSize for a compressed one.
 	size     uint64
-	declared uint64 // the length that the headers promise
+	declared uint64 // the length that the headers declare
 }
 
 var _ backend.Linux = (*File)(nil)
@@ -116,7 +116,8 @@ func (f *File) load(source io.ReaderAt) error {
 	if unpacked, ok := source.(*unpack.File); ok {
 		unpacked.Expect(layout.size, layout.trailer())
 	}
-	if f.notes, err = readNotes(source, layout); err != nil {
+	f.notes, err = readNotes(source, layout)
+	if err != nil {
 		return err
 	}
 	f.pages = &pageCache{source: source}

@@ -105,7 +105,7 @@ const (
 	cachePages    = 256
 )
 
-// pageCache spares a system call for most of the small reads that following pointers makes.
+// pageCache saves a system call for most of the small reads that following pointers makes.
 // Each page of the file has one slot that it can be in.
 type pageCache struct {
 	source io.ReaderAt

@@ -82,7 +82,8 @@ func (p *procfs) usage() (map[uint64]usage, error) {
 			u.excluded = slices.Contains(flags, "dd") || slices.Contains(flags, "io")
 		default:
 			if first, _, isRange := strings.Cut(key, "-"); isRange {
-				if start, err = strconv.ParseUint(first, 16, 64); err != nil {
+				start, err = strconv.ParseUint(first, 16, 64)
+				if err != nil {
 					return nil, fmt.Errorf("%s: %w", file.Name(), err)
 				}
 			}
@@ -133,7 +134,8 @@ func (p *procfs) pageRuns(s span) iter.Seq2[chunk, error] {
 				for len(entries) > 0 && touched(entries) != run.untouched && (run.untouched || run.size() < copyChunk) {
 					run.end, entries = run.end+page, entries[entrySize:]
 				}
-				if at = run.end; !yield(run, nil) {
+				at = run.end
+				if !yield(run, nil) {
 					return
 				}
 			}

@@ -3,7 +3,7 @@ package core
 import "slices"
 
 // tlv's own note holds what a standard core lacks: each thread's name, and its id in its
-// own PID namespace. docs/cores.md gives the layout. Users keep dumps for ever, so a later
+// own PID namespace. docs/cores.md gives the layout. Users keep dumps forever, so a later
 // version may only lengthen the records or add data after them; a reader therefore
 // accepts every version.
 const (
@@ -27,7 +27,7 @@ func encodeThreadNote(threads []thread) []byte {
 	return data
 }
 
-// parseThreadNote amends the threads, whose notes come before it.
+// parseThreadNote updates the threads, whose notes come before it.
 func (n *notes) parseThreadNote(data []byte) error {
 	if len(data) < threadNoteHeader {
 		return damaged("its note of thread names has only %d bytes", len(data))

@@ -83,7 +83,7 @@ type dump struct {
 	segments    []segment
 	size        uint64 // of the file so far
 	done, total uint64 // bytes of memory
-	witness     uint64 // the first address that was copied
+	firstCopied uint64 // the first address that was copied
 }
 
 func (d *dump) write(notes []byte, plan []piece) error {
@@ -109,12 +109,12 @@ func (d *dump) write(notes []byte, plan []piece) error {
 }
 
 // checkAlive rereads the first memory that was copied. Otherwise a process that is killed
-// would pass for one whose remaining pages are all unreadable.
+// would look like one whose remaining pages are all unreadable.
 func (d *dump) checkAlive() error {
-	if d.witness == 0 {
+	if d.firstCopied == 0 {
 		return nil
 	}
-	if err := d.process.ReadMemory(d.witness, d.buffer[:1]); err != nil {
+	if err := d.process.ReadMemory(d.firstCopied, d.buffer[:1]); err != nil {
 		return fault.Unreadable.Errorf("the process ended meanwhile: %w", err)
 	}
 	return nil
@@ -133,14 +133,15 @@ func (d *dump) writePiece(p piece) error {
 			return err
 		}
 		if chunk.untouched {
-			d.claim(chunk.span)
+			d.reserve(chunk.span)
 			continue
 		}
 		copied, err := d.copyChunk(chunk.span)
 		if err != nil {
 			return err
 		}
-		if unreadable += chunk.size(); copied {
+		unreadable += chunk.size()
+		if copied {
 			unreadable = 0
 		}
 		if unreadable >= maxUnreadable {
@@ -156,8 +157,8 @@ func (d *dump) copyChunk(s span) (bool, error) {
 	err := d.process.ReadMemory(s.start, data)
 	switch {
 	case err == nil:
-		d.witness = cmp.Or(d.witness, s.start)
-		return true, sparse.WriteAt(d.out, data, int64(d.claim(s)))
+		d.firstCopied = cmp.Or(d.firstCopied, s.start)
+		return true, sparse.WriteAt(d.out, data, int64(d.reserve(s)))
 	case fault.CodeOf(err) != fault.Unreadable:
 		return false, err
 	case s.size() <= pageSize:
@@ -174,9 +175,9 @@ func (d *dump) copyChunk(s span) (bool, error) {
 	return anyCopied, nil
 }
 
-// claim adds s to the last segment and returns its offset in the file. A segment can lack
+// reserve adds s to the last segment and returns its offset in the file. A segment can lack
 // only its tail, so after unreadable pages a new one begins.
-func (d *dump) claim(s span) uint64 {
+func (d *dump) reserve(s span) uint64 {
 	last := &d.segments[len(d.segments)-1]
 	if last.start+last.fileSize == s.start {
 		last.fileSize += s.size()

@@ -75,8 +75,8 @@ func (m *Image) HasFlag(flag elf.DynFlag, tag elf.DynTag) (bool, error) {
 	return present || elf.DynFlag(m.tags[elf.DT_FLAGS])&flag != 0, nil
 }
 
-// Initialiser returns the address of the DT_INIT function, or 0.
-func (m *Image) Initialiser() (uint64, error) {
+// Initializer returns the address of the DT_INIT function, or 0.
+func (m *Image) Initializer() (uint64, error) {
 	if err := m.readTags(); err != nil {
 		return 0, err
 	}

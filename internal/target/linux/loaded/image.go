@@ -1,4 +1,4 @@
-// Package loaded reads an ELF file as it lies in a process: its headers, build ID, dynamic
+// Package loaded reads an ELF file as it is mapped in a process: its headers, build ID, dynamic
 // symbols and relocations, and the dynamic loader's list of such files.
 package loaded
 
@@ -26,7 +26,7 @@ const (
 
 // Image is one executable or library in memory.
 type Image struct {
-	// Memory is read for everything but the fields below.
+	// Memory is read foreverything but the fields below.
 	Memory  backend.Memory
 	Bias    uint64
 	Entry   uint64 // in the process
@@ -159,7 +159,8 @@ func String(memory backend.Memory, addr uint64) (string, error) {
 			return "", err
 		}
 		part, _, ended := bytes.Cut(buf, []byte{0})
-		if text = append(text, part...); ended {
+		text = append(text, part...)
+		if ended {
 			return string(text), nil
 		}
 	}

@@ -55,7 +55,7 @@ func ReadLinkMap(memory backend.Memory, addr uint64, namespace int) (entry LinkM
 }
 
 // Walk lists the entries of all namespaces, given the address of r_debug and that of glibc's
-// _rtld_global, or 0. With an error it returns the entries before the fault.
+// _rtld_global, or 0. With an error it returns the entries read before it.
 func Walk(memory backend.Memory, debugAddr, global uint64) ([]LinkMap, error) {
 	const namespaceOffset = 48 // l_ns
 	heads, headsErr := namespaces(memory, debugAddr, global)
@@ -65,7 +65,8 @@ func Walk(memory backend.Memory, debugAddr, global uint64) ([]LinkMap, error) {
 		var namespace uint64
 		if i > 0 && addr != 0 {
 			var err error
-			if namespace, err = Word(memory, addr+namespaceOffset); err != nil {
+			namespace, err = Word(memory, addr+namespaceOffset)
+			if err != nil {
 				return entries, fmt.Errorf("reading the link map: %w", err)
 			}
 		}
@@ -94,7 +95,8 @@ func namespaces(memory backend.Memory, addr, global uint64) (heads []uint64, err
 		if len(heads) == maxNamespaces {
 			return heads[:1], fault.Unreadable.Errorf("the link map is damaged: it has more than %d namespaces", maxNamespaces)
 		}
-		if debug, err = ReadDebug(memory, addr); err != nil {
+		debug, err = ReadDebug(memory, addr)
+		if err != nil {
 			return heads, err
 		}
 		heads = append(heads, debug.First)
@@ -105,7 +107,7 @@ func namespaces(memory backend.Memory, addr, global uint64) (heads []uint64, err
 	return heads, nil
 }
 
-// unchainedNamespaces serves glibc before 2.35, which does not link its r_debug records together.
+// unchainedNamespaces handles glibc before 2.35, which does not link its r_debug records together.
 // _rtld_global starts with an array of namespaces, each of which starts with its first link map
 // and ends with an r_debug.
 func unchainedNamespaces(memory backend.Memory, global, breakpoint uint64) (heads []uint64) {

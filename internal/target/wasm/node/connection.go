@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// answerTime bounds the wait for a connection, and for the answer to any request.
-	answerTime = 20 * time.Second
+	// answerTimeout bounds the wait for a connection, and for the answer to any request.
+	answerTimeout = 20 * time.Second
 	// maxMessage is above the largest module that the inspector hands out, in base64.
 	maxMessage = 768 << 20
 	// mainSession stands for the main thread, which needs no session.
@@ -24,8 +24,8 @@ const (
 )
 
 var (
-	errSilent = fault.Unreadable.Errorf("Node's inspector does not answer")
-	errExited = fault.Unreadable.Errorf("the worker has exited")
+	errNoAnswer = fault.Unreadable.Errorf("Node's inspector does not answer")
+	errExited   = fault.Unreadable.Errorf("the worker has exited")
 )
 
 // A message is a request, an answer or an event of the inspector's protocol.
@@ -57,10 +57,10 @@ type connection struct {
 
 // dial connects to url and nowhere else: it uses no proxy, and follows no redirect.
 func dial(ctx context.Context, url string, onEvent func(string, message)) (*connection, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, answerTime, errSilent)
+	ctx, cancel := context.WithTimeoutCause(ctx, answerTimeout, errNoAnswer)
 	defer cancel()
 	socket, response, err := websocket.Dial(ctx, url, &websocket.DialOptions{HTTPClient: &http.Client{
-		Transport:     &http.Transport{DialContext: dialPrompt, DisableKeepAlives: true},
+		Transport:     &http.Transport{DialContext: dialQuickAck, DisableKeepAlives: true},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}})
 	const hint = "give the whole URL that `node --inspect` printed"
@@ -148,7 +148,7 @@ func (c *connection) send(session, method string, arguments params, answer chan 
 		return id, err
 	}
 	// The user's context is not used, since a write that is cut short closes the socket.
-	ctx, cancel := context.WithTimeout(c.ended, answerTime)
+	ctx, cancel := context.WithTimeout(c.ended, answerTimeout)
 	defer cancel()
 	if err := c.socket.Write(ctx, websocket.MessageText, data); err != nil {
 		c.close(fault.Unreadable.Errorf("the connection to Node's inspector was dropped: %w", err))
@@ -183,7 +183,7 @@ func (c *connection) call(ctx context.Context, t *thread, method string, argumen
 		return context.Cause(c.ended)
 	case <-ctx.Done():
 		return context.Cause(ctx)
-	case <-time.After(answerTime):
-		return errSilent
+	case <-time.After(answerTimeout):
+		return errNoAnswer
 	}
 }

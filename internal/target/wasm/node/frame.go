@@ -43,7 +43,7 @@ func (f *frame) evaluate(expression string, value any) error {
 	return nil
 }
 
-func (f *frame) measure() error { return f.evaluate("memories[0].buffer.byteLength", &f.size) }
+func (f *frame) readSize() error { return f.evaluate("memories[0].buffer.byteLength", &f.size) }
 
 // globals returns the bits of some globals. It leaves out vectors and references.
 func (f *frame) globals(indexes []uint32) (map[uint32]uint64, error) {
@@ -59,7 +59,8 @@ func (f *frame) globals(indexes []uint32) (map[uint32]uint64, error) {
 	}
 	values := map[uint32]uint64{}
 	for i, index := range indexes[:min(len(indexes), len(texts))] {
-		if values[index], err = bitsOf(texts[i], described[index].Type); err != nil {
+		values[index], err = bitsOf(texts[i], described[index].Type)
+		if err != nil {
 			return nil, fault.Unreadable.Errorf("global %d of thread %d: %w", index, f.thread.ID, err)
 		}
 	}

@@ -53,7 +53,8 @@ func (p *process) Dump(w io.WriteSeeker, tlsOnly bool) error {
 	instances := slices.Clone(p.stop.instances)
 	for i := range instances {
 		if f := p.stop.frames[instances[i].ID]; f != nil {
-			if instances[i].Globals, err = f.globals(all); err != nil {
+			instances[i].Globals, err = f.globals(all)
+			if err != nil {
 				return err
 			}
 		}

@@ -28,7 +28,7 @@ type process struct {
 	*wasm.Guest
 
 	connection *connection
-	roster     *roster
+	threadList *threadList
 	monitor    *monitor.Monitor
 	module     script
 	// enabled lists the threads whose debuggers are on. That slows a guest, and makes a
@@ -40,9 +40,10 @@ type process struct {
 // Attach connects to the inspector at a ws:// URL, and leaves the process running.
 func Attach(address string, files wasmfile.Options, options wasm.Options) (*backend.Target, error) {
 	ctx := options.Monitor.Context()
-	p := &process{roster: newRoster(), monitor: options.Monitor}
+	p := &process{threadList: newThreadList(), monitor: options.Monitor}
 	var err error
-	if p.connection, err = dial(ctx, address, p.roster.handle); err != nil {
+	p.connection, err = dial(ctx, address, p.threadList.handle)
+	if err != nil {
 		return nil, err
 	}
 	file, err := p.attach(ctx, files)
@@ -51,7 +52,7 @@ func Attach(address string, files wasmfile.Options, options wasm.Options) (*back
 	}
 	p.Guest = wasm.New(file, options)
 	var running wasm.Snapshot
-	for _, t := range p.roster.list() {
+	for _, t := range p.threadList.list() {
 		running.Instances = append(running.Instances, absent(t, fault.NotReady, "running"))
 	}
 	if err := p.Update(running); err != nil {
@@ -61,7 +62,7 @@ func Attach(address string, files wasmfile.Options, options wasm.Options) (*back
 }
 
 func (p *process) attach(ctx context.Context, files wasmfile.Options) (*wasmfile.File, error) {
-	main := p.roster.list()[0]
+	main := p.threadList.list()[0]
 	if err := p.connection.call(ctx, main, "NodeWorker.enable", params{"waitForDebuggerOnStart": false}, nil); err != nil {
 		return nil, fmt.Errorf("it does not act as Node's inspector: %w", err)
 	}
@@ -80,14 +81,14 @@ func (p *process) attach(ctx context.Context, files wasmfile.Options) (*wasmfile
 	name := p.module.URL
 	if location, err := url.Parse(name); err == nil && location.Scheme == "file" {
 		name, files.Dir = location.Path, path.Dir(location.Path)
-	} else if match := madeUpURL.FindStringSubmatch(name); match != nil {
+	} else if match := generatedURL.FindStringSubmatch(name); match != nil {
 		name = match[1]
 	}
 	return wasmfile.Parse(name, code, files)
 }
 
-// madeUpURL matches what V8 calls a module that was compiled from bytes: its name and a hash.
-var madeUpURL = regexp.MustCompile(`^wasm://wasm/(.+?)(-[0-9a-f]{8})?$`)
+// generatedURL matches what V8 calls a module that was compiled from bytes: its name and a hash.
+var generatedURL = regexp.MustCompile(`^wasm://wasm/(.+?)(-[0-9a-f]{8})?$`)
 
 // fetchModule chooses the module with DWARF that most threads have. Node has modules of its own.
 func (p *process) fetchModule(ctx context.Context, threads []*thread) ([]byte, error) {
@@ -98,10 +99,11 @@ func (p *process) fetchModule(ctx context.Context, threads []*thread) ([]byte, e
 	holders := map[script][]holder{}
 	var candidates []script
 	for _, t := range threads {
-		scripts := p.roster.scriptsOf(t)
+		scripts := p.threadList.scriptsOf(t)
 		for _, id := range slices.Sorted(maps.Keys(scripts)) {
 			if s := scripts[id]; s.DebugSymbols {
-				if holders[s] = append(holders[s], holder{t, id}); len(holders[s]) == 1 {
+				holders[s] = append(holders[s], holder{t, id})
+				if len(holders[s]) == 1 {
 					candidates = append(candidates, s)
 				}
 			}
@@ -120,8 +122,8 @@ func (p *process) fetchModule(ctx context.Context, threads []*thread) ([]byte, e
 	return source.Bytecode, err
 }
 
-// blockedTime is how long a thread may take to answer. One that takes longer is in native code.
-const blockedTime = 5 * time.Second
+// blockedTimeout is how long a thread may take to answer. One that takes longer is in native code.
+const blockedTimeout = 5 * time.Second
 
 // roundTrip is a request with no effect, whose answer shows that a thread has handled all before it.
 const roundTrip = "Runtime.getIsolateId"
@@ -132,11 +134,11 @@ func (p *process) askAll(ctx context.Context, threads []*thread, method string) 
 	var group sync.WaitGroup
 	for i, t := range threads {
 		group.Go(func() {
-			patience := blockedTime
-			if t.silent {
-				patience /= 10 // it is probably still blocked
+			timeout := blockedTimeout
+			if t.unresponsive {
+				timeout /= 10 // it is probably still blocked
 			}
-			limited, cancel := context.WithTimeoutCause(ctx, patience, errSilent)
+			limited, cancel := context.WithTimeoutCause(ctx, timeout, errNoAnswer)
 			defer cancel()
 			failures[i] = p.connection.call(limited, t, method, nil, nil)
 		})
@@ -144,10 +146,11 @@ func (p *process) askAll(ctx context.Context, threads []*thread, method string) 
 	group.Wait()
 	var answered []*thread
 	for i, err := range failures {
-		switch threads[i].silent = errors.Is(err, errSilent); {
+		threads[i].unresponsive = errors.Is(err, errNoAnswer)
+		switch {
 		case err == nil:
 			answered = append(answered, threads[i])
-		case threads[i].session == mainSession || !threads[i].silent && !errors.Is(err, errExited):
+		case threads[i].session == mainSession || !threads[i].unresponsive && !errors.Is(err, errExited):
 			return nil, err
 		}
 	}
@@ -156,9 +159,9 @@ func (p *process) askAll(ctx context.Context, threads []*thread, method string) 
 
 // enable turns every thread's debugger on, and returns the threads that have done so.
 func (p *process) enable(ctx context.Context) ([]*thread, error) {
-	p.enabled = p.roster.list()
+	p.enabled = p.threadList.list()
 	for _, t := range p.enabled {
-		p.roster.forgetFrames(t)
+		p.threadList.forgetFrames(t)
 	}
 	return p.askAll(ctx, p.enabled, "Debugger.enable")
 }
@@ -181,14 +184,14 @@ func (p *process) disable() error {
 }
 
 // Close implements backend.Process. Node crashes if it has something to send just as the
-// socket closes, so every thread is first heard out, even if the user has interrupted.
+// socket closes, so tlv first waits forevery thread's pending messages, even if the user has interrupted.
 func (p *process) Close() error {
 	// If any of this fails the connection is gone, which resumes the threads too.
 	_ = p.Resume()
 	_, _ = p.connection.send(mainSession, "NodeWorker.disable", nil, nil)
-	responsive := slices.DeleteFunc(p.roster.list(), func(t *thread) bool { return t.silent })
+	responsive := slices.DeleteFunc(p.threadList.list(), func(t *thread) bool { return t.unresponsive })
 	_, _ = p.askAll(context.Background(), responsive, roundTrip)
-	_, _ = p.askAll(context.Background(), p.roster.list()[:1], roundTrip) // it passes on the workers' messages
+	_, _ = p.askAll(context.Background(), p.threadList.list()[:1], roundTrip) // it passes on the workers' messages
 	p.connection.close(fault.Unreadable.Errorf("tlv has detached"))
 	return nil
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/tlv/tlv/internal/target/wasm"
 )
 
-// idleTime is how long threads get to pause once they have the request. An idle one never does.
-const idleTime = 100 * time.Millisecond
+// idleTimeout is how long threads get to pause once they have the request. An idle one never does.
+const idleTimeout = 100 * time.Millisecond
 
 // A stop is what one pause has found.
 type stop struct {
@@ -38,7 +38,7 @@ func (p *process) Pause(ctx context.Context) error {
 	}
 	err := p.pause(ctx)
 	if err != nil {
-		_ = p.Resume() // it fails only if the connection is gone, and err tells of that
+		_ = p.Resume() // it fails only if the connection is gone, which err already reports
 	}
 	return err
 }
@@ -55,7 +55,7 @@ func (p *process) pause(ctx context.Context) error {
 		return err
 	}
 	p.stop = &stop{frames: map[int]*frame{}}
-	for _, t := range p.roster.list() {
+	for _, t := range p.threadList.list() {
 		instance, err := p.instanceOf(t)
 		if errors.Is(err, errExited) {
 			continue
@@ -63,7 +63,7 @@ func (p *process) pause(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if t.silent && instance.Absent != "" {
+		if t.unresponsive && instance.Absent != "" {
 			instance.Note = "it does not answer: it is blocked in native code"
 		}
 		p.stop.instances = append(p.stop.instances, instance)
@@ -78,16 +78,16 @@ func (p *process) pause(ctx context.Context) error {
 // awaitPauses gives all threads one short time to pause.
 func (p *process) awaitPauses(ctx context.Context, threads []*thread) error {
 	running := slices.Clone(threads)
-	for timeout := time.After(idleTime); ; {
+	for timeout := time.After(idleTimeout); ; {
 		running = slices.DeleteFunc(running, func(t *thread) bool {
-			_, paused := p.roster.framesIn(t, p.module)
+			_, paused := p.threadList.framesIn(t, p.module)
 			return paused
 		})
 		if len(running) == 0 {
 			return nil
 		}
 		select {
-		case <-p.roster.changed:
+		case <-p.threadList.changed:
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-timeout:
@@ -105,14 +105,14 @@ func absent(t *thread, code fault.Code, note string) wasm.Instance {
 }
 
 func (p *process) instanceOf(t *thread) (wasm.Instance, error) {
-	frames, _ := p.roster.framesIn(t, p.module)
+	frames, _ := p.threadList.framesIn(t, p.module)
 	if len(frames) == 0 {
 		return absent(t, fault.NotReady, "idle: it is not running the module's code"), nil
 	}
 	f := &frame{process: p, thread: t, id: frames[0].CallFrameID}
-	globals, err := f.globals(p.File.Landmarks())
+	globals, err := f.globals(p.File.BaseGlobals())
 	if err == nil {
-		err = f.measure()
+		err = f.readSize()
 	}
 	if err != nil {
 		return wasm.Instance{}, err
@@ -160,7 +160,7 @@ func (p *process) Threads() ([]backend.Thread, error) {
 
 // Modules implements backend.Loader.
 func (p *process) Modules() ([]*backend.Module, error) {
-	if p.Paused() && !p.Placed() {
+	if p.Paused() && !p.HasBias() {
 		return nil, fault.NotReady.Errorf("every thread is idle, so the address of the position-independent module is not known")
 	}
 	return p.Guest.Modules()

@@ -18,11 +18,11 @@ const maxTracked = 1 << 14
 // A thread is Node's main thread or a worker.
 type thread struct {
 	backend.Thread
-	session string
-	exited  chan struct{}
-	silent  bool // whether it left the last request unanswered
+	session      string
+	exited       chan struct{}
+	unresponsive bool // whether it left the last request unanswered
 
-	// The roster's lock guards the rest.
+	// The threadList's lock guards the rest.
 	scripts map[string]script // the WebAssembly modules, by an id that only this thread uses
 	frames  []callFrame       // nil unless the thread is paused
 }
@@ -54,8 +54,8 @@ type callFrame struct {
 	}
 }
 
-// A roster follows the threads through the inspector's events.
-type roster struct {
+// A threadList follows the threads through the inspector's events.
+type threadList struct {
 	mu      sync.Mutex
 	threads map[string]*thread // by session
 	lastID  int
@@ -63,13 +63,13 @@ type roster struct {
 	changed chan struct{}
 }
 
-func newRoster() *roster {
-	r := &roster{threads: map[string]*thread{}, changed: make(chan struct{}, 1)}
+func newThreadList() *threadList {
+	r := &threadList{threads: map[string]*thread{}, changed: make(chan struct{}, 1)}
 	r.add(mainSession, backend.Thread{ID: 1, Name: "main"})
 	return r
 }
 
-func (r *roster) add(session string, identity backend.Thread) {
+func (r *threadList) add(session string, identity backend.Thread) {
 	r.lastID = max(r.lastID, identity.ID)
 	r.threads[session] = &thread{Thread: identity, session: session, exited: make(chan struct{}), scripts: map[string]script{}}
 }
@@ -78,7 +78,7 @@ func (r *roster) add(session string, identity backend.Thread) {
 var workerTitle = regexp.MustCompile(`^\[?[Ww]orker (\d{1,9})\]? ?(.*)`)
 
 // identify numbers a worker by Node's threadId, so that it has the same id in every run of tlv.
-func (r *roster) identify(title string) backend.Thread {
+func (r *threadList) identify(title string) backend.Thread {
 	number, name := r.lastID, title
 	if match := workerTitle.FindStringSubmatch(title); match != nil {
 		number, _ = strconv.Atoi(match[1]) // it is digits
@@ -87,7 +87,7 @@ func (r *roster) identify(title string) backend.Thread {
 	return backend.Thread{ID: number + 1, Name: cmp.Or(name, "worker-"+strconv.Itoa(number))}
 }
 
-func (r *roster) handle(session string, m message) {
+func (r *threadList) handle(session string, m message) {
 	var event struct {
 		script
 		SessionID, ScriptID, ScriptLanguage string
@@ -128,20 +128,20 @@ func (r *roster) handle(session string, m message) {
 }
 
 // list returns the threads by id.
-func (r *roster) list() []*thread {
+func (r *threadList) list() []*thread {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.SortedFunc(maps.Values(r.threads), func(a, b *thread) int { return cmp.Compare(a.ID, b.ID) })
 }
 
-func (r *roster) scriptsOf(t *thread) map[string]script {
+func (r *threadList) scriptsOf(t *thread) map[string]script {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return maps.Clone(t.scripts)
 }
 
 // framesIn returns a thread's frames that are in a module, and whether it is paused.
-func (r *roster) framesIn(t *thread, module script) (frames []callFrame, paused bool) {
+func (r *threadList) framesIn(t *thread, module script) (frames []callFrame, paused bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, frame := range t.frames {
@@ -152,7 +152,7 @@ func (r *roster) framesIn(t *thread, module script) (frames []callFrame, paused 
 	return frames, t.frames != nil
 }
 
-func (r *roster) forgetFrames(t *thread) {
+func (r *threadList) forgetFrames(t *thread) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	t.frames = nil

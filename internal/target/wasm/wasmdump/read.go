@@ -22,7 +22,7 @@ const (
 // notCaptured is the index of a memory or global that the dump leaves out.
 const notCaptured = wasmfile.None
 
-// A coredump is what the sections of one say.
+// A coredump is the parsed sections of a dump.
 type coredump struct {
 	memories    []wasmbin.Limits
 	globals     []wasmbin.Global

@@ -27,15 +27,15 @@ func (d *coredump) snapshot(file *wasmfile.File) (wasm.Snapshot, error) {
 	case d.fingerprint != "" && d.fingerprint != file.Fingerprint():
 		return s, errOtherModule(file, "the code or data differ")
 	}
-	ours := make([]bool, len(d.instances))
+	matching := make([]bool, len(d.instances))
 	for i, candidate := range d.instances {
-		ours[i] = d.fits(candidate, file)
+		matching[i] = d.matches(candidate, file)
 	}
-	if len(ours) > 0 && !slices.Contains(ours, true) {
+	if len(matching) > 0 && !slices.Contains(matching, true) {
 		return s, errOtherModule(file, "no instance has that module's globals")
 	}
 
-	memoryIndex := d.memoryOf(ours)
+	memoryIndex := d.memoryOf(matching)
 	if int64(memoryIndex) >= int64(len(d.memories)) {
 		return s, errNoMemory
 	}
@@ -45,7 +45,7 @@ func (d *coredump) snapshot(file *wasmfile.File) (wasm.Snapshot, error) {
 			t = d.notes[i]
 		}
 		t.Name = stack.name
-		frame := slices.IndexFunc(stack.instances, func(i uint32) bool { return int64(i) < int64(len(ours)) && ours[i] })
+		frame := slices.IndexFunc(stack.instances, func(i uint32) bool { return int64(i) < int64(len(matching)) && matching[i] })
 		switch {
 		case t.Absent != "":
 		case frame < 0:
@@ -53,7 +53,7 @@ func (d *coredump) snapshot(file *wasmfile.File) (wasm.Snapshot, error) {
 		case d.instances[stack.instances[frame]].memory() != memoryIndex:
 			t.Absent, t.Note = fault.Unsupported, "it had a memory of its own"
 		default:
-			t.Globals = d.addresses(d.instances[stack.instances[frame]], file.Landmarks())
+			t.Globals = d.addresses(d.instances[stack.instances[frame]], file.BaseGlobals())
 		}
 		s.Instances = append(s.Instances, t)
 	}
@@ -63,15 +63,15 @@ func (d *coredump) snapshot(file *wasmfile.File) (wasm.Snapshot, error) {
 }
 
 // memoryOf returns the memory of the first instance that is both the module's and on a stack.
-func (d *coredump) memoryOf(ours []bool) uint32 {
+func (d *coredump) memoryOf(matching []bool) uint32 {
 	for _, stack := range d.stacks {
 		for _, i := range stack.instances {
-			if int64(i) < int64(len(ours)) && ours[i] {
+			if int64(i) < int64(len(matching)) && matching[i] {
 				return d.instances[i].memory()
 			}
 		}
 	}
-	if i := slices.Index(ours, true); i >= 0 {
+	if i := slices.Index(matching, true); i >= 0 {
 		return d.instances[i].memory()
 	}
 	return 0
@@ -84,15 +84,15 @@ func (i instance) memory() uint32 {
 	return i.memories[0]
 }
 
-// fits reports whether an instance can be one of a module. One that lists no globals can.
-func (d *coredump) fits(candidate instance, file *wasmfile.File) bool {
+// matches reports whether an instance can be one of a module. One that lists no globals can.
+func (d *coredump) matches(candidate instance, file *wasmfile.File) bool {
 	if len(candidate.globals) != len(file.Globals()) {
 		return len(candidate.globals) == 0
 	}
 	for i, want := range file.Globals() {
-		if place := candidate.globals[i]; int64(place) < int64(len(d.globals)) && want.Type == wasmbin.I32 {
+		if slot := candidate.globals[i]; int64(slot) < int64(len(d.globals)) && want.Type == wasmbin.I32 {
 			fixed := !want.Mutable && want.Init.Known && !want.Init.Relative
-			if got := d.globals[place]; got.Type != want.Type || fixed && got.Init != want.Init {
+			if got := d.globals[slot]; got.Type != want.Type || fixed && got.Init != want.Init {
 				return false
 			}
 		}

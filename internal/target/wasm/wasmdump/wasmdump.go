@@ -85,7 +85,7 @@ func load(data []byte, file *wasmfile.File, options wasm.Options) (*process, err
 	if err := guest.Update(snapshot); err != nil {
 		return nil, err
 	}
-	if !guest.Placed() {
+	if !guest.HasBias() {
 		return nil, fault.Unsupported.Errorf("it does not record __memory_base, which a position-independent module "+
 			"such as %s needs; use tlv's `dump` command", file.Path())
 	}
@@ -132,13 +132,14 @@ func holdsConstants(memory wasm.Memory, file *wasmfile.File) bool {
 	if memory.ReadMemory(address, got) != nil {
 		return false
 	}
-	telling, different := 0, 0
+	nonzero, different := 0, 0
 	for i, b := range want {
 		if b != 0 {
-			if telling++; got[i] != b {
+			nonzero++
+			if got[i] != b {
 				different++
 			}
 		}
 	}
-	return 4*different <= telling
+	return 4*different <= nonzero
 }

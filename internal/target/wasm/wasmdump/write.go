@@ -42,7 +42,7 @@ func Write(w io.WriteSeeker, file *wasmfile.File, s wasm.Snapshot, mon *monitor.
 	return writeData(w, append(head, wasmbin.DataSection), s.Memory, mon)
 }
 
-// encodeInstances returns the global section, and the section that shares it out.
+// encodeInstances returns the global section, and the section that assigns its globals to instances.
 func encodeInstances(file *wasmfile.File, instances []wasm.Instance) (globals, list []byte) {
 	instances = slices.DeleteFunc(slices.Clone(instances), func(i wasm.Instance) bool { return i.Absent != "" })
 	list = wasmbin.AppendUint(nil, len(instances))
@@ -57,18 +57,19 @@ func encodeInstances(file *wasmfile.File, instances []wasm.Instance) (globals, l
 			count++
 		}
 		for index := range uint32(len(file.Globals())) {
-			place, captured := indexes[index]
+			slot, captured := indexes[index]
 			if !captured {
-				place = notCaptured
+				slot = notCaptured
 			}
-			list = wasmbin.AppendUint(list, place)
+			list = wasmbin.AppendUint(list, slot)
 		}
 	}
 	return append(wasmbin.AppendUint(nil, count), globals...), list
 }
 
 func appendGlobal(b []byte, global wasmbin.Global, bits uint64) []byte {
-	if b = append(b, byte(global.Type), 0); global.Mutable {
+	b = append(b, byte(global.Type), 0)
+	if global.Mutable {
 		b[len(b)-1] = 1
 	}
 	switch global.Type {
@@ -131,7 +132,8 @@ func writeData(w io.WriteSeeker, head []byte, memory wasm.Memory, mon *monitor.M
 			return err
 		}
 		segments, n := encodeSegments(at, chunk)
-		if size, count = size+uint64(len(segments)), count+n; size > math.MaxUint32 {
+		size, count = size+uint64(len(segments)), count+n
+		if size > math.MaxUint32 {
 			return fault.Unsupported.Errorf("the memory is too full for the format, whose sections hold 4 GiB")
 		}
 		if _, err := w.Write(segments); err != nil {

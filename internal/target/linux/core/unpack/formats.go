@@ -16,7 +16,7 @@ import (
 	"github.com/ulikunitz/xz/lzma"
 )
 
-// maxWindow bounds a decoder's memory. It admits `zstd --ultra -22`, `zstd --long` and `xz -9`.
+// maxWindow bounds a decoder's memory. It allows `zstd --ultra -22`, `zstd --long` and `xz -9`.
 // The windows of gzip and lz4 are small by design.
 const maxWindow = 128 << 20
 

@@ -65,7 +65,8 @@ func Open(packed *os.File, m *monitor.Monitor) (*File, error) {
 		packed: packed, format: format.name, monitor: m, folder: filepath.Dir(unpacked.Name()), copy: unpacked,
 		expected: math.MaxInt64, limit: maxSize, buffer: make([]byte, chunkSize),
 	}
-	if f.stream, err = format.open(packed); err != nil {
+	f.stream, err = format.open(packed)
+	if err != nil {
 		f.end(err)
 	}
 	return f, nil
@@ -166,7 +167,7 @@ func (f *File) unpackChunk() error {
 	return nil
 }
 
-// end records why the decoder stopped. Damage spoils every read, also of earlier bytes,
+// end records why the decoder stopped. Damage fails every read, also of earlier bytes,
 // since a decoder notices it only some way after the first wrong one.
 func (f *File) end(cause error) {
 	f.ended = true

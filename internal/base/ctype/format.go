@@ -5,10 +5,10 @@ import (
 	"strings"
 )
 
-// String spells the type as a C++ cast would.
+// String formats the type as a C++ cast would.
 func (t *Type) String() string { return t.Declare("") }
 
-// Declare spells the declaration of a variable of this type. C writes declarators
+// Declare formats the declaration of a variable of this type. C writes declarators
 // inside out, so each level wraps the text and hands it to its element.
 func (t *Type) Declare(inner string) string {
 	if t.Name != "" && t.Kind != Qualified {

@@ -7,10 +7,10 @@ import (
 	"github.com/tlv/tlv/internal/dwarf/die"
 )
 
-// frozenString defines libstdc++'s string or wstring, or its member _Alloc_hider, and returns
+// libstdcxxString defines libstdc++'s string or wstring, or its member _Alloc_hider, and returns
 // nil for any other declaration. The library instantiates those itself, so clang leaves them
 // to its debug information, which is seldom installed. Their layout is part of the ABI.
-func frozenString(declared *die.Entry, name string) *ctype.Definition {
+func libstdcxxString(declared *die.Entry, name string) *ctype.Definition {
 	const (
 		narrow     = "std::basic_string<char, std::char_traits<char>, std::allocator<char> >"
 		wide       = "std::basic_string<wchar_t, std::char_traits<wchar_t>, std::allocator<wchar_t> >"
