@@ -17,6 +17,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,7 +54,7 @@ type Attempt struct {
 }
 
 // Defer runs f once the process is running again, and only if this attempt counts. If Take
-// found no process to pause, f runs at once. Take returns f's error.
+// found no process to pause, f runs at once. Take returns f's error, unless resuming fails.
 func (a *Attempt) Defer(f func() error) {
 	if a.deferring {
 		a.deferred = append(a.deferred, f)
@@ -101,7 +102,7 @@ func (s *Snapshot) Take(ctx context.Context, stayPaused bool, work func(*Attempt
 		err = s.Resume()
 	}
 	attempt.flush()
-	return errors.Join(attempt.err, err)
+	return cmp.Or(err, attempt.err)
 }
 
 // try makes a provisional attempt, and reports whether it got all that it asked for. Its changes

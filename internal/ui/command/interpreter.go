@@ -143,6 +143,7 @@ func (c *Call) run() error {
 	if !c.Chosen {
 		c.Threads = []backend.Thread{c.Session.Selected()}
 	}
+	c.Snapshot.Expect(c.Threads)
 	return c.Command.Run(c)
 }
 
