@@ -14,10 +14,10 @@ import (
 	"github.com/tlv/tlv/internal/debugger/session"
 	"github.com/tlv/tlv/internal/eval/expr"
 	"github.com/tlv/tlv/internal/eval/value"
+	"github.com/tlv/tlv/internal/machine/disasm"
 	"github.com/tlv/tlv/internal/objfile/object"
 	"github.com/tlv/tlv/internal/symbols/cxxname"
 	"github.com/tlv/tlv/internal/symbols/debuginfo"
-	"github.com/tlv/tlv/internal/symbols/disasm"
 )
 
 // A location is a function, a line or an address, in a form that outlasts the process.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/machine"
-	"github.com/tlv/tlv/internal/symbols/disasm"
+	"github.com/tlv/tlv/internal/machine/disasm"
 	"github.com/tlv/tlv/internal/symbols/unwind"
 	"github.com/tlv/tlv/internal/target/backend"
 )

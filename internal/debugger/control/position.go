@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/tlv/tlv/internal/debugger/program"
+	"github.com/tlv/tlv/internal/machine/disasm"
 	"github.com/tlv/tlv/internal/symbols/debuginfo"
-	"github.com/tlv/tlv/internal/symbols/disasm"
 )
 
 // A position is what the debug information says of an address.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/tlv/tlv/internal/machine/disasm"
 	"github.com/tlv/tlv/internal/symbols/debuginfo"
-	"github.com/tlv/tlv/internal/symbols/disasm"
 	"github.com/tlv/tlv/internal/symbols/unwind"
 )
 

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/tlv/tlv/internal/machine"
+	"github.com/tlv/tlv/internal/machine/disasm"
 	"github.com/tlv/tlv/internal/objfile/elffile"
 	"github.com/tlv/tlv/internal/objfile/object"
 	"github.com/tlv/tlv/internal/test/lab"
@@ -22,28 +23,28 @@ var functions = strings.Fields(`read_exported read_imported bump_first bump_seco
 type build struct {
 	kind                       lab.Kind
 	flags                      string
-	static, exported, imported Model
+	static, exported, imported machine.Model
 }
 
 func builds(a lab.Arch, compiler lab.Compiler) []build {
-	traditional, descriptors, static := "-fPIC -mtls-dialect=gnu", "-fPIC -mtls-dialect=gnu2", LocalDynamic
+	traditional, descriptors, static := "-fPIC -mtls-dialect=gnu", "-fPIC -mtls-dialect=gnu2", machine.LocalDynamic
 	if a == lab.ARM64 {
-		traditional, descriptors, static = "-fPIC -mtls-dialect=trad", "-fPIC", GeneralDynamic
+		traditional, descriptors, static = "-fPIC -mtls-dialect=trad", "-fPIC", machine.GeneralDynamic
 	}
 	all := []build{
-		{lab.Executable, "-fPIE", LocalExec, LocalExec, InitialExec},
-		{lab.Executable, descriptors, LocalExec, LocalExec, InitialExec},
-		{lab.Executable, "-fPIC -ftls-model=initial-exec", LocalExec, LocalExec, InitialExec},
-		{lab.Library, "-fPIC -ftls-model=initial-exec", InitialExec, InitialExec, InitialExec},
-		{lab.Library, descriptors, Descriptor, Descriptor, Descriptor},
-		{lab.Object, "-fPIE", LocalExec, LocalExec, InitialExec},
-		{lab.Object, descriptors, Descriptor, Descriptor, Descriptor},
+		{lab.Executable, "-fPIE", machine.LocalExec, machine.LocalExec, machine.InitialExec},
+		{lab.Executable, descriptors, machine.LocalExec, machine.LocalExec, machine.InitialExec},
+		{lab.Executable, "-fPIC -ftls-model=initial-exec", machine.LocalExec, machine.LocalExec, machine.InitialExec},
+		{lab.Library, "-fPIC -ftls-model=initial-exec", machine.InitialExec, machine.InitialExec, machine.InitialExec},
+		{lab.Library, descriptors, machine.Descriptor, machine.Descriptor, machine.Descriptor},
+		{lab.Object, "-fPIE", machine.LocalExec, machine.LocalExec, machine.InitialExec},
+		{lab.Object, descriptors, machine.Descriptor, machine.Descriptor, machine.Descriptor},
 	}
 	if a == lab.AMD64 || compiler == lab.GCC {
 		all = append(all,
-			build{lab.Executable, traditional, LocalExec, LocalExec, InitialExec},
-			build{lab.Library, traditional + " -fno-plt", static, GeneralDynamic, GeneralDynamic},
-			build{lab.Object, traditional, static, GeneralDynamic, GeneralDynamic})
+			build{lab.Executable, traditional, machine.LocalExec, machine.LocalExec, machine.InitialExec},
+			build{lab.Library, traditional + " -fno-plt", static, machine.GeneralDynamic, machine.GeneralDynamic},
+			build{lab.Object, traditional, static, machine.GeneralDynamic, machine.GeneralDynamic})
 	}
 	if compiler == lab.Clang {
 		all = append(all,
@@ -89,7 +90,7 @@ func checkBuild(t *testing.T, path, level string, b build) {
 	whole := scanner.Scan()
 	for _, name := range functions {
 		function, _ := file.Lookup(name)
-		got := map[string]Model{}
+		got := map[string]machine.Model{}
 		for _, a := range scanner.ScanRange(function.Value, function.Value+function.Size) {
 			reached := a.Import
 			if i := slices.IndexFunc(variables, a.Reaches); i >= 0 {
@@ -109,16 +110,16 @@ func checkBuild(t *testing.T, path, level string, b build) {
 	}
 }
 
-func expected(function, level string, b build, got map[string]Model) map[string]Model {
-	want := map[string]Model{}
+func expected(function, level string, b build, got map[string]machine.Model) map[string]machine.Model {
+	want := map[string]machine.Model{}
 	for _, variable := range strings.Split(function, "_")[1:] {
 		switch {
 		case variable == "exported":
 			want[variable] = b.exported
 		case variable == "imported":
 			want[variable] = b.imported
-		case b.static == LocalDynamic && got[variable] == GeneralDynamic && (function != "bump_first_third" || level == "-O0"):
-			want[variable] = GeneralDynamic // compilers agree only where sharing the base pays
+		case b.static == machine.LocalDynamic && got[variable] == machine.GeneralDynamic && (function != "bump_first_third" || level == "-O0"):
+			want[variable] = machine.GeneralDynamic // compilers agree only where sharing the base pays
 		default:
 			want[variable] = b.static
 		}
@@ -127,7 +128,7 @@ func expected(function, level string, b build, got map[string]Model) map[string]
 }
 
 func executable(a *machine.Arch, code []byte) *Scanner {
-	return NewScanner(Module{Arch: a, Kind: FixedExecutable, TLS: &object.TLS{Size: 64, Align: 8}, Code: []Code{{0x1000, code}}})
+	return NewScanner(Module{Arch: a, Kind: FixedExecutable, TLS: &object.TLS{Size: 64, Align: 8}, Code: []disasm.Code{{Addr: 0x1000, Bytes: code}}})
 }
 
 func TestOnlyWhatIsCertain(t *testing.T) {
@@ -211,7 +212,7 @@ func TestRandomInstructions(t *testing.T) {
 			tail := make([]byte, n%24)
 			_, _ = random.Read(tail)
 			for _, found := range executable(a, append([]byte(seed), tail...)).Scan() {
-				if found.Offset >= 64 || found.Model != LocalExec {
+				if found.Offset >= 64 || found.Model != machine.LocalExec {
 					t.Errorf("% x gave %+v", tail, found)
 				}
 			}
@@ -225,7 +226,7 @@ func BenchmarkScan(b *testing.B) {
 		program := lab.Build(b, lab.Spec{Sources: []string{"uses.c", "other.c"}, Arch: a, Flags: []string{"-O2", "-static"}})
 		module := OfFile(open(b, program.Path)).module
 		text := slices.MaxFunc(module.Code, func(x, y Code) int { return len(x.Bytes) - len(y.Bytes) })
-		module.Code = []Code{{text.Addr, bytes.Repeat(text.Bytes, 30<<20/len(text.Bytes))}}
+		module.Code = []disasm.Code{{text.Addr, bytes.Repeat(text.Bytes, 30<<20/len(text.Bytes))}}
 		b.Run(string(a), func(b *testing.B) {
 			for b.Loop() {
 				b.ReportMetric(float64(len(NewScanner(module).Scan())), "accesses")

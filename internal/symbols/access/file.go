@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"slices"
 
+	"github.com/tlv/tlv/internal/machine/disasm"
 	"github.com/tlv/tlv/internal/objfile/elffile"
 )
 
@@ -17,7 +18,7 @@ func OfFile(f *elffile.File) *Scanner {
 	}
 	for _, r := range f.ExecutableRanges() {
 		code := f.BytesAt(r.Start)
-		m.Code = append(m.Code, Code{r.Start, code[:min(uint64(len(code)), r.End-r.Start)]})
+		m.Code = append(m.Code, disasm.Code{Addr: r.Start, Bytes: code[:min(uint64(len(code)), r.End-r.Start)]})
 	}
 	if m.Kind == Object {
 		m.Relocations = slices.Collect(f.StaticRelocations())
@@ -26,7 +27,7 @@ func OfFile(f *elffile.File) *Scanner {
 	// Relative relocations are the bulk, and are of interest only in the GOT.
 	got, _ := f.Section(".got")
 	for r := range f.DynamicRelocations() {
-		if r.Type != instructionSets[m.Arch].relative || r.Offset-got.Addr < got.Size {
+		if r.Type != m.Arch.Relocations.Relative || r.Offset-got.Addr < got.Size {
 			m.Relocations = append(m.Relocations, r)
 		}
 	}

@@ -3,6 +3,8 @@ package access
 import (
 	"cmp"
 	"slices"
+
+	"github.com/tlv/tlv/internal/machine/disasm"
 )
 
 // Graph is the flow of control in one function, as far as direct jumps tell it.
@@ -18,15 +20,15 @@ func (s *Scanner) Graph(start, end uint64, entries ...uint64) Graph {
 	for code := range s.codeIn(start, end) {
 		t := newTracer(s, code, map[Access]bool{})
 		walk(append([]uint64{start}, entries...), func(pc uint64) []uint64 {
-			if code.from(pc) == nil {
+			if code.From(pc) == nil {
 				return nil
 			}
-			t.pc, t.registers, t.callee = pc, registers{}, 0
-			to := s.isa.step(t)
-			if t.callee != 0 || to.jump != 0 && code.from(to.jump) == nil {
-				g.Calls[pc] = cmp.Or(t.callee, to.jump)
+			t.PC, t.Registers, t.callee = pc, disasm.RegisterFile{}, 0
+			to := s.isa.Step(&t.CPU)
+			if t.callee != 0 || to.Jump != 0 && code.From(to.Jump) == nil {
+				g.Calls[pc] = cmp.Or(t.callee, to.Jump)
 			}
-			successors := slices.DeleteFunc([]uint64{to.next, to.jump}, func(pc uint64) bool { return pc == 0 })
+			successors := slices.DeleteFunc([]uint64{to.Next, to.Jump}, func(pc uint64) bool { return pc == 0 })
 			for _, successor := range successors {
 				g.predecessors[successor] = append(g.predecessors[successor], pc)
 			}
@@ -47,13 +49,13 @@ func (g Graph) LeadUp(checks []uint64, to uint64) map[uint64]bool {
 }
 
 // walk returns all that can be reached in a graph of instructions.
-func walk(starts []uint64, neighbours func(uint64) []uint64) map[uint64]bool {
+func walk(starts []uint64, neighbors func(uint64) []uint64) map[uint64]bool {
 	reached := map[uint64]bool{}
 	for waiting := slices.Clone(starts); len(waiting) > 0; {
 		pc := waiting[len(waiting)-1]
 		if waiting = waiting[:len(waiting)-1]; !reached[pc] {
 			reached[pc] = true
-			waiting = append(waiting, neighbours(pc)...)
+			waiting = append(waiting, neighbors(pc)...)
 		}
 	}
 	return reached

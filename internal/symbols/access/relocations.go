@@ -5,64 +5,51 @@ import (
 	"strings"
 
 	"github.com/tlv/tlv/internal/machine"
+	"github.com/tlv/tlv/internal/machine/disasm"
 	"github.com/tlv/tlv/internal/objfile/elffile"
 	"github.com/tlv/tlv/internal/objfile/object"
 )
 
 const (
 	controlPrefix = "__emutls_v."
-	pageSize      = 4096
 	wordSize      = 8
 )
 
-// target is a place in thread-local storage, and the way that code gets there.
-type target struct {
-	model    Model
-	imported string
-	offset   uint64
-}
-
-// landmark is an address that code uses on its way to a thread-local.
-type landmark struct {
-	target
-	control bool // an emulated variable's control object; all others are GOT slots
-}
-
-func targetOf(r elffile.Relocation, model Model) target {
+func targetOf(r elffile.Relocation, model machine.Model) target {
 	if r.Symbol != "" && !r.Defined {
-		return target{model, strings.TrimPrefix(r.Symbol, controlPrefix), uint64(r.Addend)}
+		return target{Model: model, Import: strings.TrimPrefix(r.Symbol, controlPrefix), Offset: uint64(r.Addend)}
 	}
-	return target{model: model, offset: r.Value + uint64(r.Addend)}
+	return target{Model: model, Offset: r.Value + uint64(r.Addend)}
 }
 
-func (s *Scanner) findLandmarks() {
+func (s *Scanner) findReferences() {
 	for _, symbol := range s.module.Symbols {
 		if symbol.Kind == object.Emulated {
-			s.landmarks[symbol.Value] = landmark{target{model: Emulated, offset: symbol.Value}, true}
+			s.layout.References[symbol.Value] = disasm.Reference{Target: target{Model: Emulated, Offset: symbol.Value}, Control: true}
 		}
 	}
 	for _, r := range s.module.Relocations {
 		if to, ok := s.slotTarget(r); ok {
-			s.landmarks[r.Offset] = landmark{target: to}
+			s.layout.References[r.Offset] = disasm.Reference{Target: to}
 		}
 	}
-	for addr := range s.landmarks {
-		s.pages[addr&^(pageSize-1)] = true
+	for addr := range s.layout.References {
+		s.layout.Pages[addr&^(disasm.PageSize-1)] = true
 	}
 }
 
 func (s *Scanner) slotTarget(r elffile.Relocation) (target, bool) {
-	model, isTLS := s.isa.dynamic[r.Type]
+	model, isTLS := s.module.Arch.Relocations.Dynamic[r.Type]
 	switch {
-	case model == GeneralDynamic && r.Symbol == "":
+	case model == machine.GeneralDynamic && r.Symbol == "":
 		// The slot names this module, and the linker wrote the offset into the next one.
 		var word [wordSize]byte
 		err := s.module.ReadImage(r.Offset+wordSize, word[:])
-		return target{model: model, offset: binary.LittleEndian.Uint64(word[:])}, err == nil
-	case r.Type == s.isa.globalData:
+		return target{Model: model, Offset: binary.LittleEndian.Uint64(word[:])}, err == nil
+	case r.Type == s.module.Arch.Relocations.GlobalData:
 		return targetOf(r, Emulated), strings.HasPrefix(r.Symbol, controlPrefix)
-	case r.Type == s.isa.relative:
-		return targetOf(r, Emulated), s.landmarks[uint64(r.Addend)].control
+	case r.Type == s.module.Arch.Relocations.Relative:
+		return targetOf(r, Emulated), s.layout.References[uint64(r.Addend)].Control
 	}
 	return targetOf(r, model), isTLS
 }
@@ -76,32 +63,38 @@ func (t *tracer) readRelocations() {
 		}
 	}
 	for _, r := range t.module.Relocations {
-		if t.code.from(r.Offset) == nil {
+		if t.Code.From(r.Offset) == nil {
 			continue
 		}
-		t.pc = r.Offset
-		if model, ok := t.isa.static[r.Type]; ok {
+		t.PC = r.Offset
+		if model, ok := t.module.Arch.Relocations.Static[r.Type]; ok {
 			t.readTLSRelocation(r, model)
 			continue
 		}
 		named := strings.HasPrefix(r.Symbol, controlPrefix)
-		if t.module.Arch == machine.AMD64 && isRelativeToNextInstruction(r.Type) {
-			r.Addend += 4
-		}
-		if to := targetOf(r, Emulated); named || r.Defined && r.Symbol == "" && controls[to.offset] {
+		r.Addend += t.module.Arch.Relocations.PCBias[r.Type]
+		if to := targetOf(r, Emulated); named || r.Defined && r.Symbol == "" && controls[to.Offset] {
 			t.report(to, true)
 		}
 	}
 }
 
-func (t *tracer) readTLSRelocation(r elffile.Relocation, model Model) {
+func (t *tracer) readTLSRelocation(r elffile.Relocation, model machine.Model) {
+	if t.module.Arch.Relocations.PCBias[r.Type] != 0 {
+		r.Addend = 0 // it only allows for the length of the operand
+	}
+	// An offset from the module's base has the same relocation in both dialects.
+	if model == machine.LocalDynamic && t.usesDescriptors {
+		model = machine.Descriptor
+	}
 	switch {
-	case strings.HasPrefix(r.Symbol, ".LANCHOR") && t.module.Arch == machine.ARM64:
-		followAnchor(t, targetOf(r, model))
-	case r.Symbol == "_TLS_MODULE_BASE_": // the displacements that follow name the variables
-	case t.module.Arch == machine.AMD64:
-		t.report(amd64StaticTarget(t, r, model), true)
-	default:
+	case strings.HasPrefix(r.Symbol, ".LANCHOR") && t.module.Arch.TLS.SectionAnchors:
+		// The thread pointer may have been read earlier, so the anchor counts as an address from the start.
+		register, from := t.isa.Anchor(&t.CPU, model)
+		var initial disasm.RegisterFile
+		initial[register] = value{Kind: disasm.Address, Target: targetOf(r, model), Origin: t.PC}
+		t.follow(from, initial)
+	case r.Symbol != "_TLS_MODULE_BASE_": // after that, the displacements name the variables
 		t.report(targetOf(r, model), true)
 	}
 }

@@ -3,18 +3,20 @@ package access
 import (
 	"cmp"
 	"slices"
+
+	"github.com/tlv/tlv/internal/machine/disasm"
 )
 
 // Effect is what an instruction does with an address.
-type Effect uint8
+type Effect = disasm.Effect
 
-// The effects. An instruction that updates memory has the first two.
+// The effects of a use. An instruction that updates memory has the first two.
 const (
-	Reads Effect = iota
-	Writes
+	Reads  = disasm.Reads
+	Writes = disasm.Writes
 	// PassesFirst is a call with the address where an object to construct would be: as the
 	// first argument, or as the place for the result.
-	PassesFirst
+	PassesFirst Effect = iota
 	PassesSecond
 )
 
@@ -35,23 +37,16 @@ func (u Use) Overlaps(offset, size uint64) bool {
 	return u.Import == "" && u.Model != Emulated && u.Offset < offset+size && offset < u.Offset+u.Size
 }
 
-// A journal collects uses. To find them, a tracer also follows addresses through the stack
+// A useLog collects uses. To find them, a tracer also follows addresses through the stack
 // frame and out of the emulated-TLS runtime.
-type journal struct {
-	uses    map[Use]uint64 // with the origin of the address
-	bases   map[uint64]bool
-	spilled map[slot]value
-}
-
-// A slot is a word in the stack frame.
-type slot struct {
-	register int
-	offset   uint64
+type useLog struct {
+	uses  map[Use]uint64 // with the origin of the address
+	bases map[uint64]bool
 }
 
 // Uses is like ScanRange, but says what the code of a linked file does with each address.
 func (s *Scanner) Uses(start, end uint64) []Use {
-	j := &journal{uses: map[Use]uint64{}, bases: map[uint64]bool{}, spilled: map[slot]value{}}
+	j := &useLog{uses: map[Use]uint64{}, bases: map[uint64]bool{}}
 	s.scan(start, end, map[Access]bool{}, j)
 	uses := make([]Use, 0, len(j.uses))
 	for use, origin := range j.uses {
@@ -65,33 +60,27 @@ func (s *Scanner) Uses(start, end uint64) []Use {
 }
 
 func (t *tracer) record(addr value, use Use) {
-	if addr = t.resolve(addr); t.journal == nil || addr.kind != address {
+	if addr = t.resolve(addr); t.log == nil || addr.Kind != disasm.Address {
 		return
 	}
 	var inside bool
-	if use.Access, inside = t.access(t.pc, addr.target, !addr.indexed); inside {
-		t.journal.uses[use] = addr.origin
+	if use.Access, inside = t.access(t.PC, addr.Target, !addr.Indexed); inside {
+		t.log.uses[use] = addr.Origin
 	}
 }
 
 func (t *tracer) recordCall(callee uint64) {
 	t.callee = callee
-	t.record(t.registers[t.isa.arguments[0]], Use{Effect: PassesFirst, Callee: callee})
-	t.record(t.registers[t.isa.arguments[1]], Use{Effect: PassesSecond, Callee: callee})
-	if place := t.isa.resultPlace; place != t.isa.arguments[0] && t.journal != nil && !t.journal.bases[t.registers[place].origin] {
-		t.record(t.registers[place], Use{Effect: PassesFirst, Callee: callee})
+	t.record(t.Registers[t.isa.Arguments[0]], Use{Effect: PassesFirst, Callee: callee})
+	t.record(t.Registers[t.isa.Arguments[1]], Use{Effect: PassesSecond, Callee: callee})
+	if place := t.isa.IndirectResult; place != t.isa.Arguments[0] && t.log != nil && !t.log.bases[t.Registers[place].Origin] {
+		t.record(t.Registers[place], Use{Effect: PassesFirst, Callee: callee})
 	}
 }
 
 // emulatedIn returns the variable whose control object a register points to.
 func (t *tracer) emulatedIn(register int) (target, bool) {
-	v := t.registers[register]
-	control := t.landmarks[v.offset]
-	return control.target, t.journal != nil && v.kind == number && control.control
-}
-
-func (j *journal) spill(to slot, v value) {
-	if delete(j.spilled, to); v.kind > number || v.origin != 0 {
-		j.spilled[to] = v
-	}
+	v := t.Registers[register]
+	control := t.layout.References[v.Offset]
+	return control.Target, t.log != nil && v.Kind == disasm.Number && control.Control
 }

@@ -1,95 +1,65 @@
 package access
 
-// kind is what is known of a register's content.
-type kind uint8
-
-const (
-	unknown       kind = iota
-	number             // offset is the content
-	threadPointer      // the thread pointer, plus offset
-	pointerOffset      // the distance from the thread pointer to the target
-	address            // the address of the target
+import (
+	"github.com/tlv/tlv/internal/machine"
+	"github.com/tlv/tlv/internal/machine/disasm"
 )
 
-// value is the content of a register on one path.
-type value struct {
-	target
-	kind    kind
-	indexed bool   // something unknown was added
-	base    bool   // it is a starting point, and no variable's address in its own right
-	origin  uint64 // the instruction that computed it
-}
+type (
+	value  = disasm.Value
+	target = disasm.Target
+)
 
-type registers [32]value
-
-func constant(n uint64) value { return value{kind: number, target: target{offset: n}} }
-
-// defined marks a value as made by the current instruction.
-func (t *tracer) defined(v value) value {
-	v.origin = t.pc
-	return v
-}
-
-// copied is the result of a move. The copy has a purpose of its own, and explains the original.
-func (t *tracer) copied(v value) value {
-	if v.kind <= number {
+// Copy returns the result of a move, which consumes the original.
+func (t *tracer) Copy(v value) value {
+	if v.Kind <= disasm.Number {
 		return v
 	}
-	t.consume(v)
-	return t.defined(v)
+	t.Consume(v)
+	return t.Defined(v)
 }
 
-func (t *tracer) consume(v value) {
-	if v.kind > number && v.origin != t.pc { // not a partial sum of this very instruction
-		t.consumed[v.origin] = true
+// Consume notes that a value has been used, so that it does not count as an access if it escapes.
+func (t *tracer) Consume(v value) {
+	if v.Kind > disasm.Number && v.Origin != t.PC { // not a partial sum of this very instruction
+		t.consumed[v.Origin] = true
 	}
 }
 
 // resolve turns a constant distance from the thread pointer into a place in the block.
 func (t *tracer) resolve(v value) value {
-	if v.kind == threadPointer && t.inBlock(v.offset) {
-		v.kind, v.target = address, target{model: LocalExec, offset: v.offset - t.blockStart}
+	if v.Kind == disasm.ThreadPointer && t.layout.InBlock(v.Offset) {
+		v.Kind, v.Target = disasm.Address, target{Model: machine.LocalExec, Offset: v.Offset - t.layout.BlockStart}
 	}
 	return v
 }
 
-// add returns what is known of a sum.
-func (t *tracer) add(a, b value) value {
-	if a.kind < b.kind {
+// Add returns what is known of a sum.
+func (t *tracer) Add(a, b value) value {
+	if a.Kind < b.Kind {
 		a, b = b, a
 	}
-	t.consume(a)
-	t.consume(b)
-	if t.journal != nil && a.kind > number && a.origin != t.pc {
-		t.journal.bases[a.origin] = true
+	t.Consume(a)
+	t.Consume(b)
+	if t.log != nil && a.Kind > disasm.Number && a.Origin != t.PC {
+		t.log.bases[a.Origin] = true
 	}
 	switch {
-	case a.model == Emulated: // its offset names the variable, and no place in it
-	case b.kind == number:
-		a.offset += b.offset
-		if a.kind == number { // it keeps its origin, which tells whether it stems from the seed
-			a.origin = max(a.origin, b.origin)
+	case a.Model == Emulated: // its offset names the variable, and no place in it
+	case b.Kind == disasm.Number:
+		a.Offset += b.Offset
+		if a.Kind == disasm.Number { // it keeps its origin, which tells whether it comes from the seed
+			a.Origin = max(a.Origin, b.Origin)
 			return a
 		}
-	case b.kind == threadPointer && (a.kind == pointerOffset || a.kind == address):
-		a.kind, a.offset = address, a.offset+b.offset
-	case b.kind == unknown && (a.kind == pointerOffset || t.resolve(a).kind == address):
+	case b.Kind == disasm.ThreadPointer && (a.Kind == disasm.PointerOffset || a.Kind == disasm.Address):
+		a.Kind, a.Offset = disasm.Address, a.Offset+b.Offset
+	case b.Kind == disasm.Opaque && (a.Kind == disasm.PointerOffset || t.resolve(a).Kind == disasm.Address):
 		a = t.resolve(a)
-		a.indexed = true
+		a.Indexed = true
 	default:
 		return value{}
 	}
-	a.base = false
-	return t.defined(a)
-}
-
-// scaled returns what is known of an index once it is multiplied.
-func scaled(v value, factor uint64) value {
-	switch {
-	case factor == 1:
-		return v
-	case v.kind == number:
-		return constant(v.offset * factor)
-	}
-	return value{}
+	a.Base = false
+	return t.Defined(a)
 }

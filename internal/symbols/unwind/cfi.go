@@ -16,7 +16,7 @@ func (w *walker) stepByRules(frame *Frame, rules *row, bias uint64) (Frame, erro
 	e := evaluator{walker: w, frame: frame, bias: bias}
 	returnRule, ok := rules.registers[rules.returnColumn]
 	if !ok {
-		returnRule = rule{kind: inRegister, register: w.link}
+		returnRule = rule{kind: inRegister, register: w.arch.Link}
 	}
 	method, err := e.findCFA(rules)
 	if returnRule.kind == undefined {
@@ -38,7 +38,7 @@ func (w *walker) stepByRules(frame *Frame, rules *row, bias uint64) (Frame, erro
 		known[w.arch.PC] = wordBytes(pc)
 		return Frame{PC: pc, LookupPC: pc, Method: method, registers: known}, nil
 	}
-	delete(known, w.link) // the call overwrote the caller's own
+	delete(known, w.arch.Link) // the call overwrote the caller's own
 	return w.returningTo(pc, known, method)
 }
 
@@ -74,7 +74,7 @@ func (e evaluator) cfaFromFrameRecord(rules *row) (uint64, bool) {
 		return 0, false
 	}
 	fp, known := e.frame.Word(e.arch.FP)
-	saved, link := rules.registers[e.arch.FP], rules.registers[e.link]
+	saved, link := rules.registers[e.arch.FP], rules.registers[e.arch.Link]
 	return fp - saved.offset, known && saved.kind == atOffset && link.kind == atOffset && link.offset == saved.offset+wordSize
 }
 

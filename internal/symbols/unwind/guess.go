@@ -5,6 +5,7 @@ import (
 
 	"github.com/tlv/tlv/internal/base/cursor"
 	"github.com/tlv/tlv/internal/machine"
+	"github.com/tlv/tlv/internal/machine/disasm"
 )
 
 // guess finds the caller of code that has no usable rules, or fails with the reason for that.
@@ -17,8 +18,8 @@ func (w *walker) guess(frame *Frame, reason error) (Frame, error) {
 	return w.stepByFramePointer(frame, reason)
 }
 
-// isWild reports whether there is nothing at pc, so that no instruction has run since the jump.
-func (w *walker) isWild(pc uint64) bool {
+// isUnmapped reports whether there is nothing at pc, so that no instruction has run since the jump.
+func (w *walker) isUnmapped(pc uint64) bool {
 	if _, _, ok := w.find(pc); ok {
 		return false
 	}
@@ -26,11 +27,11 @@ func (w *walker) isWild(pc uint64) bool {
 	return err != nil
 }
 
-// untouchedReturnAddress returns the address in the place where a call leaves it, if it is
-// believable that the frame's own call did.
+// untouchedReturnAddress returns the address in the place where a call leaves it, if it
+// plausibly is the frame's own.
 func (w *walker) untouchedReturnAddress(frame *Frame) (uint64, bool) {
-	pc, ok := frame.Word(w.link)
-	if w.link == machine.NoNumber {
+	pc, ok := frame.Word(w.arch.Link)
+	if w.arch.Link == machine.NoNumber {
 		sp, _ := frame.Word(w.arch.SP)
 		pushed, err := w.word(sp)
 		pc, ok = pushed, err == nil
@@ -39,11 +40,11 @@ func (w *walker) untouchedReturnAddress(frame *Frame) (uint64, bool) {
 	if _, _, inModule := w.find(pc - 1); !ok || !inModule {
 		return 0, false
 	}
-	// A core may lack the code; then there is no evidence against.
-	if code, err := w.read(pc-wordSize, wordSize); err == nil && !w.endsInCall(code) {
+	// A core may lack the code; then the address is accepted.
+	if code, err := w.read(pc-wordSize, wordSize); err == nil && !disasm.For(w.arch).EndsInCall(code) {
 		return 0, false
 	}
-	if w.link == machine.NoNumber || w.isWild(frame.PC) {
+	if w.arch.Link == machine.NoNumber || w.isUnmapped(frame.PC) {
 		return pc, true
 	}
 	// The link register may be left from a call that this function made, or be saved in its
@@ -57,9 +58,9 @@ func (w *walker) stepByReturnAddress(frame *Frame, pc uint64) (Frame, error) {
 	sp, _ := frame.Word(w.arch.SP)
 	known := w.surviving(frame)
 	switch {
-	case w.link == machine.NoNumber:
+	case w.arch.Link == machine.NoNumber:
 		frame.CFA = sp + wordSize
-	case w.isWild(frame.PC):
+	case w.isUnmapped(frame.PC):
 		frame.CFA = sp
 	default: // an arm64 leaf may have moved the stack pointer, and saved registers there
 		maps.DeleteFunc(known, func(number int, _ []byte) bool { return number != w.arch.FP })
@@ -90,11 +91,11 @@ func (w *walker) stepByFramePointer(frame *Frame, reason error) (Frame, error) {
 		return Frame{}, errOutermost
 	}
 	callerFP, pc, ok := w.frameRecord(frame)
-	if !ok || w.isWild(pc) {
+	if !ok || w.isUnmapped(pc) {
 		return Frame{}, reason
 	}
 	recovered := registers{w.arch.FP: wordBytes(callerFP)}
-	if w.link == machine.NoNumber { // on arm64 the record may lie anywhere in the frame
+	if w.arch.Link == machine.NoNumber { // on arm64 the record may lie anywhere in the frame
 		frame.CFA = fp + 2*wordSize
 		recovered[w.arch.SP] = wordBytes(frame.CFA)
 	}

@@ -116,7 +116,7 @@ func TestReasonsForEnding(t *testing.T) {
 
 func TestEndlessStack(t *testing.T) {
 	table := NewTable(Sections{EHFrame: ehFrame("", "\x08\x10")})
-	w := &walker{arch: machine.AMD64, abi: abis[machine.AMD64], mem: memory{}, find: only(table)}
+	w := &walker{arch: machine.AMD64, mem: memory{}, find: only(table)}
 	err := w.walk(topFrame(threadWith(machine.AMD64, map[int]uint64{16: functionAt + 4})), 100, func(Frame, error) bool { return true })
 	if err == nil || !strings.Contains(err.Error(), "100 frames deep") {
 		t.Errorf("got %v", err)

@@ -1,14 +1,14 @@
 package unwind
 
-// inTrampoline recognises the code that returns from a signal handler. The arm64 kernel's and
+// inTrampoline recognizes the code that returns from a signal handler. The arm64 kernel's and
 // musl's have no call-frame information.
 func (w *walker) inTrampoline(frame *Frame) bool {
-	steps := w.sigreturnSteps
+	trampoline, steps := w.arch.SignalFrame.Trampoline, w.arch.SignalFrame.Instructions
 	if !frame.interrupted() {
 		steps = steps[:1]
 	}
 	for _, offset := range steps {
-		if code, err := w.read(frame.PC-offset, len(w.sigreturn)); err == nil && string(code) == w.sigreturn {
+		if code, err := w.read(frame.PC-offset, len(trampoline)); err == nil && string(code) == trampoline {
 			return true
 		}
 	}
@@ -22,15 +22,15 @@ func (w *walker) stepBySignalContext(frame *Frame) (Frame, error) {
 	if !ok {
 		return Frame{}, lost(w.arch.SP)
 	}
-	saved, err := w.read(sp+w.savedAt, len(w.savedOrder)*wordSize)
+	saved, err := w.read(sp+w.arch.SignalFrame.RegistersAt, len(w.arch.SignalFrame.Order)*wordSize)
 	if err != nil {
 		return Frame{}, err
 	}
 	caller := Frame{Method: BySignalContext, registers: registers{}}
-	for i, number := range w.savedOrder {
+	for i, number := range w.arch.SignalFrame.Order {
 		caller.registers[number] = saved[i*wordSize:][:wordSize]
 	}
-	vectors := w.savedVectors(w, sp)
+	vectors := w.savedVectors(sp)
 	for i := range len(vectors) / vectorSize {
 		caller.registers[w.arch.FirstVector+i] = vectors[i*vectorSize:][:vectorSize]
 	}
@@ -40,6 +40,21 @@ func (w *walker) stepBySignalContext(frame *Frame) (Frame, error) {
 	return caller, nil
 }
 
+// savedVectors returns the vector registers in a signal context, or nil.
+func (w *walker) savedVectors(sp uint64) []byte {
+	layout := &w.arch.SignalFrame
+	state := sp + layout.FloatingAt
+	first, err := w.word(state)
+	if err != nil || first == 0 || layout.FloatingMagic != 0 && uint32(first) != layout.FloatingMagic {
+		return nil
+	}
+	if layout.FloatingMagic == 0 {
+		state = first
+	}
+	vectors, _ := w.read(state+layout.VectorsAt, w.arch.Vectors*vectorSize)
+	return vectors
+}
+
 // signalContext returns the trampoline's stack pointer. If the handler was unwound by a guess on
 // arm64, that is lost; but the kernel puts a frame record above the context, with copies of
 // the x29 and x30 that it saved there.
@@ -47,16 +62,16 @@ func (w *walker) signalContext(frame *Frame) (uint64, bool) {
 	if sp, ok := frame.Word(w.arch.SP); ok {
 		return sp, true
 	}
-	const contextSize, alignment = arm64Context + 288 + 4096, 16
+	const alignment = 16
 	fp, ok := frame.Word(w.arch.FP)
-	if !ok {
+	if !ok || w.arch.SignalFrame.RecordAt == 0 {
 		return 0, false
 	}
 	record, err := w.read(fp, 2*wordSize)
 	if err != nil {
 		return 0, false
 	}
-	sp := (fp - contextSize) &^ (alignment - 1)
-	copies, err := w.read(sp+w.savedAt+uint64(w.arch.FP)*wordSize, len(record))
+	sp := (fp - w.arch.SignalFrame.RecordAt) &^ (alignment - 1)
+	copies, err := w.read(sp+w.arch.SignalFrame.RegistersAt+uint64(w.arch.FP)*wordSize, len(record))
 	return sp, err == nil && string(copies) == string(record)
 }

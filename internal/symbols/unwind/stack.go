@@ -4,12 +4,14 @@
 package unwind
 
 import (
+	"cmp"
 	"errors"
 	"iter"
 
 	"github.com/tlv/tlv/internal/base/cursor"
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/machine"
+	"github.com/tlv/tlv/internal/machine/disasm"
 	"github.com/tlv/tlv/internal/target/backend"
 )
 
@@ -17,15 +19,15 @@ import (
 const maxDepth = 1 << 20
 
 // Finder returns the table and load bias of the module that holds a process address, or false
-// if none does. The table is nil if the module's file is not at hand.
+// if none does. The table is nil if the module's file is missing.
 type Finder func(pc uint64) (table *Table, bias uint64, ok bool)
 
 // Stack yields a thread's frames, the innermost first. If it cannot reach the outermost, it
-// ends with an error that says why; the frames before that stand.
+// ends with an error that says why; the frames before that are valid.
 func Stack(regs *machine.Registers, mem backend.Memory, find Finder) iter.Seq2[Frame, error] {
 	return func(yield func(Frame, error) bool) {
-		w := &walker{arch: regs.Arch, abi: abis[regs.Arch], mem: mem, find: find, authMask: regs.AuthMask}
-		if w.abi == nil {
+		w := &walker{arch: regs.Arch, mem: mem, find: find, authMask: regs.AuthMask}
+		if disasm.For(w.arch) == nil {
 			yield(Frame{}, fault.Unsupported.Errorf("tlv does not unwind %s stacks", regs.Arch.Name))
 			return
 		}
@@ -37,7 +39,6 @@ func Stack(regs *machine.Registers, mem backend.Memory, find Finder) iter.Seq2[F
 
 // walker unwinds one stack.
 type walker struct {
-	*abi
 	arch     *machine.Arch
 	mem      backend.Memory
 	find     Finder
@@ -112,8 +113,8 @@ func (w *walker) returningTo(pc uint64, known registers, method Method) (Frame, 
 
 // surviving returns the registers of a frame that its caller can rely on.
 func (w *walker) surviving(frame *Frame) registers {
-	known := make(registers, len(w.preserved)+2)
-	for _, number := range w.preserved {
+	known := make(registers, len(w.arch.Preserved)+2)
+	for _, number := range w.arch.Preserved {
 		if data, ok := frame.registers[number]; ok {
 			known[number] = data[:wordSize]
 		}
@@ -123,10 +124,7 @@ func (w *walker) surviving(frame *Frame) registers {
 
 // stripped removes the authentication code from a return address that may have one.
 func (w *walker) stripped(pc uint64) uint64 {
-	if w.authMask != 0 {
-		return pc &^ w.authMask
-	}
-	return pc &^ w.unsignedMask
+	return pc &^ cmp.Or(w.authMask, w.arch.AuthMask)
 }
 
 func (w *walker) read(addr uint64, size int) ([]byte, error) {

@@ -5,9 +5,9 @@ import (
 	"fmt"
 
 	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/machine/disasm"
 	"github.com/tlv/tlv/internal/objfile/object"
 	"github.com/tlv/tlv/internal/target/backend"
-	"github.com/tlv/tlv/internal/target/linux/decode"
 	"github.com/tlv/tlv/internal/target/linux/loaded"
 )
 
@@ -121,7 +121,7 @@ func (m *module) keyAddress() (addr uint64, origin string, err error) {
 	if err := m.ReadMemory(function.Value, code); err != nil {
 		return 0, "", err
 	}
-	if addr, ok := decode.EmulatedKey(m.program.process.Arch(), code, function.Value); ok {
+	if addr, ok := disasm.EmulatedKey(m.program.process.Arch(), code, function.Value); ok {
 		return addr, "by the code of " + getAddress, nil
 	}
 	return 0, "", fault.Unsupported.Errorf("the code of %s in %s does not show its pthread key; the symbols of that file would", getAddress, m.name())

@@ -5,9 +5,9 @@ import (
 	"errors"
 
 	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/machine/disasm"
 	"github.com/tlv/tlv/internal/objfile/object"
 	"github.com/tlv/tlv/internal/target/backend"
-	"github.com/tlv/tlv/internal/target/linux/decode"
 	"github.com/tlv/tlv/internal/target/linux/loaded"
 	"github.com/tlv/tlv/tls"
 )
@@ -88,7 +88,7 @@ func (p *program) findStaticErrno() (errnoPlace, error) {
 		if h.Type != elf.PT_LOAD || h.Flags&elf.PF_X == 0 {
 			continue
 		}
-		if offset, ok := decode.ErrnoOffset(file.Arch(), file.BytesAt(h.Vaddr), m.Bias+h.Vaddr, word); ok {
+		if offset, ok := disasm.ErrnoOffset(file.Arch(), file.BytesAt(h.Vaddr), m.Bias+h.Vaddr, word); ok {
 			return errnoPlace{offset: offset, origin: "from the thread pointer (where glibc's system calls store their errors)"}, nil
 		}
 	}

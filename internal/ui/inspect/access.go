@@ -4,17 +4,18 @@ import (
 	"debug/elf"
 	"slices"
 
+	"github.com/tlv/tlv/internal/machine"
 	"github.com/tlv/tlv/internal/objfile/elffile"
 	"github.com/tlv/tlv/internal/objfile/object"
 	"github.com/tlv/tlv/internal/symbols/access"
 )
 
 // unknown stands for the model of a variable to which no access was found.
-const unknown access.Model = "unknown"
+const unknown machine.Model = "unknown"
 
-// A accessSummary is the TLS access models that code uses for a variable, and advice on cheaper ones.
+// An accessSummary is the TLS access models that code uses for a variable, and advice on cheaper ones.
 type accessSummary struct {
-	Models []access.Model `json:"access"`
+	Models []machine.Model `json:"access"`
 	// Lookup means that some access calls a function to find the variable.
 	Lookup bool   `json:"lookup,omitempty"`
 	Advice string `json:"access_advice,omitempty"`
@@ -23,7 +24,7 @@ type accessSummary struct {
 func summarizeAccesses(accesses []access.Access, emulated bool, file object.File) accessSummary {
 	var r accessSummary
 	if emulated {
-		r.Models = append(r.Models, access.Emulated)
+		r.Models = append(r.Models, machine.Emulated)
 	}
 	for _, a := range accesses {
 		r.Models = append(r.Models, a.Model)
@@ -31,21 +32,21 @@ func summarizeAccesses(accesses []access.Access, emulated bool, file object.File
 	slices.Sort(r.Models)
 	r.Models = slices.Compact(r.Models)
 	if len(r.Models) == 0 {
-		r.Models = []access.Model{unknown}
+		r.Models = []machine.Model{unknown}
 	}
 
 	const static = "-ftls-model=initial-exec avoids the call, if the library is loaded at start-up or its TLS is small"
-	uses := func(model access.Model) bool { return slices.Contains(r.Models, model) }
+	uses := func(model machine.Model) bool { return slices.Contains(r.Models, model) }
 	switch {
-	case uses(access.Emulated):
+	case uses(machine.Emulated):
 		r.Advice = "each access calls __emutls_get_address; -fno-emulated-tls avoids the call"
-	case uses(access.GeneralDynamic) || uses(access.LocalDynamic):
+	case uses(machine.GeneralDynamic) || uses(machine.LocalDynamic):
 		r.Advice = "each access calls __tls_get_addr; " + static + "; -mtls-dialect=" + file.Arch().TLS.DescriptorDialect + " makes it cheaper"
-	case uses(access.Descriptor):
+	case uses(machine.Descriptor):
 		r.Advice = "each access calls through a TLS descriptor; " + static
 	}
 	r.Lookup = r.Advice != ""
-	if native, ok := file.(*elffile.File); ok && r.Lookup && !uses(access.Emulated) && native.Type() == elf.ET_REL {
+	if native, ok := file.(*elffile.File); ok && r.Lookup && !uses(machine.Emulated) && native.Type() == elf.ET_REL {
 		r.Advice += "; so does linking this object into an executable"
 	}
 	return r

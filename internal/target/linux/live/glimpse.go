@@ -52,14 +52,8 @@ func (p *Process) Asleep(tid int) *machine.Registers {
 		return nil
 	}
 	registers := &machine.Registers{Arch: tracee.Host, Words: make([]uint64, len(tracee.Host.Registers))}
-	for i, register := range tracee.Host.Registers {
-		switch register.DWARF {
-		case tracee.Host.PC:
-			registers.Words[i] = pc
-		case tracee.Host.SP:
-			registers.Words[i] = sp
-		}
-	}
+	registers.Set(tracee.Host.PC, pc)
+	registers.Set(tracee.Host.SP, sp)
 	return registers
 }
 

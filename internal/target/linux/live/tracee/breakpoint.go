@@ -7,6 +7,7 @@ import (
 
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/machine"
+	"github.com/tlv/tlv/internal/machine/disasm"
 	"github.com/tlv/tlv/internal/target/backend"
 )
 
@@ -89,10 +90,11 @@ func restore(memory *Memory, addr uint64, original []byte) error {
 
 // onBreakpoint leaves a thread as it was just before the instruction at addr.
 func (g *Group) onBreakpoint(t *thread, regs *machine.Registers, addr uint64) error {
-	if Host == machine.AMD64 {
-		const resumeFlag = 1 << 16 // it would skip a hit that is dropped and must come again
-		regs.Words[slots.pc] = addr
-		regs.Words[slots.flags] &^= resumeFlag
+	if debug := &Host.Debug; debug.TrapAdvancesPC || debug.ResumeFlag != 0 {
+		regs.Set(Host.PC, addr)
+		if debug.ResumeFlag != 0 { // it would skip a hit that is dropped and must come again
+			*regs.Named(debug.Flags) &^= debug.ResumeFlag
+		}
 		if err := t.setGeneral(regs); err != nil {
 			return err
 		}
@@ -134,4 +136,18 @@ func (g *Group) WriteMemory(addr uint64, data []byte) error {
 		*original = b
 	}
 	return nil
+}
+
+// code returns the program's own instructions at addr, as far as a step needs and they are mapped.
+func (g *Group) code(addr uint64) []byte {
+	const smallestPage = 4096
+	code := make([]byte, 4*disasm.LongestSequence)
+	if g.memory.Read(addr, code) != nil {
+		code = code[:min(uint64(len(code)), smallestPage-addr%smallestPage)]
+		if g.memory.Read(addr, code) != nil {
+			return nil
+		}
+	}
+	g.Hide(addr, code)
+	return code
 }

@@ -83,7 +83,7 @@ func (g *Group) cloneFlags(t *thread) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	number, argument := regs.Words[slots.callNumber], regs.Words[slots.callArgument]
+	number, argument := *regs.Named(Host.SystemCall.Number), *regs.Named(Host.SystemCall.Argument)
 	switch number {
 	case fork:
 		return 0, nil

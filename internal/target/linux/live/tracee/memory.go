@@ -109,4 +109,4 @@ func (m *Memory) Write(addr uint64, data []byte) error {
 	return nil
 }
 
-func fileOffset(addr uint64) int64 { return int64(min(untagged(addr), math.MaxInt64)) }
+func fileOffset(addr uint64) int64 { return int64(min(Host.Untagged(addr), math.MaxInt64)) }

@@ -3,8 +3,6 @@ package tracee
 import (
 	"debug/elf"
 	"encoding/binary"
-	"runtime"
-	"slices"
 
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/machine"
@@ -13,30 +11,7 @@ import (
 var order = binary.LittleEndian
 
 // Host is the architecture of this machine, and so of every process that tlv can trace.
-var Host, slots = describeHost()
-
-// registerSlots are positions in the general registers.
-type registerSlots struct{ pc, flags, callNumber, callArgument, callResult int }
-
-func describeHost() (*machine.Arch, registerSlots) {
-	a := machine.AMD64
-	at := func(name string) int {
-		return slices.IndexFunc(a.Registers, func(r machine.Register) bool { return r.Name == name })
-	}
-	if runtime.GOARCH == "arm64" {
-		a = machine.ARM64
-		return a, registerSlots{at("pc"), at("pstate"), at("x8"), at("x0"), at("x0")}
-	}
-	return a, registerSlots{at("rip"), at("eflags"), at("orig_rax"), at("rdi"), at("rax")}
-}
-
-// untagged drops the top byte of an address where the processor ignores it.
-func untagged(addr uint64) uint64 {
-	if Host == machine.ARM64 {
-		return addr &^ (0xff << 56)
-	}
-	return addr
-}
+var Host = machine.Host()
 
 func (t *thread) general() (*machine.Registers, error) {
 	regs := &machine.Registers{Arch: Host, Words: make([]uint64, len(Host.Registers))}
@@ -60,7 +35,7 @@ func (t *thread) setGeneral(regs *machine.Registers) error {
 
 // Registers returns the registers of a stopped thread.
 func (g *Group) Registers(tid int) (*machine.Registers, error) {
-	const noteAuthMasks, largestFloatingSet = 0x406, 528
+	const largestFloatingSet = 528
 	t, err := g.resting(tid)
 	if err != nil {
 		return nil, err
@@ -72,9 +47,9 @@ func (g *Group) Registers(tid int) (*machine.Registers, error) {
 	if floating, err := t.Registers(int(elf.NT_FPREGSET), make([]byte, largestFloatingSet)); err == nil {
 		regs.Floating = floating
 	}
-	if Host == machine.ARM64 {
+	if Host.AuthNote != 0 {
 		// The masks for data and for code, on processors that authenticate pointers.
-		if masks, err := t.Registers(noteAuthMasks, make([]byte, 16)); err == nil {
+		if masks, err := t.Registers(int(Host.AuthNote), make([]byte, 16)); err == nil {
 			regs.AuthMask = order.Uint64(masks[8:])
 		}
 	}
@@ -97,20 +72,4 @@ func (g *Group) explain(tid int, err error) error {
 		return fault.Unreadable.Errorf("thread %d has exited: process %d was killed", tid, g.pid)
 	}
 	return err
-}
-
-// restarts reports whether the result of a system call is one of the kernel's private codes
-// that make it start again.
-func restarts(regs *machine.Registers) bool {
-	result := int64(regs.Words[slots.callResult])
-	return result >= -516 && result <= -512 && int64(regs.Words[slots.callNumber]) >= 0
-}
-
-// nextInstruction returns where a thread at rest goes on. To restart a system call, arm64 has
-// moved the program counter back by now, but x86-64 does so later.
-func nextInstruction(regs *machine.Registers) uint64 {
-	if Host == machine.AMD64 && restarts(regs) {
-		return regs.PC() - uint64(len(amd64Call))
-	}
-	return regs.PC()
 }

@@ -191,7 +191,7 @@ func (g *Group) pass(t *thread) error {
 	if err != nil {
 		return err
 	}
-	if nextInstruction(regs) != t.passing || !g.breaksAt(t.passing) {
+	if regs.NextPC() != t.passing || !g.breaksAt(t.passing) {
 		t.passing = 0
 		return nil
 	}

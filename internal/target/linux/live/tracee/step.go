@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/tlv/tlv/internal/machine/disasm"
 	"github.com/tlv/tlv/internal/target/backend"
 )
 
@@ -16,9 +17,16 @@ func (g *Group) step(t *thread) error {
 	if err != nil {
 		return err
 	}
-	pc := nextInstruction(regs)
-	var exits []uint64
-	t.pace, exits = plan(Host, pc, g.code(pc))
+	pc := regs.NextPC()
+	systemCall, exits := disasm.For(Host).StepOver(pc, g.code(pc))
+	switch {
+	case systemCall:
+		t.pace = toCallEntry
+	case exits != nil:
+		t.pace = toTrap
+	default:
+		t.pace = oneInstruction
+	}
 	undo, err := g.clearPath(pc, exits)
 	if err == nil {
 		err = g.runMasked(t)
@@ -124,7 +132,7 @@ func (g *Group) onCall(t *thread) error {
 	if err != nil {
 		return err
 	}
-	restarting := restarts(regs)
+	restarting := regs.Restarting()
 	if restarting {
 		t.passing = t.call // starting again is not another hit
 	}

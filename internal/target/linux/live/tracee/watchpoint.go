@@ -8,6 +8,7 @@ import (
 
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/machine"
+	"github.com/tlv/tlv/internal/machine/disasm"
 	"github.com/tlv/tlv/internal/target/backend"
 	"github.com/tlv/tlv/ptrace"
 )
@@ -20,9 +21,9 @@ type watch struct{ addr, size uint64 }
 // triggers splits the range into pieces that each fit a debug register.
 func (w watch) triggers(a *machine.Arch) []ptrace.Trigger {
 	var pieces []ptrace.Trigger
-	for addr, left := untagged(w.addr), w.size; left > 0; {
+	for addr, left := a.Untagged(w.addr), w.size; left > 0; {
 		size := min(left, 8-addr%8)
-		for a == machine.AMD64 && (size&(size-1) != 0 || addr%size != 0) {
+		for a.Debug.AlignedWatches && (size&(size-1) != 0 || addr%size != 0) {
 			size--
 		}
 		pieces = append(pieces, ptrace.Trigger{Addr: addr, Size: int(size)})
@@ -33,7 +34,7 @@ func (w watch) triggers(a *machine.Arch) []ptrace.Trigger {
 
 // distance is how far addr lies outside the range.
 func (w watch) distance(addr uint64) uint64 {
-	addr, first := untagged(addr), untagged(w.addr)
+	addr, first := Host.Untagged(addr), Host.Untagged(w.addr)
 	return max(addr, first) - min(addr, first+w.size-1)
 }
 
@@ -149,7 +150,7 @@ func (g *Group) loadAllTriggers() error {
 // onTriggers notes which debug registers raised a SIGTRAP, if any did.
 func (g *Group) onTriggers(t *thread, regs *machine.Registers, signal ptrace.Signal) error {
 	atBreakpoint := ptrace.Trigger{Addr: regs.PC()}
-	if Host == machine.ARM64 {
+	if Host.Debug.TrapsBeforeWrite {
 		switch {
 		case signal.Code != causeHardware:
 		case signal.Addr == regs.PC() && slices.Contains(t.triggers, atBreakpoint):
@@ -229,22 +230,25 @@ func (g *Group) stepStore(t *thread) (written bool, err error) {
 		return false, err
 	}
 	start := regs.PC()
-	code := g.code(start)
-	for range longestSequence {
+	statusRegister, exclusive := 0, false
+	if decode := disasm.For(Host).StoreExclusive; decode != nil {
+		statusRegister, exclusive = decode(g.code(start))
+	}
+	for range disasm.LongestSequence {
 		if err := g.step(t); err != nil || !g.has(t) || !t.stopped || t.signal != 0 {
 			return false, err
 		}
-		if len(code) < 4 || !storesExclusive(order.Uint32(code)) {
+		if !exclusive {
 			return true, nil
 		}
 		if regs, err = t.general(); err != nil {
 			return false, err
 		}
-		pc, status := regs.PC(), regs.Words[order.Uint32(code)>>16&31]
+		pc, status := regs.PC(), regs.Words[statusRegister]
 		if pc == start+4 && uint32(status) == 0 {
 			return true, nil
 		}
-		if retrying := pc <= start+4 && start-pc+4 <= 4*longestSequence; !retrying {
+		if retrying := pc <= start+4 && start-pc+4 <= 4*disasm.LongestSequence; !retrying {
 			break
 		}
 	}

@@ -1,39 +1,6 @@
-package access
+package disasm
 
-import (
-	"debug/elf"
-	"encoding/binary"
-
-	"github.com/tlv/tlv/internal/objfile/object"
-)
-
-var arm64 = instructionSet{
-	blockStart: func(tls *object.TLS, align uint64) uint64 {
-		const controlBlock = 16
-		return controlBlock + (tls.Addr-controlBlock)%align
-	},
-	seeds: arm64Seeds, step: arm64Step, isJumpTarget: arm64IsJumpTarget,
-	arguments:   []int{0, 1, 2, 3, 4, 5, 6, 7, 8},
-	resultPlace: 8,
-	preserved:   []int{19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29},
-	dynamic: map[uint32]Model{
-		uint32(elf.R_AARCH64_TLS_DTPMOD64): GeneralDynamic,
-		uint32(elf.R_AARCH64_TLS_TPREL64):  InitialExec,
-		uint32(elf.R_AARCH64_TLSDESC):      Descriptor,
-	},
-	// Of the relocations of one sequence, these are the last.
-	static: map[uint32]Model{
-		uint32(elf.R_AARCH64_TLSGD_ADR_PREL21):            GeneralDynamic,
-		uint32(elf.R_AARCH64_TLSGD_ADD_LO12_NC):           GeneralDynamic,
-		uint32(elf.R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC): InitialExec,
-		uint32(elf.R_AARCH64_TLSIE_LD_GOTTPREL_PREL19):    InitialExec,
-		uint32(elf.R_AARCH64_TLSLE_MOVW_TPREL_G0_NC):      LocalExec,
-		uint32(elf.R_AARCH64_TLSLE_ADD_TPREL_LO12):        LocalExec,
-		uint32(elf.R_AARCH64_TLSLE_ADD_TPREL_LO12_NC):     LocalExec,
-		uint32(elf.R_AARCH64_TLSDESC_CALL):                Descriptor,
-	},
-	globalData: uint32(elf.R_AARCH64_GLOB_DAT), relative: uint32(elf.R_AARCH64_RELATIVE),
-}
+import "encoding/binary"
 
 // word is one arm64 instruction.
 type word uint32
@@ -45,12 +12,14 @@ type pattern uint64
 
 const (
 	readThreadPointer pattern = 0xffffffe0_d53bd040 // mrs xN, tpidr_el0
+	systemResult      pattern = 0xffe00000_d5200000 // any system instruction that writes a register
 	readSystem        pattern = 0xfff00000_d5300000
 	adr               pattern = 0x9f000000_10000000
 	adrp              pattern = 0x9f000000_90000000
 	addImmediate      pattern = 0xbf800000_91000000 // or sub
 	addShifted        pattern = 0xffe00000_8b000000
 	addExtended       pattern = 0xffe00000_8b200000
+	negate            pattern = 0x7fe0ffe0_4b0003e0
 	multiplyAdd       pattern = 0xff008000_9b000000
 	compareRegisters  pattern = 0xff00001f_eb00001f
 	move              pattern = 0xffe0ffe0_aa0003e0
@@ -67,6 +36,7 @@ const (
 	branchOnZero      pattern = 0x7e000000_34000000
 	branchOnBit       pattern = 0x7e000000_36000000
 	branchToRegister  pattern = 0xfe000000_d6000000
+	jumpRegister      pattern = 0xfeff0000_d61f0000
 	callRegister      pattern = 0xfeff0000_d63f0000
 	returnToCaller    pattern = 0xffff0000_d65f0000
 	breakpoint        pattern = 0xffe00000_d4200000
@@ -79,6 +49,12 @@ const (
 	copyElement    pattern = 0x9fe08400_0e000400
 
 	loadOrStore    pattern = 0x0a000000_08000000
+	load64         pattern = 0xffc00000_f9400000
+	load32         pattern = 0xffc00000_b9400000
+	loadPair       pattern = 0x3e400000_28400000
+	store          pattern = 0x0ac00000_08000000
+	storePair      pattern = 0x3a400000_28000000
+	store32Indexed pattern = 0xffe0fc00_b8206800 // str wT, [xN, xM]
 	loadLiteral    pattern = 0xff000000_58000000
 	unsignedOffset pattern = 0x3b000000_39000000
 	signedOffset   pattern = 0x3b200000_38000000
@@ -113,7 +89,7 @@ func (w word) relativeAddress(pc uint64) uint64 {
 	offset := w.signedField(5, 19) << 2
 	switch {
 	case w.is(adrp):
-		return pc&^(pageSize-1) + (offset|w.field(29, 2))*pageSize
+		return pc&^(PageSize-1) + (offset|w.field(29, 2))*PageSize
 	case w.is(adr):
 		return pc + (offset | w.field(29, 2))
 	}
@@ -131,49 +107,4 @@ func (w word) jumpTarget(pc uint64) uint64 {
 		return pc + w.signedField(5, 14)*instructionSize
 	}
 	return 0
-}
-
-func arm64Seeds(t *tracer, start func(uint64)) {
-	code := t.code.Bytes
-	for at := 0; at+instructionSize <= len(code); at += instructionSize {
-		w, pc := wordAt(code[at:]), t.code.Addr+uint64(at)
-		switch {
-		case w.is(readThreadPointer),
-			w.is(adrp) && t.pages[w.relativeAddress(pc)],
-			(w.is(adr) || w.is(loadLiteral)) && t.landmarks[w.relativeAddress(pc)].model != "",
-			w.is(moveZeroHigh) && t.hasLocalExec() && w.field(5, 16)<<16 < t.blockStart+t.module.TLS.Size:
-			start(pc)
-		}
-	}
-}
-
-func arm64IsJumpTarget(code Code, addr uint64) bool {
-	last := addr
-	for last < addr+jumpReach && wordAt(code.from(last)).is(nop) {
-		last += instructionSize
-	}
-	near := code.around(addr)
-	for at := 0; at < len(near.Bytes); at += instructionSize {
-		if w := wordAt(near.Bytes[at:]); w.is(branchOrSystem) && w.jumpTarget(near.Addr+uint64(at))-addr <= last-addr {
-			return true
-		}
-	}
-	return false
-}
-
-// followAnchor finds the variables that an unlinked object reaches from one of gcc's section
-// anchors, whose sequence ends at t.pc. The thread pointer may have been read before that, so
-// the anchor stands as an address from the start.
-func followAnchor(t *tracer, anchor target) {
-	w := wordAt(t.code.from(t.pc))
-	register, next := w.d(), t.pc+instructionSize
-	if anchor.model == GeneralDynamic {
-		next += instructionSize // the call
-	}
-	if anchor.model == GeneralDynamic || anchor.model == Descriptor {
-		register = 0
-	}
-	var initial registers
-	initial[register] = value{kind: address, target: anchor, origin: t.pc}
-	t.follow(next, initial)
 }

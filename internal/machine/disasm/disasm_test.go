@@ -1,7 +1,9 @@
 package disasm
 
 import (
+	"encoding/binary"
 	"encoding/hex"
+	"slices"
 	"testing"
 
 	"github.com/tlv/tlv/internal/machine"
@@ -66,4 +68,35 @@ func FuzzAll(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestStepOver(t *testing.T) {
+	const ldaxr, stlxr, casp, ret = 0xc85ffc01, 0xc802fc01, 0x48207c82, 0xd65f03c0
+	const forward16, back4, forward4 = 0x54000081, 0x35ffffe2, 0x36000021 // b.ne, cbnz, tbz
+	words := func(words ...uint32) []byte {
+		code, _ := binary.Append(nil, binary.LittleEndian, words)
+		return code
+	}
+	for name, c := range map[string]struct {
+		arch  *machine.Arch
+		code  []byte
+		call  bool
+		exits []uint64
+	}{
+		"svc":            {machine.ARM64, words(0xd4000001), true, nil},
+		"branch out":     {machine.ARM64, words(ldaxr, forward16, stlxr), false, []uint64{120, 112}},
+		"branch inside":  {machine.ARM64, words(ldaxr, forward4, stlxr), false, []uint64{112}},
+		"spin":           {machine.ARM64, words(ldaxr, back4, stlxr), false, []uint64{100, 112}},
+		"no store":       {machine.ARM64, words(ldaxr, ret, stlxr), false, nil},
+		"casp":           {machine.ARM64, words(ldaxr, casp), false, nil},
+		"unmapped":       {machine.ARM64, nil, false, nil},
+		"syscall":        {machine.AMD64, []byte{0x0f, 0x05}, true, nil},
+		"rep stosq":      {machine.AMD64, []byte{0xf3, 0x48, 0xab}, false, []uint64{103}},
+		"rep ret":        {machine.AMD64, []byte{0xf3, 0xc3}, false, nil},
+		"one stosb only": {machine.AMD64, []byte{0xaa}, false, nil},
+	} {
+		if call, exits := For(c.arch).StepOver(100, c.code); call != c.call || !slices.Equal(exits, c.exits) {
+			t.Errorf("%s: got %v %v, want %v %v", name, call, exits, c.call, c.exits)
+		}
+	}
 }

@@ -1,24 +1,24 @@
-package access
+package disasm
 
 import (
 	"bytes"
 	"slices"
 
 	"golang.org/x/arch/x86/x86asm"
+
+	"github.com/tlv/tlv/internal/machine"
 )
 
-const maxInstruction = 15
-
-func amd64Step(t *tracer) flow {
-	code := t.code.from(t.pc)
-	if bytes.HasPrefix(code, []byte("\xf3\x0f\x1e\xfa")) { // endbr64, which the decoder lacks
-		return flow{next: t.pc + 4}
+func amd64Step(c *CPU) Successors {
+	code := c.Code.From(c.PC)
+	if bytes.HasPrefix(code, []byte(endbr64)) {
+		return Successors{Next: c.PC + 4}
 	}
 	decoded, err := x86asm.Decode(code, 64)
 	if err != nil || decoded.Op == 0 {
-		return flow{}
+		return Successors{}
 	}
-	in := x86Instruction{tracer: t, Inst: decoded, next: t.pc + uint64(decoded.Len)}
+	in := x86Instruction{CPU: c, Inst: decoded, next: c.PC + uint64(decoded.Len)}
 	var jump uint64
 	if relative, ok := in.Args[0].(x86asm.Rel); ok {
 		jump = in.next + uint64(relative)
@@ -26,36 +26,36 @@ func amd64Step(t *tracer) flow {
 	switch in.Op {
 	case x86asm.NOP:
 	case x86asm.UD2, x86asm.UD1, x86asm.HLT, x86asm.INT:
-		return flow{}
+		return Successors{}
 	case x86asm.RET:
-		t.handOn(t.registers[rax])
-		return flow{}
+		c.Escape(c.Registers[rax])
+		return Successors{}
 	case x86asm.JMP:
 		if in.operand(0); jump == 0 {
-			t.handOnArguments()
+			c.EscapeArguments()
 		}
-		return flow{jump: jump}
+		return Successors{Jump: jump}
 	case x86asm.CALL:
 		return in.call(jump, code[0] == prefixDataSize)
 	default:
 		in.execute()
 	}
-	return flow{next: in.next, jump: jump}
+	return Successors{Next: in.next, Jump: jump}
 }
 
-// x86Instruction is the instruction that a tracer has reached.
+// x86Instruction is the instruction that a CPU has reached.
 type x86Instruction struct {
-	*tracer
+	*CPU
 	x86asm.Inst
 	next uint64
 }
 
 // call tells the dynamic models apart by the padding that the ABI gives a general-dynamic call.
-func (in *x86Instruction) call(callee uint64, padded bool) flow {
+func (in *x86Instruction) call(callee uint64, padded bool) Successors {
 	in.operand(0)
-	to := in.tracer.call(callee, in.next)
-	if result := &in.registers[rax]; result.kind == address && result.model != Emulated && !padded {
-		result.model, result.base = LocalDynamic, true
+	to := in.CPU.Call(callee, in.next)
+	if result := &in.Registers[rax]; result.Kind == Address && result.Model != machine.Emulated && !padded {
+		result.Model, result.Base = machine.LocalDynamic, true
 	}
 	return to
 }
@@ -64,59 +64,59 @@ func (in *x86Instruction) execute() {
 	switch {
 	case in.Op == x86asm.LEA:
 		mem, _ := memoryOperand(&in.Inst)
-		in.write(in.formed(in.address(mem)))
+		in.write(in.Formed(in.address(mem)))
 	case in.Op == x86asm.MOV:
 		in.move()
 	case in.Op == x86asm.ADD:
-		in.write(in.add(in.operand(0), in.operand(1)))
+		in.write(in.Add(in.operand(0), in.operand(1)))
 	case in.Op == x86asm.SUB:
 		in.write(in.subtract(in.operand(0), in.operand(1)))
 	case in.Op == x86asm.CMP || in.Op == x86asm.TEST:
-		in.consume(in.operand(0))
-		in.consume(in.operand(1))
+		in.Consume(in.operand(0))
+		in.Consume(in.operand(1))
 	case in.Op == x86asm.PUSH:
-		in.handOn(in.operand(0))
+		in.Escape(in.operand(0))
 	case x86asm.CMOVA <= in.Op && in.Op <= x86asm.CMOVS:
-		in.handOn(in.operand(0))
-		in.handOn(in.operand(1))
-		in.write(value{})
+		in.Escape(in.operand(0))
+		in.Escape(in.operand(1))
+		in.write(Value{})
 	default:
 		in.forgetResults()
 	}
 }
 
-func (in *x86Instruction) subtract(a, b value) value {
-	if b.kind != number {
-		return value{}
+func (in *x86Instruction) subtract(a, b Value) Value {
+	if b.Kind != Number {
+		return Value{}
 	}
-	return in.add(a, constant(-b.offset))
+	return in.Add(a, constant(-b.Offset))
 }
 
 func (in *x86Instruction) move() {
 	source := in.operand(1)
 	if _, stores := in.Args[0].(x86asm.Mem); stores {
 		in.operand(0)
-		in.handOn(source)
+		in.Escape(source)
 		if to, ok := in.slot(in.Args[0]); ok {
-			in.journal.spill(to, source)
+			in.spill(to, source)
 		}
 		return
 	}
 	if _, immediate := in.Args[1].(x86asm.Imm); immediate {
-		source = in.defined(source)
-		if in.module.Kind == FixedExecutable {
-			in.formed(source)
+		source = in.Defined(source)
+		if in.Module.Fixed {
+			in.Formed(source)
 		}
 	}
-	in.write(in.copied(source))
+	in.write(in.Copy(source))
 }
 
 // forgetResults handles an instruction whose results are of no interest.
 func (in *x86Instruction) forgetResults() {
 	if mem, ok := memoryOperand(&in.Inst); ok {
-		in.touch(in.address(mem), uint64(in.MemBytes), in.effects()...)
+		in.Touch(in.address(mem), uint64(in.MemBytes), in.effects()...)
 	}
-	in.write(value{})
+	in.write(Value{})
 	var implied []int
 	switch in.Op {
 	case x86asm.XCHG, x86asm.XADD:
@@ -140,7 +140,7 @@ func (in *x86Instruction) forgetResults() {
 		}
 	}
 	for _, register := range implied {
-		in.registers[register] = value{}
+		in.Registers[register] = Value{}
 	}
 }
 
@@ -149,17 +149,17 @@ func isStringOperation(opcode uint32) bool {
 }
 
 // write sets the first operand, if that is a general register.
-func (in *x86Instruction) write(v value) {
+func (in *x86Instruction) write(v Value) {
 	if !isWide(in.Args[0]) {
-		v = value{}
+		v = Value{}
 	}
 	for _, register := range registerOf(in.Args[0]) {
-		in.registers[register] = v
+		in.Registers[register] = v
 	}
 }
 
 // operand returns the value of an operand, and notes the use of one in memory.
-func (in *x86Instruction) operand(i int) value {
+func (in *x86Instruction) operand(i int) Value {
 	switch arg := in.Args[i].(type) {
 	case x86asm.Imm:
 		return constant(uint64(arg))
@@ -167,16 +167,16 @@ func (in *x86Instruction) operand(i int) value {
 		return in.register(arg)
 	case x86asm.Mem:
 		if in.usesFS() && readsThreadPointer(arg) {
-			return in.defined(value{kind: threadPointer})
+			return in.Defined(Value{Kind: ThreadPointer})
 		}
 		addr := in.address(arg)
-		in.touch(addr, uint64(in.MemBytes), in.effects()...)
-		if from, ok := in.slot(arg); ok && addr.kind == unknown {
-			return in.journal.spilled[from]
+		in.Touch(addr, uint64(in.MemBytes), in.effects()...)
+		if from, ok := in.slot(arg); ok && addr.Kind == Opaque {
+			return in.Spilled[from]
 		}
-		return in.load(addr)
+		return in.Load(addr)
 	}
-	return value{}
+	return Value{}
 }
 
 // effects says what the instruction does to its operand in memory.
@@ -197,35 +197,35 @@ func (in *x86Instruction) effects() []Effect {
 }
 
 // slot returns the word of the stack frame that an operand names, if such words are followed.
-func (in *x86Instruction) slot(arg x86asm.Arg) (slot, bool) {
+func (in *x86Instruction) slot(arg x86asm.Arg) (StackSlot, bool) {
 	mem, _ := arg.(x86asm.Mem)
 	inFrame := (mem.Base == x86asm.RBP || mem.Base == x86asm.RSP) && mem.Index == 0 && in.MemBytes == wordSize
-	return slot{int(mem.Base), uint64(mem.Disp)}, inFrame && in.journal != nil
+	return StackSlot{int(mem.Base), uint64(mem.Disp)}, inFrame && in.Spilled != nil
 }
 
-func (in *x86Instruction) register(r x86asm.Reg) value {
+func (in *x86Instruction) register(r x86asm.Reg) Value {
 	switch {
 	case r == 0:
 		return constant(0)
 	case r == x86asm.RIP:
-		return in.defined(constant(in.next))
+		return in.Defined(constant(in.next))
 	case isWide(r):
-		return in.registers[r-x86asm.RAX]
+		return in.Registers[r-x86asm.RAX]
 	}
-	return value{}
+	return Value{}
 }
 
 // address adds up a memory operand, the best known terms first: an unknown index counts only
 // once the rest is known to lie in the block.
-func (in *x86Instruction) address(mem x86asm.Mem) value {
-	terms := []value{constant(uint64(int32(mem.Disp))), in.register(mem.Base), scaled(in.register(mem.Index), uint64(max(mem.Scale, 1)))}
+func (in *x86Instruction) address(mem x86asm.Mem) Value {
+	terms := []Value{constant(uint64(int32(mem.Disp))), in.register(mem.Base), scaled(in.register(mem.Index), uint64(max(mem.Scale, 1)))}
 	if in.usesFS() {
-		terms = append(terms, value{kind: threadPointer})
+		terms = append(terms, Value{Kind: ThreadPointer})
 	}
-	slices.SortFunc(terms, func(a, b value) int { return int(b.kind) - int(a.kind) })
+	slices.SortFunc(terms, func(a, b Value) int { return int(b.Kind) - int(a.Kind) })
 	sum := terms[0]
 	for _, term := range terms[1:] {
-		sum = in.add(sum, term)
+		sum = in.Add(sum, term)
 	}
 	return sum
 }

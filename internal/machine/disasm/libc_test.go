@@ -1,4 +1,4 @@
-package decode
+package disasm
 
 import (
 	"bytes"
@@ -7,7 +7,7 @@ import (
 	"github.com/tlv/tlv/internal/machine"
 )
 
-// Real runtimes are decoded in the tests of package native.
+// Real runtimes are decoded in the tests of package linux.
 
 func noGOT(uint64) (uint64, error) { return 0, nil }
 

@@ -2,15 +2,26 @@ package disasm
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 	"strings"
 
 	"golang.org/x/arch/x86/x86asm"
+
+	"github.com/tlv/tlv/internal/machine"
 )
 
+func init() {
+	decoders[machine.AMD64] = &Decoder{
+		decode: decodeAMD64, EndsInCall: endsInAMD64Call, StepOver: stepOverAMD64,
+		Seeds: amd64Seeds, Step: amd64Step, IsJumpTarget: amd64IsJumpTarget,
+		Arguments: []int{rdi, rsi, rdx, rcx, r8, r9}, Result: rax, IndirectResult: rdi,
+		Preserved: []int{rbx, rbp, r12, r13, r14, r15},
+		keyLoads:  keyLoadsAMD64, errnoStores: errnoStoresAMD64,
+	}
+}
+
 // amd64Names has common instructions that the decoder lacks.
-var amd64Names = map[string]string{"\xf3\x0f\x1e\xfa": "endbr64", "\xc5\xf8\x77": "vzeroupper", "\xc5\xfc\x77": "vzeroall"}
+var amd64Names = map[string]string{endbr64: "endbr64", "\xc5\xf8\x77": "vzeroupper", "\xc5\xfc\x77": "vzeroall"}
 
 func decodeAMD64(code []byte, addr uint64) Instruction {
 	for encoding, name := range amd64Names {
@@ -82,10 +93,32 @@ func vectorLength(code []byte) int {
 	return size
 }
 
-func spellBytes(code []byte) string {
-	spelled := make([]string, len(code))
-	for i, b := range code {
-		spelled[i] = fmt.Sprintf("0x%02x", b)
+func endsInAMD64Call(code []byte) bool {
+	const direct, indirect, callExtension = 0xe8, 0xff, 2
+	for _, length := range []int{2, 3, 4, 6, 7} {
+		if call := code[len(code)-length:]; call[0] == indirect && call[1]>>3&7 == callExtension {
+			return true
+		}
 	}
-	return ".byte " + strings.Join(spelled, ",")
+	return code[len(code)-5] == direct
+}
+
+// stepOverAMD64 runs a repeated string instruction to its end: a single step does one repetition.
+func stepOverAMD64(pc uint64, code []byte) (systemCall bool, exits []uint64) {
+	if bytes.HasPrefix(code, []byte("\x0f\x05")) {
+		return true, nil
+	}
+	repeated := false
+	for i, b := range code {
+		switch {
+		case b == 0xf2 || b == 0xf3:
+			repeated = true
+		case b == 0x66 || b == 0x67 || b&0xf0 == 0x40: // sizes of operand and address
+		case repeated && b >= 0xa4 && b <= 0xaf && b&^1 != 0xa8:
+			return false, []uint64{pc + uint64(i) + 1}
+		default:
+			return false, nil
+		}
+	}
+	return false, nil
 }
