@@ -1,5 +1,3 @@
-//go:build linux && (amd64 || arm64)
-
 package ptrace
 
 import (
@@ -10,8 +8,6 @@ import (
 
 	"golang.org/x/sys/unix"
 )
-
-func supported() error { return nil }
 
 func currentThread() int { return unix.Gettid() }
 
@@ -61,9 +57,12 @@ func waitID(t Thread, options int, info *signalInfo) error {
 }
 
 func readMemory(t Thread, addr uint64, buf []byte) (int, error) {
-	n, err := unix.ProcessVMReadv(int(t),
-		[]unix.Iovec{{Base: &buf[0], Len: uint64(len(buf))}},
-		[]unix.RemoteIovec{{Base: uintptr(addr), Len: len(buf)}}, 0)
+	if err := supported(); err != nil {
+		return 0, err
+	}
+	local := unix.Iovec{Base: &buf[0]}
+	local.SetLen(len(buf))
+	n, err := unix.ProcessVMReadv(int(t), []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(addr), Len: len(buf)}}, 0)
 	return max(n, 0), err
 }
 

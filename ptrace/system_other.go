@@ -1,20 +1,12 @@
-//go:build !linux || !(amd64 || arm64)
+//go:build !linux
 
 package ptrace
 
 import (
-	"errors"
-	"fmt"
 	"os"
-	"runtime"
 	"time"
 	"unsafe"
 )
-
-func supported() error {
-	return fmt.Errorf("%w: live processes need Linux on aarch64 or x86-64, and this is %s/%s",
-		errors.ErrUnsupported, runtime.GOOS, runtime.GOARCH)
-}
 
 func currentThread() int                                     { return 0 }
 func threadExists(int) bool                                  { return false }

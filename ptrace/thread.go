@@ -1,8 +1,6 @@
 package ptrace
 
 import (
-	"encoding/binary"
-	"runtime"
 	"unsafe"
 )
 
@@ -10,8 +8,6 @@ import (
 type Thread int
 
 const (
-	requestPeekUser    = 3
-	requestPokeUser    = 6
 	requestContinue    = 7
 	requestStep        = 9
 	requestDetach      = 17
@@ -30,11 +26,7 @@ const (
 
 	optionExec = 0x10
 	optionAll  = 0x5f // marked system calls, fork, vfork, clone, exec and exit
-
-	onARM64 = runtime.GOARCH == "arm64"
 )
-
-var order = binary.LittleEndian
 
 // Seize starts to trace a running thread without stopping it.
 func (t Thread) Seize() error { return request(requestSeize, t, 0, optionExec) }
@@ -86,15 +78,7 @@ func (t Thread) transfer(op, note int, buf []byte) (int, error) {
 }
 
 // Pointer returns the thread pointer: TPIDR_EL0 or fs_base.
-func (t Thread) Pointer() (uint64, error) {
-	const noteTLS, offsetOfFSBase = 0x401, 21 * 8
-	if !onARM64 {
-		return t.word(requestPeekUser, offsetOfFSBase)
-	}
-	var buf [8]byte
-	_, err := t.Registers(noteTLS, buf[:])
-	return order.Uint64(buf[:]), err
-}
+func (t Thread) Pointer() (uint64, error) { return host.pointer(t) }
 
 func (t Thread) word(op int, addr uintptr) (uint64, error) {
 	var word uint64

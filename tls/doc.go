@@ -9,6 +9,6 @@
 //	placement, err := runtime.Place(module)
 //	block, err := runtime.Block(threadPointer, placement)
 //
-// The C library, glibc or musl, is recognised by the shape of its data. With any other
+// The C library, glibc or musl, is recognized by the shape of its data. With any other
 // library, or none, the executable's own block can still be found.
 package tls

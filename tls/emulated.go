@@ -78,7 +78,7 @@ func (r *Runtime) emulatedEntry(array, index uint64) (slot, entry uint64, err er
 		return 0, 0, err
 	}
 	// libgcc starts with the count, which is never this small. compiler-rt first has the
-	// number of destructor rounds to sit out.
+	// number of destructor rounds to skip.
 	count, first := header[0], array+wordSize
 	if count <= 1 {
 		count, first = header[1], array+2*wordSize

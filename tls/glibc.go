@@ -50,7 +50,7 @@ func (g *glibc) place(m Module) (Placement, error) {
 	case offset == offsetDynamic:
 	case offset < 0:
 		return Placement{}, fmt.Errorf("%w: the module's static offset is %d", errors.ErrUnsupported, offset)
-	case g.blocksFollowPointer():
+	case g.abi.Variant1:
 		p.Static, p.Offset = true, offset
 	default:
 		p.Static, p.Offset = true, -offset
@@ -114,12 +114,16 @@ func (g *glibc) slot(id uint64) (slot, error) {
 // dtv is the header of a thread's table.
 type dtv struct{ addr, highestID, generation uint64 }
 
-func (g *glibc) dtv(tp uint64) (dtv, error) {
-	field := tp + wordSize
-	if g.blocksFollowPointer() {
-		field = tp
+// dtvField returns the address of the TCB's pointer to the DTV.
+func (t target) dtvField(tp uint64) uint64 {
+	if t.abi.Variant1 {
+		return tp
 	}
-	addr, err := g.word(field, "the thread control block")
+	return tp + wordSize
+}
+
+func (g *glibc) dtv(tp uint64) (dtv, error) {
+	addr, err := g.word(g.dtvField(tp), "the thread control block")
 	if err != nil {
 		return dtv{}, err
 	}
@@ -169,4 +173,21 @@ func (g *glibc) starting(tp uint64) (bool, error) {
 	}
 	table, err := g.dtv(tp)
 	return err == nil && table.generation == 0, err
+}
+
+// AllocationSlot returns the word that glibc writes next on its way to allocating a thread's
+// block: the module's entry in the DTV, or if the DTV must grow first, the pointer to the DTV.
+// It returns 0 if the block exists, and for a library that does not allocate on first use.
+func (r *Runtime) AllocationSlot(tp uint64, p Placement) (uint64, error) {
+	if _, err := r.Block(tp, p); !errors.Is(err, ErrNotAllocated) {
+		return 0, err
+	}
+	thread, err := r.Thread(tp)
+	if err != nil || thread.Library != "glibc" {
+		return 0, err
+	}
+	if slot := thread.DTVStart + glibcEntrySize*(p.ModuleID+1); slot < thread.DTVEnd {
+		return slot, nil
+	}
+	return r.dtvField(tp), nil
 }

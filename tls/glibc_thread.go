@@ -1,6 +1,7 @@
 package tls
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 )
@@ -8,15 +9,16 @@ import (
 // The parts of glibc's struct pthread that have kept their distances since 2.17. The anchor
 // is the array "specific", whose first entry points to the block of keys just before it.
 const (
-	keysPerBlock  = 32
-	keyEntrySize  = 16 // {sequence, value}; in __pthread_keys, {sequence, destructor}
-	glibcKeyCount = 1024
-	firstKeyBlock = keysPerBlock * keyEntrySize
-	idToAnchor    = 576
+	keysPerBlock   = 32
+	keyEntrySize   = 16 // {sequence, value}; in __pthread_keys, {sequence, destructor}
+	glibcKeyCount  = 1024
+	firstKeyBlock  = keysPerBlock * keyEntrySize
+	idToAnchor     = 576
+	idToRobustList = 16
 
-	anchorOnARM64  = 784
-	anchorOnAMD64  = 1296
-	minSizeOnAMD64 = 2304
+	anchorInVariant1  = 784
+	anchorInVariant2  = 1296
+	minSizeInVariant2 = 2304
 )
 
 // pthreadLayout places struct pthread relative to the thread pointer.
@@ -27,13 +29,13 @@ func (g *glibc) findPthread(tp uint64) error {
 		return nil
 	}
 	start := tp
-	if g.blocksFollowPointer() {
+	if g.abi.Variant1 {
 		start -= pageSize
 	}
 	words := g.window(start, pageSize)
 	for n := range words {
 		i := n
-		if g.blocksFollowPointer() {
+		if g.abi.Variant1 {
 			i = len(words) - 1 - n // search away from the pointer
 		}
 		if addr := start + uint64(i)*wordSize; words[i] == addr-firstKeyBlock {
@@ -46,18 +48,18 @@ func (g *glibc) findPthread(tp uint64) error {
 }
 
 func (g *glibc) layoutAround(anchor int64) *pthreadLayout {
-	if g.blocksFollowPointer() {
-		return &pthreadLayout{start: anchor - anchorOnARM64, anchor: anchor}
+	if g.abi.Variant1 {
+		return &pthreadLayout{start: anchor - anchorInVariant1, anchor: anchor}
 	}
 	size, ok := g.descriptor("sizeof_pthread", 0)
 	if !ok {
-		size = uint64(anchor) - anchorOnAMD64 + minSizeOnAMD64
+		size = uint64(anchor) - anchorInVariant2 + minSizeInVariant2
 	}
 	return &pthreadLayout{end: int64(size), anchor: anchor}
 }
 
 func (g *glibc) thread(tp uint64) (Thread, error) {
-	if !g.blocksFollowPointer() {
+	if !g.abi.Variant1 {
 		if header, err := g.words(tp, 3, "the thread control block"); err != nil {
 			return Thread{}, err
 		} else if header[0] != tp || header[2] != tp {
@@ -103,4 +105,29 @@ func (g *glibc) specific(tp uint64, key uint32) (uint64, error) {
 		}
 	}
 	return entry[1], nil
+}
+
+// KeyDestructors returns the destructor of each pthread key in use. It is empty unless the
+// process has glibc's symbol __pthread_keys.
+func (r *Runtime) KeyDestructors() (map[uint32]uint64, error) {
+	addr, ok := r.Symbol("__pthread_keys")
+	if !ok {
+		return nil, nil
+	}
+	words, err := r.words(addr, 2*glibcKeyCount, "glibc's table of keys")
+	destructors := map[uint32]uint64{}
+	for key := range uint32(len(words) / 2) {
+		if inUse := words[2*key]&1 != 0; inUse {
+			destructors[key] = words[2*key+1]
+		}
+	}
+	return destructors, err
+}
+
+// RobustListOwner returns the id in the glibc struct pthread that holds a robust list's head,
+// as get_robust_list gives it. If that is not the thread's own id, the list is not glibc's.
+func RobustListOwner(read func(addr uint64, buf []byte) error, head uint64) (int, error) {
+	var id [4]byte
+	err := read(head-idToRobustList, id[:])
+	return int(binary.LittleEndian.Uint32(id[:])), err
 }

@@ -39,7 +39,7 @@ func (l *musl) place(m Module) (Placement, error) {
 // dtv returns a thread's table and its first word, the number of modules.
 func (l *musl) dtv(tp uint64) (addr, count uint64, err error) {
 	field := tp + wordSize
-	if l.blocksFollowPointer() {
+	if l.abi.Variant1 {
 		field = tp - wordSize
 	}
 	if addr, err = l.word(field, "struct pthread"); err != nil {
@@ -71,13 +71,13 @@ func (l *musl) starting(uint64) (bool, error) { return false, nil }
 // findPthread finds the structure by its first word, which points to itself.
 func (l *musl) findPthread(tp uint64) (muslThread, error) {
 	start := tp
-	if l.blocksFollowPointer() {
+	if l.abi.Variant1 {
 		start -= muslPthreadReach
 	}
 	words := l.window(start, muslPthreadReach)
 	for i := range (muslPthreadReach-muslPthreadSize)/wordSize + 1 {
 		t := muslThread{addr: start + uint64(i)*wordSize, words: words[i:]}
-		if t.words[0] != t.addr || !l.blocksFollowPointer() && i > 0 {
+		if t.words[0] != t.addr || !l.abi.Variant1 && i > 0 {
 			continue
 		}
 		l.chooseVersion(&t, tp)
@@ -91,9 +91,9 @@ func (l *musl) findPthread(tp uint64) (muslThread, error) {
 
 func (l *musl) chooseVersion(t *muslThread, tp uint64) {
 	switch {
-	case l.blocksFollowPointer() && tp-t.addr == muslPthreadSize:
+	case l.abi.Variant1 && tp-t.addr == muslPthreadSize:
 		t.previous, t.id, t.keys = 1, 4, 14
-	case !l.blocksFollowPointer() && t.words[6] != 0: // before 1.2.2 this word was unused
+	case !l.abi.Variant1 && t.words[6] != 0: // before 1.2.2 this word was unused
 		t.previous, t.id, t.keys = 2, 6, 16
 	default:
 		t.previous, t.id, t.keys = 2, 7, 17

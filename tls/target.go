@@ -1,11 +1,12 @@
 package tls
 
 import (
-	"debug/elf"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/tlv/tlv/internal/machine"
 )
 
 const (
@@ -28,13 +29,9 @@ const (
 // target is the process, with what both C libraries need to read it.
 type target struct {
 	Process
-	machine elf.Machine
-	debug   uint64
+	abi   *machine.TLS
+	debug uint64
 }
-
-// blocksFollowPointer tells the ELF ABI's variant I, with the blocks above the thread
-// pointer and struct pthread below it, from variant II, which is the other way round.
-func (t target) blocksFollowPointer() bool { return t.machine == elf.EM_AARCH64 }
 
 func (t target) words(addr uint64, count int, what string) ([]uint64, error) {
 	buf := make([]byte, count*wordSize)

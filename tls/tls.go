@@ -4,6 +4,8 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
+
+	arch "github.com/tlv/tlv/internal/machine"
 )
 
 // The reasons why a thread has no copy of a variable. Test for them with [errors.Is].
@@ -73,7 +75,7 @@ type Thread struct {
 // the process runs, until an exec. It is not safe for concurrent use.
 type Runtime struct {
 	target
-	library library // nil until it is recognised
+	library library // nil until it is recognized
 	started bool    // whether the first thread's blocks were seen to be filled in
 }
 
@@ -89,14 +91,15 @@ type library interface {
 	specific(tp uint64, key uint32) (uint64, error)
 }
 
-// New returns the Runtime of a process for [elf.EM_AARCH64] or [elf.EM_X86_64]. debug is the
+// New returns the Runtime of a process for aarch64 or x86-64. debug is the
 // address of the loader's r_debug, which it stores in the executable's DT_DEBUG entry,
 // or 0 for a statically linked program.
 func New(process Process, machine elf.Machine, debug uint64) (*Runtime, error) {
-	if machine != elf.EM_AARCH64 && machine != elf.EM_X86_64 {
+	record, err := arch.ForELF(elf.ELFCLASS64, elf.ELFDATA2LSB, machine)
+	if err != nil {
 		return nil, fmt.Errorf("%w: the TLS of %v", errors.ErrUnsupported, machine)
 	}
-	return &Runtime{target: target{Process: process, machine: machine, debug: debug}}, nil
+	return &Runtime{target: target{Process: process, abi: &record.TLS, debug: debug}}, nil
 }
 
 // Place finds out where threads keep a module's block.

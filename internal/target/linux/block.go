@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/tlv/tlv/internal/base/fault"
-	"github.com/tlv/tlv/internal/machine"
 	"github.com/tlv/tlv/internal/target/backend"
 	"github.com/tlv/tlv/tls"
 )
@@ -24,24 +23,20 @@ func coded(err error) error {
 	return err
 }
 
-// newRuntime fails until the loader has published r_debug.
-func (p *program) newRuntime() (*tls.Runtime, error) {
+// prepare makes p.runtime usable. It fails until the loader has published r_debug.
+func (p *program) prepare() (err error) {
+	if p.runtime != nil {
+		return nil
+	}
 	if !p.static && p.debug == 0 {
 		if err := p.list(); err != nil {
-			return nil, err
+			return err
 		}
 		if p.debug == 0 && p.linkErr == nil {
-			return nil, fault.NotReady.Errorf("%w: the dynamic loader has not run yet", tls.ErrNotReady)
+			return fault.NotReady.Errorf("%w: the dynamic loader has not run yet", tls.ErrNotReady)
 		}
 	}
-	return tls.New(p, p.process.Arch().Machine, p.debug)
-}
-
-// prepare makes p.runtime usable.
-func (p *program) prepare() (err error) {
-	if p.runtime == nil {
-		p.runtime, err = p.newRuntime()
-	}
+	p.runtime, err = tls.New(p, p.process.Arch().Machine, p.debug)
 	return err
 }
 
@@ -83,10 +78,7 @@ func (p *program) block(tid int, m *module, trail *backend.Trail) (uint64, error
 	return block.Address, coded(err)
 }
 
-// blockSlot returns the module's entry in a thread's DTV, or if the DTV must grow first, the
-// pointer to that. It returns 0 unless the C library allocates on first use, as only glibc does.
 func (p *program) blockSlot(tid int, m *module) (uint64, error) {
-	const entrySize = 16
 	tp, err := p.begin(tid, nil)
 	if err != nil {
 		return 0, err
@@ -95,20 +87,8 @@ func (p *program) blockSlot(tid int, m *module) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if _, err := p.runtime.Block(tp, placement); !errors.Is(err, tls.ErrNotAllocated) {
-		return 0, coded(err)
-	}
-	thread, err := p.runtime.Thread(tp)
-	// Two entries come before the first module's: the length and the generation.
-	switch slot := thread.DTVStart + entrySize*(placement.ModuleID+1); {
-	case err != nil || thread.Library != "glibc":
-		return 0, coded(err)
-	case slot < thread.DTVEnd:
-		return slot, nil
-	case p.process.Arch() == machine.ARM64:
-		return tp, nil
-	}
-	return tp + 8, nil
+	slot, err := p.runtime.AllocationSlot(tp, placement)
+	return slot, coded(err)
 }
 
 func (p *program) place(m *module) (tls.Placement, error) {
@@ -123,8 +103,8 @@ func (p *program) place(m *module) (tls.Placement, error) {
 	if err != nil {
 		return tls.Placement{}, coded(fmt.Errorf("%w (%s)", err, m.name()))
 	}
-	skewed := segment.Align > 1 && segment.Vaddr%segment.Align != 0
-	if skewed && m.executable && (p.static || p.process.Arch() == machine.ARM64) {
+	misaligned := segment.Align > 1 && segment.Vaddr%segment.Align != 0
+	if misaligned && m.executable && (p.static || p.process.Arch().TLS.Variant1) {
 		p.options.Monitor.Warnf("the TLS segment of %s starts off its alignment, which some linkers and C libraries "+
 			"ignore: tlv shows the block where the C library put it", m.name())
 	}
@@ -182,17 +162,13 @@ func explainSlot(trail *backend.Trail, label string, number, slot, content uint6
 	}
 }
 
-// controlBlock's regions can nest: on x86-64 the TCB is the start of struct pthread.
+// controlBlock's regions can nest: in variant II the TCB is the start of struct pthread.
 func (p *program) controlBlock(tid int) ([]backend.Region, error) {
 	tp, err := p.begin(tid, nil)
 	if err != nil {
 		return nil, err
 	}
-	// The part that the ABI fixes; on x86-64, up to the stack protector's guard.
-	tcb := backend.Region{Name: "TCB", Start: tp, End: tp + 48}
-	if p.process.Arch() == machine.ARM64 {
-		tcb.End = tp + 16
-	}
+	tcb := backend.Region{Name: "TCB", Start: tp, End: tp + p.process.Arch().TLS.TCBSize}
 	thread, err := p.runtime.Thread(tp)
 	if errors.Is(err, errors.ErrUnsupported) {
 		return []backend.Region{tcb}, nil

@@ -130,19 +130,13 @@ func (m *module) keyAddress() (addr uint64, origin string, err error) {
 // keyByDestructor finds a runtime that is hidden in a stripped module, if it made the only one
 // of glibc's keys whose destructor is there.
 func (p *program) keyByDestructor(m *module) (key emulationKey, ok bool) {
-	const count, entrySize = 1024, 16 // {sequence, destructor}
 	if file, err := m.open(); err != nil || file.Symbols().HasLocals() {
 		return key, false
 	}
-	table := make([]byte, count*entrySize)
-	if addr, ok := p.Symbol("__pthread_keys"); !ok || p.process.ReadMemory(addr, table) != nil {
-		return key, false
-	}
+	destructors, _ := p.runtime.KeyDestructors() // without them, there is no match
 	found := 0
-	for i := range uint32(count) {
-		entry := table[i*entrySize:]
-		inUse, destructor := entry[0]&1 != 0, binary.LittleEndian.Uint64(entry[8:])
-		if inUse && m.image.Holds(destructor) {
+	for i, destructor := range destructors {
+		if m.image.Holds(destructor) {
 			key, found = emulationKey{i, "the only key whose destructor is in " + m.name()}, found+1
 		}
 	}

@@ -12,8 +12,8 @@ import (
 // maxRememberedThreads bounds what is kept of a process whose threads come and go.
 const maxRememberedThreads = 1 << 17
 
-// census is every thread's pointer at one moment.
-type census struct {
+// allPointers is every thread's pointer at one moment.
+type allPointers struct {
 	pointers map[int]uint64
 	users    map[uint64][]int // in the order of Threads
 }
@@ -57,12 +57,12 @@ func (p *program) owner(tid int, tp uint64) (int, error) {
 	}
 	// Another id proves nothing yet: a core may hold ids from outside the PID namespace.
 	// Only a living thread with the same pointer does.
-	if p.census.pointers[tid] != tp {
-		if err := p.takeCensus(); err != nil {
+	if p.allPointers.pointers[tid] != tp {
+		if err := p.readAllPointers(); err != nil {
 			return 0, err
 		}
 	}
-	users := p.census.users[tp]
+	users := p.allPointers.users[tp]
 	if len(users) < 2 {
 		return 0, nil
 	}
@@ -73,16 +73,16 @@ func (p *program) owner(tid int, tp uint64) (int, error) {
 	return 0, nil
 }
 
-func (p *program) takeCensus() error {
+func (p *program) readAllPointers() error {
 	threads, err := p.process.Threads()
 	if err != nil {
 		return err
 	}
-	p.census = census{pointers: map[int]uint64{}, users: map[uint64][]int{}}
+	p.allPointers = allPointers{pointers: map[int]uint64{}, users: map[uint64][]int{}}
 	for _, thread := range threads {
 		if tp, err := p.process.PointerRegister(thread.ID); err == nil { // else it has ended
-			p.census.pointers[thread.ID] = tp
-			p.census.users[tp] = append(p.census.users[tp], thread.ID)
+			p.allPointers.pointers[thread.ID] = tp
+			p.allPointers.users[tp] = append(p.allPointers.users[tp], thread.ID)
 		}
 	}
 	return nil

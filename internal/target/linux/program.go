@@ -44,11 +44,11 @@ type program struct {
 	listedAt uint64            // the epoch in which modules was last checked
 	symbols  map[string]uint64 // answers of Symbol, 0 for none
 
-	runtime   *tls.Runtime
-	pointers  map[int]backend.ThreadPointer
-	census    census
-	recovered map[int]uint64 // by inner id; nil until memory has been searched
-	errnoAt   *errnoPlace
+	runtime     *tls.Runtime
+	pointers    map[int]backend.ThreadPointer
+	allPointers allPointers
+	recovered   map[int]uint64 // by inner id; nil until memory has been searched
+	errnoAt     *errnoPlace
 }
 
 func newProgram(process backend.Linux, options Options) (*program, error) {

@@ -2,14 +2,10 @@ package linux
 
 import (
 	"cmp"
-	"encoding/binary"
-	"math"
 	"slices"
 
 	"github.com/tlv/tlv/internal/base/fault"
-	"github.com/tlv/tlv/internal/machine"
 	"github.com/tlv/tlv/internal/target/backend"
-	"github.com/tlv/tlv/internal/target/linux/loaded"
 	"github.com/tlv/tlv/tls"
 )
 
@@ -19,13 +15,6 @@ const (
 	maxSearchBytes = 4 << 30
 	maxStackSearch = 8 << 20
 	searchChunk    = 256 << 10
-
-	// On aarch64, a word in glibc's struct pthread points to the keys just before it. The
-	// structure ends, at the thread pointer, within a range of distances from that word.
-	glibcKeysSize           = 512
-	nearestEnd, farthestEnd = 768, 2048
-	maxBlockDistance        = 2 << 20 // from the thread pointer to the first block
-	muslPthreadSize         = 200
 )
 
 // recoverPointer serves cores that do not record thread pointers.
@@ -52,7 +41,7 @@ func (p *program) recoverPointer(tid int) (uint64, error) {
 }
 
 // search looks through memory for each thread's struct pthread. A thread that has ended is
-// never taken for a living one, since its id there has been cleared.
+// never mistaken for a living one, since its id there has been cleared.
 type search struct {
 	*program
 	ranges  []backend.Region
@@ -104,51 +93,15 @@ func (s *search) run() error {
 			if s.process.ReadMemory(addr, chunk) != nil {
 				break // a truncated core ends here
 			}
-			s.scan(addr, chunk)
+			s.runtime.FindThreads(addr, chunk, s.add)
 			addr, done = addr+uint64(len(chunk)), done+uint64(len(chunk))
 		}
 	}
 	return nil
 }
 
-func (s *search) scan(addr uint64, chunk []byte) {
-	arm64 := s.process.Arch() == machine.ARM64
-	for ; len(chunk) >= 8; addr, chunk = addr+8, chunk[8:] {
-		switch word := binary.LittleEndian.Uint64(chunk); {
-		case word == addr && !arm64:
-			s.consider(addr, func(tls.Thread) bool { return true })
-		case word == addr:
-			s.consider(addr+muslPthreadSize, func(t tls.Thread) bool { return t.Library == "musl" && t.Start == addr })
-		case word == addr-glibcKeysSize && arm64:
-			s.consider(s.endOfGlibcThread(addr), func(t tls.Thread) bool { return t.Library == "glibc" })
-		}
-	}
-}
-
-// endOfGlibcThread finds the word that points to a DTV whose first block lies just above that word.
-func (s *search) endOfGlibcThread(anchor uint64) uint64 {
-	for tp := anchor + nearestEnd; tp < anchor+farthestEnd; tp += 16 {
-		dtv, err := loaded.Word(s.process, tp)
-		if err != nil {
-			break
-		}
-		first, _ := loaded.Word(s.process, dtv+16)
-		capacity, _ := loaded.Word(s.process, dtv-16)
-		unfilled := first == math.MaxUint64 // as glibc 2.17 leaves even a static block's slot
-		if capacity > 0 && capacity <= math.MaxUint16 && (unfilled || first >= tp+16 && first-tp <= maxBlockDistance) {
-			return tp
-		}
-	}
-	return 0
-}
-
-func (s *search) consider(tp uint64, fits func(tls.Thread) bool) {
-	runtime, err := s.newRuntime() // a false candidate must not teach the real runtime a layout
-	if err != nil {
-		return
-	}
-	thread, err := runtime.Thread(tp)
-	if err != nil || !fits(thread) || !s.missing[thread.ID] {
+func (s *search) add(tp uint64, thread tls.Thread) {
+	if !s.missing[thread.ID] {
 		return
 	}
 	s.found[thread.ID] = tp

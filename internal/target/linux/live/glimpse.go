@@ -2,13 +2,13 @@ package live
 
 import (
 	"cmp"
-	"encoding/binary"
 	"slices"
 
 	"github.com/tlv/tlv/internal/machine"
 	"github.com/tlv/tlv/internal/target/linux/live/procfs"
 	"github.com/tlv/tlv/internal/target/linux/live/tracee"
 	"github.com/tlv/tlv/ptrace"
+	"github.com/tlv/tlv/tls"
 )
 
 // ThreadState is what only a stopped thread can tell.
@@ -73,14 +73,12 @@ func (p *Process) GuessPointer(tid int) (uint64, bool) {
 	return head + p.headToPointer, ok && p.headToPointer != 0
 }
 
-// robustListOf returns the address of that head, if the thread's id stands where glibc keeps it.
+// robustListOf returns the address of that head, if the thread's id is where glibc keeps it.
 func (p *Process) robustListOf(tid int) (head uint64, ok bool) {
-	const idToHead = 16
-	var id [4]byte
 	head, err := ptrace.Thread(tid).RobustList()
-	if err != nil || head == 0 || p.memory.Read(head-idToHead, id[:]) != nil {
+	if err != nil || head == 0 {
 		return 0, false
 	}
-	recorded := int(binary.LittleEndian.Uint32(id[:]))
-	return head, recorded == tid || recorded == p.InnerID(tid)
+	recorded, err := tls.RobustListOwner(p.memory.Read, head)
+	return head, err == nil && (recorded == tid || recorded == p.InnerID(tid))
 }
