@@ -225,8 +225,8 @@ func BenchmarkScan(b *testing.B) {
 	for _, a := range slices.Compact([]lab.Arch{lab.HostArch(), lab.ARM64}) {
 		program := lab.Build(b, lab.Spec{Sources: []string{"uses.c", "other.c"}, Arch: a, Flags: []string{"-O2", "-static"}})
 		module := OfFile(open(b, program.Path)).module
-		text := slices.MaxFunc(module.Code, func(x, y Code) int { return len(x.Bytes) - len(y.Bytes) })
-		module.Code = []disasm.Code{{text.Addr, bytes.Repeat(text.Bytes, 30<<20/len(text.Bytes))}}
+		text := slices.MaxFunc(module.Code, func(x, y disasm.Code) int { return len(x.Bytes) - len(y.Bytes) })
+		module.Code = []disasm.Code{{Addr: text.Addr, Bytes: bytes.Repeat(text.Bytes, 30<<20/len(text.Bytes))}}
 		b.Run(string(a), func(b *testing.B) {
 			for b.Loop() {
 				b.ReportMetric(float64(len(NewScanner(module).Scan())), "accesses")

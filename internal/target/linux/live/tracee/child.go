@@ -9,75 +9,76 @@ import (
 	"github.com/tlv/tlv/ptrace"
 )
 
-// onStranger handles a new thread or process that reports before its creator does.
-func (g *Group) onStranger(event ptrace.Event) error {
-	if procfs.Alive(g.pid, int(event.Thread)) {
-		return g.onInterrupt(g.adopt(event.Thread), event)
+// children releases the processes that the traced one forks.
+type children struct {
+	process    *process
+	traps      *traps
+	unreported map[ptrace.Thread]bool // new processes whose parent has not reported them yet
+}
+
+// onUnknownThread handles a new thread or process that reports before its creator does.
+func (d *dispatcher) onUnknownThread(event ptrace.Event) error {
+	if procfs.Alive(d.process.pid, int(event.Thread)) {
+		return d.onInterrupt(d.process.adopt(event.Thread), event)
 	}
-	g.unclaimed[event.Thread] = true
+	d.children.unreported[event.Thread] = true
 	return nil
 }
 
-func (g *Group) adopt(id ptrace.Thread) *thread {
-	t := g.add(id)
-	t.followed, t.newborn = true, true
-	return t
-}
-
-// onBirth handles a thread's first stop. It inherits no debug registers.
-func (g *Group) onBirth(t *thread) error {
-	t.newborn, t.stopped = false, true
-	if g.ReportNewThreads && !t.guest {
-		g.report(t, backend.Stop{Reason: backend.NewThread})
+// onFirstStop handles a thread's first stop. It inherits no debug registers.
+func (d *dispatcher) onFirstStop(t *thread) error {
+	t.starting, t.stopped = false, true
+	if d.options.ReportNewThreads && !t.sharer {
+		d.stops.report(t, backend.Stop{Reason: backend.NewThread})
 	}
-	if t.halting || g.attention {
+	if t.halting || d.stops.stopAll {
 		return nil
 	}
-	if g.stepping() && !t.guest || g.loadTriggers(t) != nil {
-		g.attention = true // the next round holds it back, or reports the failure
+	if d.process.stepping() && !t.sharer || d.breakpoints.loadTriggers(t) != nil {
+		d.stops.stopAll = true // the next round holds it back, or reports the failure
 		return nil
 	}
-	return g.resume(t)
+	return t.resume()
 }
 
-func (g *Group) onClone(parent *thread, vfork bool) error {
+func (d *dispatcher) onClone(parent *thread, vfork bool) error {
 	const sharesMemory, isThread = 0x100, 0x10000
 	message, err := parent.Message()
 	if err != nil {
 		return err
 	}
-	flags, err := g.cloneFlags(parent)
+	flags, err := d.process.cloneFlags(parent)
 	if err != nil {
 		return err
 	}
 	child := ptrace.Thread(message)
 	switch {
-	case flags&isThread != 0 && !parent.guest:
-		if g.threads[child] == nil && procfs.Alive(g.pid, int(child)) {
-			g.adopt(child)
+	case flags&isThread != 0 && !parent.sharer:
+		if d.process.threads[child] == nil && procfs.Alive(d.process.pid, int(child)) {
+			d.process.adopt(child)
 		}
 	case flags&sharesMemory != 0:
-		guest := g.adopt(child)
-		guest.guest = true
+		sharer := d.process.adopt(child)
+		sharer.sharer = true
 		if vfork {
 			// Here it can be inspected; further on, it could not be stopped.
-			parent.stopped, parent.waitOn = true, guest
+			parent.stopped, parent.waitOn = true, sharer
 		}
-		if g.unclaimed[child] {
-			delete(g.unclaimed, child)
-			err = g.onBirth(guest)
+		if d.children.unreported[child] {
+			delete(d.children.unreported, child)
+			err = d.onFirstStop(sharer)
 		}
 	default:
-		err = g.releaseChild(child)
+		err = d.children.releaseChild(child)
 	}
 	if parent.stopped {
 		return err
 	}
-	return errors.Join(unlessGone(err), g.proceed(parent, 0))
+	return errors.Join(unlessGone(err), parent.proceed(0))
 }
 
 // cloneFlags returns the flags of the system call in which a thread has created another.
-func (g *Group) cloneFlags(t *thread) (uint64, error) {
+func (p *process) cloneFlags(t *thread) (uint64, error) {
 	const fork, vfork, clone3, vforkFlags = 57, 58, 435, 0x4100
 	regs, err := t.general()
 	if err != nil {
@@ -91,16 +92,16 @@ func (g *Group) cloneFlags(t *thread) (uint64, error) {
 		return vforkFlags, nil
 	case clone3:
 		var flags [8]byte
-		err := g.memory.Read(argument, flags[:])
+		err := p.memory.Read(argument, flags[:])
 		return order.Uint64(flags[:]), err
 	}
 	return argument, nil
 }
 
 // releaseChild takes the traps out of a forked process's copy of memory, and lets it go.
-func (g *Group) releaseChild(child ptrace.Thread) error {
-	if !g.unclaimed[child] {
-		event, err := g.Wait(context.Background(), child)
+func (c *children) releaseChild(child ptrace.Thread) error {
+	if !c.unreported[child] {
+		event, err := c.process.tracer.Wait(context.Background(), child)
 		if err != nil {
 			return unlessGone(err)
 		}
@@ -108,25 +109,10 @@ func (g *Group) releaseChild(child ptrace.Thread) error {
 			return event.Consume()
 		}
 	}
-	delete(g.unclaimed, child)
+	delete(c.unreported, child)
 	var err error
-	if len(g.traps) > 0 {
-		err = g.cleanCopy(int(child))
+	if len(c.traps.original) > 0 {
+		err = c.traps.cleanCopy(int(child))
 	}
 	return errors.Join(err, unlessGone(child.Detach(0)))
-}
-
-func (g *Group) cleanCopy(pid int) error {
-	memory, err := OpenMemory(pid)
-	if err != nil {
-		if !procfs.Alive(pid, pid) {
-			return nil
-		}
-		return Refusal(pid, 0, err)
-	}
-	defer memory.Close()
-	for addr, original := range g.traps {
-		err = errors.Join(err, restore(memory, addr, original))
-	}
-	return err
 }

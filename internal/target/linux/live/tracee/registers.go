@@ -36,13 +36,13 @@ func (t *thread) setGeneral(regs *machine.Registers) error {
 // Registers returns the registers of a stopped thread.
 func (g *Group) Registers(tid int) (*machine.Registers, error) {
 	const largestFloatingSet = 528
-	t, err := g.resting(tid)
+	t, err := g.events.stoppedThread(tid)
 	if err != nil {
 		return nil, err
 	}
 	regs, err := t.general()
 	if err != nil {
-		return nil, g.explain(tid, err)
+		return nil, g.process.explain(tid, err)
 	}
 	if floating, err := t.Registers(int(elf.NT_FPREGSET), make([]byte, largestFloatingSet)); err == nil {
 		regs.Floating = floating
@@ -58,18 +58,18 @@ func (g *Group) Registers(tid int) (*machine.Registers, error) {
 
 // Pointer returns the thread pointer of a stopped thread.
 func (g *Group) Pointer(tid int) (uint64, error) {
-	t, err := g.resting(tid)
+	t, err := g.events.stoppedThread(tid)
 	if err != nil {
 		return 0, err
 	}
 	pointer, err := t.Pointer()
-	return pointer, g.explain(tid, err)
+	return pointer, g.process.explain(tid, err)
 }
 
-// explain puts into words the failure of a request to a thread that was killed while stopped.
-func (g *Group) explain(tid int, err error) error {
+// explain describes the failure of a request to a thread that was killed while stopped.
+func (p *process) explain(tid int, err error) error {
 	if err != nil && unlessGone(err) == nil {
-		return fault.Unreadable.Errorf("thread %d has exited: process %d was killed", tid, g.pid)
+		return fault.Unreadable.Errorf("thread %d has exited: process %d was killed", tid, p.pid)
 	}
 	return err
 }

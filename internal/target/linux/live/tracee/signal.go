@@ -32,19 +32,19 @@ func raisedByProcessor(s ptrace.Signal) bool {
 	return s.Number == sigTrap && slices.Contains([]int{causeBreak, causeStep, causeHardware, causeKernel}, s.Code)
 }
 
-func (g *Group) onSignal(t *thread, event ptrace.Event) error {
-	if !g.controlled {
-		return g.proceed(t, event.Signal)
+func (d *dispatcher) onSignal(t *thread, event ptrace.Event) error {
+	if !d.controlled {
+		return t.proceed(event.Signal)
 	}
 	signal, err := t.Signal()
 	if err != nil {
 		return err
 	}
 	if signal.Number == sigTrap {
-		if ours, err := g.onTrap(t, signal); err != nil {
+		if ours, err := d.breakpoints.onTrap(t, signal); err != nil {
 			return err
 		} else if ours {
-			g.rest(t)
+			d.stops.markStopped(t)
 			return event.Consume()
 		}
 	}
@@ -52,30 +52,30 @@ func (g *Group) onSignal(t *thread, event ptrace.Event) error {
 	status, _ := procfs.ReadStatus(int(t.Thread))
 	caught := status.Caught&signalBit(signal.Number) != 0
 	switch {
-	case !t.guest && g.kills(signal, status):
-		g.report(t, backend.Stop{Reason: backend.Signalled, Signal: signal.Number})
+	case !t.sharer && d.process.kills(signal, status):
+		d.stops.report(t, backend.Stop{Reason: backend.Signalled, Signal: signal.Number})
 	case !caught:
-		return g.proceed(t, signal.Number)
-	case t.pace == freely && !t.finishing:
+		return t.proceed(signal.Number)
+	case t.mode == freeRun && !t.finishing:
 		t.passing = 0 // whatever the handler returns to is reached anew
-		return g.proceed(t, signal.Number)
+		return t.proceed(signal.Number)
 	}
 	t.signal, t.passing = signal.Number, 0
-	g.rest(t)
+	d.stops.markStopped(t)
 	return nil
 }
 
-func (g *Group) kills(signal ptrace.Signal, status procfs.Status) bool {
+func (p *process) kills(signal ptrace.Signal, status procfs.Status) bool {
 	if (status.Caught|status.Ignored|harmlessSignals)&signalBit(signal.Number) != 0 {
 		return false
 	}
 	// The first process of a PID namespace dies only of its own faults.
-	process, _ := procfs.ReadStatus(g.pid)
+	process, _ := procfs.ReadStatus(p.pid)
 	return process.InnerID != 1 || signal.Code > 0 && faultSignals&signalBit(signal.Number) != 0
 }
 
 // onTrap reports whether tlv caused a SIGTRAP, and if so, notes what it means.
-func (g *Group) onTrap(t *thread, signal ptrace.Signal) (ours bool, err error) {
+func (b *breakpoints) onTrap(t *thread, signal ptrace.Signal) (ours bool, err error) {
 	regs, err := t.general()
 	if err != nil {
 		return false, err
@@ -86,13 +86,13 @@ func (g *Group) onTrap(t *thread, signal ptrace.Signal) (ours bool, err error) {
 		if Host.Debug.TrapAdvancesPC {
 			addr -= uint64(len(Host.Debug.Trap))
 		}
-		if g.traps[addr] == nil {
+		if b.traps.original[addr] == nil {
 			return false, nil
 		}
-		return true, g.onBreakpoint(t, regs, addr)
+		return true, b.onBreakpoint(t, regs, addr)
 	case code == causeHardware && len(t.triggers) > 0,
-		(code == causeStep || code == causeHandler) && t.pace == oneInstruction:
-		return true, g.onTriggers(t, regs, signal)
+		(code == causeStep || code == causeHandler) && t.mode == oneInstruction:
+		return true, b.onTriggers(t, regs, signal)
 	}
 	return false, nil
 }

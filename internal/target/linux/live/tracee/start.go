@@ -44,11 +44,11 @@ func (g *Group) RunToEntry(ctx context.Context, memory *Memory) error {
 		return err
 	}
 	for {
-		auxv, err := procfs.Auxv(g.pid)
+		auxv, err := procfs.Auxv(g.process.pid)
 		if err != nil {
 			return err
 		}
-		if err := g.plant(auxv[atEntry]); err != nil {
+		if err := g.traps.insert(auxv[atEntry]); err != nil {
 			return err
 		}
 		stop, err := g.Continue(ctx)
@@ -56,7 +56,7 @@ func (g *Group) RunToEntry(ctx context.Context, memory *Memory) error {
 		case err != nil:
 			return err
 		case stop.Reason == backend.AtBreakpoint:
-			return g.lift(stop.Addr)
+			return g.traps.remove(stop.Addr)
 		case stop.Reason == backend.Interrupted:
 			return ctx.Err()
 		case stop.Signal != 0:

@@ -48,7 +48,7 @@ func (t *thread) watchTriggers() []ptrace.Trigger {
 
 // SetWatchpoint stops a thread after it writes to a range. It replaces one at the same address.
 func (g *Group) SetWatchpoint(tid int, addr, size uint64) error {
-	t, err := g.resting(tid)
+	t, err := g.events.stoppedThread(tid)
 	if err != nil {
 		return err
 	}
@@ -68,9 +68,9 @@ func (g *Group) SetWatchpoint(tid int, addr, size uint64) error {
 		return fault.Unsupported.Errorf("cannot watch %d bytes at %#x: out of debug registers. A thread has %d, "+
 			"each for up to 8 aligned bytes, and thread %d already uses %d", size, addr, limit, tid, used)
 	}
-	if err := g.fitTriggers(t); err != nil {
+	if err := g.breakpoints.fitTriggers(t); err != nil {
 		t.watches = previous
-		return errors.Join(err, g.loadTriggers(t))
+		return errors.Join(err, g.breakpoints.loadTriggers(t))
 	}
 	return nil
 }
@@ -81,28 +81,28 @@ func (t *thread) watchesWithout(addr uint64) []watch {
 
 // ClearWatchpoint removes a watchpoint and its hits that are not reported yet.
 func (g *Group) ClearWatchpoint(tid int, addr uint64) error {
-	t := g.threads[ptrace.Thread(tid)]
+	t := g.process.threads[ptrace.Thread(tid)]
 	if t == nil {
 		return nil // it ended with the thread
 	}
-	g.pending = slices.DeleteFunc(g.pending, func(s backend.Stop) bool {
+	g.stops.pending = slices.DeleteFunc(g.stops.pending, func(s backend.Stop) bool {
 		return s.Reason == backend.AtWatchpoint && s.Thread == tid && s.Addr == addr
 	})
 	t.watches = t.watchesWithout(addr)
-	return g.fitTriggers(t)
+	return g.breakpoints.fitTriggers(t)
 }
 
 // loadTriggers brings a stopped thread's debug registers up to date.
-func (g *Group) loadTriggers(t *thread) error {
-	if !t.stopped || t.guest {
+func (b *breakpoints) loadTriggers(t *thread) error {
+	if !t.stopped || t.sharer {
 		return nil
 	}
 	var triggers []ptrace.Trigger
-	if !t.muted {
+	if !t.unwatched {
 		triggers = t.watchTriggers()
 	}
-	if t.pace == freely || t.pace == toCallExit { // a step must get past them
-		for _, addr := range g.hardware {
+	if t.mode == freeRun || t.mode == toCallExit { // a step must get past them
+		for _, addr := range b.hardware {
 			triggers = append(triggers, ptrace.Trigger{Addr: addr})
 		}
 	}
@@ -117,44 +117,44 @@ func (g *Group) loadTriggers(t *thread) error {
 }
 
 // fitTriggers loads a thread's debug registers, making room at the cost of hardware breakpoints.
-func (g *Group) fitTriggers(t *thread) error {
+func (b *breakpoints) fitTriggers(t *thread) error {
 	for {
-		err := g.loadTriggers(t)
-		if err == nil || len(g.hardware) == 0 {
+		err := b.loadTriggers(t)
+		if err == nil || len(b.hardware) == 0 {
 			return err
 		}
 		if t.SetTriggers(t.watchTriggers()) != nil {
 			return err // the breakpoints are not the trouble
 		}
 		t.triggers = t.watchTriggers()
-		if err := g.demote(); err != nil {
+		if err := b.moveToSoftware(); err != nil {
 			return err
 		}
 	}
 }
 
-func (g *Group) loadAllTriggers() error {
+func (b *breakpoints) loadAllTriggers() error {
 	for {
-		before := len(g.hardware)
-		for _, t := range g.threads {
-			if err := g.fitTriggers(t); err != nil {
+		before := len(b.hardware)
+		for _, t := range b.process.threads {
+			if err := b.fitTriggers(t); err != nil {
 				return err
 			}
 		}
-		if len(g.hardware) == before {
+		if len(b.hardware) == before {
 			return nil
 		}
 	}
 }
 
 // onTriggers notes which debug registers raised a SIGTRAP, if any did.
-func (g *Group) onTriggers(t *thread, regs *machine.Registers, signal ptrace.Signal) error {
+func (b *breakpoints) onTriggers(t *thread, regs *machine.Registers, signal ptrace.Signal) error {
 	atBreakpoint := ptrace.Trigger{Addr: regs.PC()}
 	if Host.Debug.TrapsBeforeWrite {
 		switch {
 		case signal.Code != causeHardware:
 		case signal.Addr == regs.PC() && slices.Contains(t.triggers, atBreakpoint):
-			return g.onBreakpoint(t, regs, regs.PC())
+			return b.onBreakpoint(t, regs, regs.PC())
 		default:
 			t.writing = signal.Addr
 		}
@@ -173,11 +173,11 @@ func (g *Group) onTriggers(t *thread, regs *machine.Registers, signal ptrace.Sig
 	}
 	for _, w := range t.watches {
 		if slices.ContainsFunc(w.triggers(Host), fired) {
-			g.report(t, backend.Stop{Reason: backend.AtWatchpoint, Addr: w.addr})
+			b.stops.report(t, backend.Stop{Reason: backend.AtWatchpoint, Addr: w.addr})
 		}
 	}
 	if fired(atBreakpoint) {
-		return g.onBreakpoint(t, regs, regs.PC())
+		return b.onBreakpoint(t, regs, regs.PC())
 	}
 	return nil
 }
@@ -185,21 +185,21 @@ func (g *Group) onTriggers(t *thread, regs *machine.Registers, signal ptrace.Sig
 // finishWrite lets through the write that an arm64 watchpoint has held up, and reports it.
 // The processor may name any address that the instruction touches, so the watchpoints that
 // were hit are those that hold the address or have changed, or else the nearest.
-func (g *Group) finishWrite(t *thread) error {
+func (s *stepper) finishWrite(t *thread) error {
 	addr := t.writing
 	t.writing = 0
 	if len(t.watches) == 0 {
 		return nil
 	}
-	before := g.watchedBytes(t)
-	t.muted = true
-	written, err := g.stepStore(t)
-	t.muted = false
+	before := s.process.watchedBytes(t)
+	t.unwatched = true
+	written, err := s.stepStore(t)
+	t.unwatched = false
 	if err != nil || !written {
 		return err
 	}
 	var hit []watch
-	for i, now := range g.watchedBytes(t) {
+	for i, now := range s.process.watchedBytes(t) {
 		if w := t.watches[i]; w.distance(addr) == 0 || !bytes.Equal(now, before[i]) {
 			hit = append(hit, w)
 		}
@@ -208,23 +208,23 @@ func (g *Group) finishWrite(t *thread) error {
 		hit = append(hit, slices.MinFunc(t.watches, func(a, b watch) int { return cmp.Compare(a.distance(addr), b.distance(addr)) }))
 	}
 	for _, w := range hit {
-		g.report(t, backend.Stop{Reason: backend.AtWatchpoint, Addr: w.addr})
+		s.stops.report(t, backend.Stop{Reason: backend.AtWatchpoint, Addr: w.addr})
 	}
 	return nil
 }
 
-func (g *Group) watchedBytes(t *thread) [][]byte {
+func (p *process) watchedBytes(t *thread) [][]byte {
 	contents := make([][]byte, len(t.watches))
 	for i, w := range t.watches {
 		contents[i] = make([]byte, w.size)
-		_ = g.memory.Read(w.addr, contents[i]) // what is not mapped does not change
+		_ = p.memory.Read(w.addr, contents[i]) // what is not mapped does not change
 	}
 	return contents
 }
 
 // stepStore steps the store at a thread's program counter, and reports whether it wrote.
-// The watchpoint's trap dooms a store-exclusive, so that is followed round its retry loop.
-func (g *Group) stepStore(t *thread) (written bool, err error) {
+// The watchpoint's trap makes a store-exclusive fail, so that is followed around its retry loop.
+func (s *stepper) stepStore(t *thread) (written bool, err error) {
 	regs, err := t.general()
 	if err != nil {
 		return false, err
@@ -232,10 +232,10 @@ func (g *Group) stepStore(t *thread) (written bool, err error) {
 	start := regs.PC()
 	statusRegister, exclusive := 0, false
 	if decode := disasm.For(Host).StoreExclusive; decode != nil {
-		statusRegister, exclusive = decode(g.code(start))
+		statusRegister, exclusive = decode(s.traps.code(start))
 	}
 	for range disasm.LongestSequence {
-		if err := g.step(t); err != nil || !g.has(t) || !t.stopped || t.signal != 0 {
+		if err := s.step(t); err != nil || !s.process.has(t) || !t.stopped || t.signal != 0 {
 			return false, err
 		}
 		if !exclusive {
