@@ -66,11 +66,8 @@ func (t *Target) DefineCommand(name, help string, run CommandFunc) error {
 	summary, details, _ := strings.Cut(help, "\n")
 	return t.interpreter.Define(&command.Command{
 		Name: name, Usage: name + " ...", Summary: strings.TrimSuffix(summary, "."), Details: strings.TrimSpace(details),
-		Effect: command.Changes, PerThread: true, // Go code can do anything, so it must run only once
+		Effect: command.Changes, PerThread: true, AllThreads: true, // Go code can do anything, so it must run only once
 		Run: func(c *command.Call) error {
-			if !c.Chosen {
-				c.Threads = c.Session.Threads()
-			}
 			records, err := run(c.Context, t.threads(c.Threads), c.Args)
 			for _, record := range records {
 				data, err := json.Marshal(record)

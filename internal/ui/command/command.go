@@ -19,6 +19,8 @@ type Command struct {
 	Effect Effect
 	// PerThread means that it can follow `thread SELECTOR`, and acts on all of Call.Threads.
 	PerThread bool
+	// AllThreads means that it acts on every thread, unless `thread SELECTOR` chose some.
+	AllThreads bool
 	// Formats means that it takes gdb's suffix, as in p/x.
 	Formats bool
 	// NoArgs means that any argument is a usage error.
@@ -63,7 +65,7 @@ type Call struct {
 	Args    string
 	Suffix  string // what follows the slash in p/x
 
-	// Threads is the selected thread, unless Chosen says that `thread SELECTOR` picked them.
+	// Threads is the selected thread, or all for AllThreads, unless Chosen says that `thread SELECTOR` picked them.
 	Threads []backend.Thread
 	Chosen  bool
 	// Several means that the selector could have named more than one thread, so that the form

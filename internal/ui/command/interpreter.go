@@ -140,7 +140,9 @@ func (c *Call) run() error {
 	if c.Command.NoArgs && c.Args != "" {
 		return c.UsageError()
 	}
-	if !c.Chosen {
+	if !c.Chosen && c.Command.AllThreads {
+		c.Threads = c.Session.Threads()
+	} else if !c.Chosen {
 		c.Threads = []backend.Thread{c.Session.Selected()}
 	}
 	c.Snapshot.Expect(c.Threads)

@@ -46,6 +46,15 @@ func (o *object) live() (value.Value, error) {
 	return o.v, nil
 }
 
+// operands returns the object's value, and the other side of an operator as a value too.
+func (o *object) operands(other starlark.Value) (a, b value.Value, err error) {
+	a, err = o.live()
+	if err == nil {
+		b, err = o.engine.valueOf(a.Env(), other, 0)
+	}
+	return a, b, err
+}
+
 // with reads the object by a function, and gives the script its result.
 func (o *object) with(read func(value.Value) (value.Value, error)) (starlark.Value, error) {
 	v, err := o.live()
@@ -145,11 +154,7 @@ func subscript(v, index value.Value) (value.Value, error) {
 }
 
 func (o *object) Has(item starlark.Value) (bool, error) {
-	v, err := o.live()
-	if err != nil {
-		return false, err
-	}
-	wanted, err := o.engine.valueOf(v.Env(), item, 0)
+	v, wanted, err := o.operands(item)
 	if err != nil {
 		return false, err
 	}
@@ -239,11 +244,7 @@ func (o *object) Binary(op syntax.Token, other starlark.Value, side starlark.Sid
 	if operators[op] == "" {
 		return nil, nil // Starlark reports it
 	}
-	a, err := o.live()
-	if err != nil {
-		return nil, err
-	}
-	b, err := o.engine.valueOf(a.Env(), other, 0)
+	a, b, err := o.operands(other)
 	if err != nil {
 		return nil, err
 	}
@@ -258,11 +259,7 @@ func (o *object) Binary(op syntax.Token, other starlark.Value, side starlark.Sid
 }
 
 func (o *object) CompareSameType(op syntax.Token, other starlark.Value, _ int) (bool, error) {
-	a, err := o.live()
-	if err != nil {
-		return false, err
-	}
-	b, err := o.engine.valueOf(a.Env(), other, 0)
+	a, b, err := o.operands(other)
 	if err != nil {
 		return false, err
 	}

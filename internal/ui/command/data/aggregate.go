@@ -20,7 +20,7 @@ func aggregateCommands() []*command.Command {
 			Name: name, Group: command.Data, Usage: name + " EXPR[, EXPR...]", Summary: summary,
 			Details: `It covers all threads, unless "thread" chooses some. Threads that have no copy of the variable
 are left out; any other error fails the command, so use "where" to leave out null pointers.`,
-			PerThread: true, Run: runAggregate, Complete: command.CompleteExpression,
+			PerThread: true, AllThreads: true, Run: runAggregate, Complete: command.CompleteExpression,
 		}
 	}
 	return []*command.Command{
@@ -45,9 +45,6 @@ type aggregate struct {
 func runAggregate(c *command.Call) error {
 	if c.Args == "" {
 		return c.UsageError()
-	}
-	if !c.Chosen {
-		c.Threads, c.Chosen = c.Session.Threads(), true
 	}
 	if len(c.Threads) == 0 {
 		return fault.NoSymbol.Errorf("no thread matches")

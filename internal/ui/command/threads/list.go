@@ -34,9 +34,6 @@ type threadList struct {
 }
 
 func runThreads(c *command.Call) error {
-	if !c.Chosen {
-		c.Threads = c.Session.Threads()
-	}
 	list := &threadList{labels: c.Session.LabelNames()}
 	err := c.EachScope(func(scope *session.Scope) error {
 		thread, r := scope.Thread, view.RowOf(scope)

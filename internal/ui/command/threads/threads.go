@@ -27,7 +27,7 @@ var (
 func Commands() []*command.Command {
 	return []*command.Command{{
 		Name: "threads", Group: command.Threads, Usage: "threads", Summary: "List the threads",
-		PerThread: true, NoArgs: true, Run: runThreads,
+		PerThread: true, AllThreads: true, NoArgs: true, Run: runThreads,
 	}, {
 		Name: "thread", Aliases: []string{"tr", "t"}, Group: command.Threads,
 		Usage:   "thread SELECTOR\nthread SELECTOR [where CONDITION] COMMAND",
