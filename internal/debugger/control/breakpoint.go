@@ -37,11 +37,11 @@ type Request struct {
 	Foreign bool
 }
 
-// Breakpoint is a Request that has been granted. Only the Controller changes it.
+// Breakpoint is a Request that has been accepted. Only the Controller changes it.
 type Breakpoint struct {
 	Request
 	ID int
-	// Hits counts those in which the thread and the condition were right.
+	// Hits counts the hits whose thread and condition matched.
 	Hits int
 
 	location *location
@@ -98,7 +98,7 @@ func (c *Controller) Preload(request Request) error {
 	if err != nil {
 		return err
 	}
-	// Names that only the hit's frame has are not found, but the index is warm afterwards.
+	// Locals of the breakpoint's frame are not found yet, but this loads the index.
 	for _, e := range append([]*expr.Expr{b.Condition}, b.Values...) {
 		if e != nil {
 			_, _ = e.EvalType(c.scopeOf(b))
@@ -145,7 +145,7 @@ func (c *Controller) Clear(b *Breakpoint) {
 	c.breakpoints = slices.DeleteFunc(c.Breakpoints(), func(other *Breakpoint) bool { return other == b })
 }
 
-// carryOver adapts breakpoints to a new program, of whose threads only the main one has a forerunner.
+// carryOver adapts the breakpoints to a new program. Of the old threads, only the main one has a successor.
 func (c *Controller) carryOver(oldMain int) {
 	for _, b := range c.Breakpoints() {
 		switch {

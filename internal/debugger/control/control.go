@@ -19,22 +19,22 @@ import (
 // A call that runs the process returns with all threads stopped, and with the thread and frame
 // of the Stop selected. If its context ends, it returns an Interrupted stop and no error.
 type Controller struct {
-	// Notify, if set, receives what happens without ending a run: Traced, Resolved and Executed.
+	// Notify, if set, receives the events that do not end a run: Traced, Resolved and Executed.
 	Notify func(*Stop)
 
 	session     *session.Session
 	breakpoints []*Breakpoint
 	lastID      int
-	found       map[siteQuestion]siteAnswer
-	armed       armament
-	backlog     []delayed
+	found       map[siteKey]siteResult
+	installed   installed
+	backlog     []pendingEvent
 	latest      *Stop // that ended a run
 	exit        *Stop
 }
 
-// New returns the Controller of a session. It touches nothing.
+// New returns the Controller of a session. It does not touch the process.
 func New(s *session.Session) *Controller {
-	return &Controller{session: s, found: map[siteQuestion]siteAnswer{}}
+	return &Controller{session: s, found: map[siteKey]siteResult{}}
 }
 
 // Ended returns an error that says how the process ended, or nil if it has not.
@@ -64,7 +64,7 @@ func (c *Controller) checkLive() error {
 	return fault.Unsupported.Errorf("a core cannot run or stop at breakpoints: that takes `tlv attach` or `tlv exec`")
 }
 
-// pause makes sure that there is a process, that it is stopped, and that the session knows it.
+// pause checks that there is a process, stops it, and refreshes the session.
 func (c *Controller) pause(ctx context.Context) error {
 	if err := errors.Join(c.checkLive(), c.Ended()); err != nil {
 		return err
@@ -77,7 +77,7 @@ func (c *Controller) pause(ctx context.Context) error {
 
 // Continue runs all threads until a breakpoint, a watchpoint, a fatal signal or the exit.
 func (c *Controller) Continue(ctx context.Context) (*Stop, error) {
-	return c.drive(ctx, func() (*Stop, error) { return c.await(ctx, nil) })
+	return c.withBreakpoints(ctx, func() (*Stop, error) { return c.await(ctx, nil) })
 }
 
 // Start runs a program that tlv launched as far as main, from the beginning if it has run before.
@@ -89,8 +89,8 @@ func (c *Controller) Start(ctx context.Context) (*Stop, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.drive(ctx, func() (*Stop, error) {
-		return c.await(ctx, &errand{addresses: []uint64{main.Address}, reached: func(event backend.Stop) (*Stop, error) {
+	return c.withBreakpoints(ctx, func() (*Stop, error) {
+		return c.await(ctx, &runGoal{addresses: []uint64{main.Address}, reached: func(event backend.Stop) (*Stop, error) {
 			return main.stop(Started, event.Thread), nil
 		}})
 	})
@@ -98,7 +98,7 @@ func (c *Controller) Start(ctx context.Context) (*Stop, error) {
 
 // Rewind is like Restart, but keeps a process that has not run yet.
 func (c *Controller) Rewind() error {
-	if !c.armed.everRan {
+	if !c.installed.everRan {
 		return c.checkLaunched()
 	}
 	return c.Restart()
@@ -126,7 +126,7 @@ func (c *Controller) Restart() error {
 		}
 		return err
 	}
-	s.Target, c.exit, c.backlog, c.armed = target, nil, nil, armament{}
+	s.Target, c.exit, c.backlog, c.installed = target, nil, nil, installed{}
 	s.Select(0)
 	if err := s.Refresh(); err != nil {
 		return err
@@ -138,21 +138,21 @@ func (c *Controller) Restart() error {
 	return c.resolveAll()
 }
 
-// drive arms the process for one run, and disarms it whatever comes of that.
-func (c *Controller) drive(ctx context.Context, run func() (*Stop, error)) (*Stop, error) {
+// withBreakpoints installs the breakpoints for one run, and removes them however it ends.
+func (c *Controller) withBreakpoints(ctx context.Context, run func() (*Stop, error)) (*Stop, error) {
 	if err := c.pause(ctx); err != nil {
 		return nil, err
 	}
-	// An interruption is to stop the process, and not the handling of a hit that came before.
+	// An interruption must stop the process, but not the handling of an earlier hit.
 	defer c.session.Monitor.Watch(context.WithoutCancel(ctx))()
 	selected := c.session.Thread
-	c.armed.everRan = true
+	c.installed.everRan = true
 	var stop *Stop
-	err := c.arm()
+	err := c.install()
 	if err == nil {
 		stop, err = run()
 	}
-	if err := errors.Join(err, c.disarm()); err != nil {
+	if err := errors.Join(err, c.uninstall()); err != nil {
 		return nil, err
 	}
 	if stop.Reason == Exited {
@@ -162,5 +162,5 @@ func (c *Controller) drive(ctx context.Context, run func() (*Stop, error)) (*Sto
 		stop.Thread.ID = selected
 	}
 	c.latest = stop
-	return stop, c.settle(stop)
+	return stop, c.selectStop(stop)
 }

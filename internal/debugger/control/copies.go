@@ -14,8 +14,8 @@ import (
 	"github.com/tlv/tlv/internal/target/backend"
 )
 
-// survey finds the copies that a watchpoint is on now.
-func (c *Controller) survey(b *Breakpoint) {
+// findCopies finds the addresses that a watchpoint must watch now.
+func (c *Controller) findCopies(b *Breakpoint) {
 	w := b.watch
 	previous := w.copies
 	w.copies, w.slots, w.waiting, w.early, w.module = map[int]*watched{}, map[int]uint64{}, nil, false, nil
@@ -23,12 +23,13 @@ func (c *Controller) survey(b *Breakpoint) {
 	if w.perThread {
 		owners = slices.DeleteFunc(slices.Clone(c.session.Threads()), func(t backend.Thread) bool { return !b.counts(t.ID) })
 	}
-	// While the process runs, or a write is yet to be reported, what was last seen is the old value.
-	keepOld := c.armed.ranges != nil || slices.ContainsFunc(c.backlog, func(d delayed) bool { return d.event.Reason == backend.AtWatchpoint })
+	// While the process runs, or a write is still unreported, the last contents seen are the old value.
+	keepOld := c.installed.ranges != nil || slices.ContainsFunc(c.backlog, func(d pendingEvent) bool { return d.event.Reason == backend.AtWatchpoint })
 	for _, owner := range owners {
 		found := &watched{contents: make([]byte, w.size)}
 		var err error
-		if found.address, err = c.addressIn(w, owner); err == nil {
+		found.address, err = c.addressIn(w, owner)
+		if err == nil {
 			err = c.session.Target.ReadMemory(found.address, found.contents)
 		}
 		if err != nil {
@@ -61,7 +62,7 @@ func (c *Controller) addressIn(w *watch, owner backend.Thread) (uint64, error) {
 	return addressOf(w.expression, c.session.In(owner))
 }
 
-// postpone notes that a thread has no copy, and how to learn when it gets one.
+// postpone records that a thread has no copy yet, and which word to watch to learn when it gets one.
 func (c *Controller) postpone(w *watch, owner int, why error) {
 	if owner != 0 {
 		w.waiting = append(w.waiting, owner)
@@ -86,15 +87,15 @@ func (b *Breakpoint) catches(writer, owner int) bool {
 	}
 }
 
-// armWatches makes the debug registers hold the watchpoints among some breakpoints, and no others.
-func (c *Controller) armWatches(breakpoints []*Breakpoint) error {
+// installWatches sets the debug registers to exactly the watchpoints in a list.
+func (c *Controller) installWatches(breakpoints []*Breakpoint) error {
 	wanted, watching := map[threadAddress]uint64{}, false
 	for _, b := range breakpoints {
 		if b.Kind != Watch {
 			continue
 		}
 		watching = true
-		c.survey(b)
+		c.findCopies(b)
 		for owner, found := range b.watch.copies {
 			for _, writer := range c.session.Threads() {
 				if key := (threadAddress{writer.ID, found.address}); b.catches(writer.ID, owner) {
@@ -109,34 +110,34 @@ func (c *Controller) armWatches(breakpoints []*Breakpoint) error {
 	c.runner().ReportNewThreads(watching)
 	err := c.setRanges(wanted)
 	if !watching {
-		c.armed.ranges = nil
+		c.installed.ranges = nil
 	}
 	return err
 }
 
 func (c *Controller) setRanges(wanted map[threadAddress]uint64) (err error) {
-	if c.armed.ranges == nil {
-		c.armed.ranges = map[threadAddress]uint64{}
+	if c.installed.ranges == nil {
+		c.installed.ranges = map[threadAddress]uint64{}
 	}
-	for key, size := range c.armed.ranges {
+	for key, size := range c.installed.ranges {
 		if wanted[key] != size {
 			err = errors.Join(err, c.runner().ClearWatchpoint(key.thread, key.address))
-			delete(c.armed.ranges, key)
+			delete(c.installed.ranges, key)
 		}
 	}
 	for key, size := range wanted {
-		if err != nil || c.armed.ranges[key] == size {
+		if err != nil || c.installed.ranges[key] == size {
 			continue
 		}
 		if err := c.runner().SetWatchpoint(key.thread, key.address, size); err != nil {
 			return fmt.Errorf("%w; `clear` a watchpoint, or watch less", err)
 		}
-		c.armed.ranges[key] = size
+		c.installed.ranges[key] = size
 	}
 	return err
 }
 
-// onWrite deals with a thread that has written to a watched address.
+// onWrite handles a thread's write to a watched address.
 func (c *Controller) onWrite(writer int, addr uint64) (first *Stop, err error) {
 	if err := c.focus(writer); err != nil {
 		return nil, err
@@ -151,11 +152,11 @@ func (c *Controller) onWrite(writer int, addr uint64) (first *Stop, err error) {
 			if found.address != addr || !b.catches(writer, owner) {
 				continue
 			}
-			write := c.observe(b.watch, writer, owner)
+			write := c.readWrite(b.watch, writer, owner)
 			if write == nil {
 				continue
 			}
-			stop, err := c.judge(&Stop{Reason: AtWatchpoint, Thread: backend.Thread{ID: writer}, Breakpoint: b, Write: write})
+			stop, err := c.countHit(&Stop{Reason: AtWatchpoint, Thread: backend.Thread{ID: writer}, Breakpoint: b, Write: write})
 			if err != nil {
 				return nil, err
 			}
@@ -163,13 +164,13 @@ func (c *Controller) onWrite(writer int, addr uint64) (first *Stop, err error) {
 		}
 	}
 	if allocating {
-		err = c.arm()
+		err = c.install()
 	}
 	return first, err
 }
 
-// observe returns what has happened to an owner's copy, or nil if the write was not to that.
-func (c *Controller) observe(w *watch, writer, owner int) *Write {
+// readWrite returns the old and new value of an owner's copy, or nil if the write was to something else.
+func (c *Controller) readWrite(w *watch, writer, owner int) *Write {
 	s, found := c.session, w.copies[owner]
 	thread, err := s.FindThread(owner)
 	if owner != 0 && err != nil {
@@ -177,13 +178,13 @@ func (c *Controller) observe(w *watch, writer, owner int) *Write {
 	}
 	old, now := found.contents, make([]byte, w.size)
 	unreadable := s.Target.ReadMemory(found.address, now)
-	if c.armed.ranges[threadAddress{writer, found.address}] > w.size && bytes.Equal(old, now) {
+	if c.installed.ranges[threadAddress{writer, found.address}] > w.size && bytes.Equal(old, now) {
 		return nil // it shares its debug registers with a larger watchpoint
 	}
 	found.contents = now
 	scope := s.In(s.Selected())
 	reading := func(contents []byte, err error) session.Reading {
-		return scope.Snapshot(w.expression.Text, value.FromBytes(scope.Env(), w.kind, contents), err, s.Limits)
+		return scope.Snapshot(w.expression.Text, value.FromBytes(scope.Env(), w.typ, contents), err, s.Limits)
 	}
 	return &Write{Address: found.address, Owner: thread, Old: reading(old, nil), New: reading(now, unreadable)}
 }

@@ -9,40 +9,41 @@ import (
 	"github.com/tlv/tlv/internal/target/backend"
 )
 
-// An errand is a run to some addresses that are not the user's breakpoints.
-type errand struct {
+// A runGoal is a set of temporary breakpoints to run to.
+type runGoal struct {
 	addresses []uint64
-	// reached is asked about each hit of one of them. A result of nil lets the run go on.
+	// reached is called for each hit of one of them. If it returns nil, the run continues.
 	reached func(backend.Stop) (*Stop, error)
 }
 
-// await runs all threads until something stops them, or the errand, if there is one, is done.
-func (c *Controller) await(ctx context.Context, e *errand) (stop *Stop, err error) {
-	if e != nil {
-		c.armed.errand = e.addresses
+// await runs all threads until something stops them, or until the goal, which may be nil, is reached.
+func (c *Controller) await(ctx context.Context, goal *runGoal) (stop *Stop, err error) {
+	if goal != nil {
+		c.installed.temporary = goal.addresses
 		defer func() {
-			if c.armed.errand = nil; c.exit == nil {
-				err = errors.Join(err, c.armAddresses())
+			c.installed.temporary = nil
+			if c.exit == nil {
+				err = errors.Join(err, c.installAddresses())
 			}
 		}()
-		err = c.armAddresses()
+		err = c.installAddresses()
 	}
 	for stop == nil && err == nil {
-		event, delayed := c.takeDelayed(0)
-		if !delayed {
+		event, pending := c.takePending(0)
+		if !pending {
 			if event, err = c.runner().Continue(ctx); err != nil {
 				return nil, err
 			}
 		}
 		stop, err = c.handle(event)
-		if stop == nil && err == nil && event.Reason == backend.AtBreakpoint && slices.Contains(c.armed.errand, event.Addr) {
-			stop, err = e.reached(event)
+		if stop == nil && err == nil && event.Reason == backend.AtBreakpoint && slices.Contains(c.installed.temporary, event.Addr) {
+			stop, err = goal.reached(event)
 		}
 	}
 	return stop, err
 }
 
-// handle deals with one event, and returns nil if it is no reason to stop.
+// handle handles one event, and returns nil if the run should continue.
 func (c *Controller) handle(event backend.Stop) (*Stop, error) {
 	thread := backend.Thread{ID: event.Thread}
 	switch event.Reason {
@@ -51,7 +52,7 @@ func (c *Controller) handle(event backend.Stop) (*Stop, error) {
 	case backend.AtWatchpoint:
 		return c.onWrite(event.Thread, event.Addr)
 	case backend.NewThread:
-		return nil, c.catchUp(event.Thread)
+		return nil, c.reinstall(event.Thread)
 	case backend.Executed:
 		return nil, c.onExec(event.Thread)
 	case backend.Signalled:
@@ -68,29 +69,29 @@ func (c *Controller) handle(event backend.Stop) (*Stop, error) {
 	}
 }
 
-func (c *Controller) catchUp(tid int) error {
+func (c *Controller) reinstall(tid int) error {
 	if err := c.focus(tid); err != nil {
 		return err
 	}
-	return c.arm()
+	return c.install()
 }
 
-// onExec starts afresh: the old program's breakpoints went with it, and so did any step.
+// onExec resets the state, since exec has removed the old program's breakpoints and ended any step.
 func (c *Controller) onExec(pid int) error {
-	c.armed, c.backlog = armament{everRan: true}, nil
+	c.installed, c.backlog = installed{everRan: true}, nil
 	if err := c.focus(pid); err != nil {
 		return err
 	}
 	c.notify(&Stop{Reason: Executed, Thread: c.session.Selected()})
 	c.carryOver(pid)
-	return c.arm()
+	return c.install()
 }
 
-// onAddress deals with a thread that has reached an address. Every breakpoint there counts
-// the hit, and the first that wants to stop is the reason.
+// onAddress handles a thread that has reached an address. Every breakpoint there counts the hit, and the first
+// that stops is reported.
 func (c *Controller) onAddress(tid int, addr uint64) (first *Stop, err error) {
-	if slices.Contains(c.armed.lookouts, addr) {
-		if err := c.catchUp(tid); err != nil {
+	if slices.Contains(c.installed.internal, addr) {
+		if err := c.reinstall(tid); err != nil {
 			return nil, err
 		}
 	}
@@ -102,7 +103,7 @@ func (c *Controller) onAddress(tid int, addr uint64) (first *Stop, err error) {
 		}
 		stop := sites[i].stop(AtBreakpoint, tid)
 		stop.Breakpoint = b
-		if stop, err = c.judge(stop); err != nil {
+		if stop, err = c.countHit(stop); err != nil {
 			return nil, err
 		}
 		first = cmp.Or(first, stop)
@@ -110,8 +111,8 @@ func (c *Controller) onAddress(tid int, addr uint64) (first *Stop, err error) {
 	return first, nil
 }
 
-// judge counts a hit if its condition holds, and returns it if it is to stop the run.
-func (c *Controller) judge(stop *Stop) (*Stop, error) {
+// countHit counts a hit if its condition holds, and returns it if the run should stop.
+func (c *Controller) countHit(stop *Stop) (*Stop, error) {
 	b := stop.Breakpoint
 	if err := c.focus(stop.Thread.ID); err != nil {
 		return nil, err
@@ -119,14 +120,15 @@ func (c *Controller) judge(stop *Stop) (*Stop, error) {
 	stop.Thread, c.session.Frame = c.session.Selected(), stop.frame
 	scope := c.session.In(stop.Thread)
 	if b.Condition != nil {
-		var holds bool
-		if holds, stop.ConditionErr = b.Condition.Holds(scope); stop.ConditionErr != nil {
+		if holds, err := b.Condition.Holds(scope); err != nil {
+			stop.ConditionErr = err
 			return stop, nil
 		} else if !holds {
 			return nil, nil
 		}
 	}
-	if b.Hits++; b.OnHit != nil && !b.OnHit(b.Hits) {
+	b.Hits++
+	if b.OnHit != nil && !b.OnHit(b.Hits) {
 		return nil, nil
 	}
 	if b.Kind != Trace {

@@ -12,26 +12,26 @@ import (
 
 // finish runs until a frame, counting only those that are not inlined, has returned.
 func (s *lineStep) finish(number int, wantResult bool) (*Stop, error) {
-	kind := s.resultType(number)
+	t := s.resultType(number)
 	if stop, err := s.leave(number + 1); stop != nil || err != nil {
 		return stop, err
 	}
-	stop, err := s.landed()
-	if err == nil && wantResult && kind != nil {
-		stop.Returned = s.result(kind)
+	stop, err := s.afterReturn()
+	if err == nil && wantResult && t != nil {
+		stop.Returned = s.result(t)
 	}
 	return stop, err
 }
 
-// landed returns the stop for a thread that has just returned. That is in the call that it
-// returned to, even if another that is inlined begins there.
-func (m mover) landed() (*Stop, error) {
+// afterReturn returns the stop for a thread that has just returned. The stop is in the caller, even if an inlined
+// call begins at the return address.
+func (m stepper) afterReturn() (*Stop, error) {
 	registers, err := m.registers()
 	if err != nil {
 		return nil, err
 	}
 	at := m.positionOf(registers.PC())
-	if depth := at.shared(m.positionOf(registers.PC() - 1)); depth > 0 {
+	if depth := at.commonDepth(m.positionOf(registers.PC() - 1)); depth > 0 {
 		stop := m.stopIn(at, depth)
 		if stop.line == 0 { // code that the compiler gave no line goes with the call before it
 			stop.file, stop.line = m.positionOf(registers.PC() - 1).lineIn(depth)
@@ -45,7 +45,7 @@ func (m mover) landed() (*Stop, error) {
 func (s *lineStep) resultType(number int) *ctype.Type {
 	const notCallable = 3 // DW_CC_nocall
 	frame, err := s.physical(number)
-	if err != nil || !s.origin.described() {
+	if err != nil || !s.origin.hasLines() {
 		return nil
 	}
 	// Compilers drop results that nobody uses. gcc renames such a function, and clang marks it.
@@ -59,14 +59,14 @@ func (s *lineStep) resultType(number int) *ctype.Type {
 	if convention, _ := function.Uint(dwarf.AttrCalling); convention == notCallable {
 		return nil
 	}
-	_, info := s.moduleAt(frame.LookupPC)
-	kind, _ := info.Types.Of(function)
-	return kind
+	_, info := s.session.InfoAt(frame.LookupPC)
+	t, _ := info.Types.Of(function)
+	return t
 }
 
 // result reads a number or a pointer from the register that it is returned in.
-func (m mover) result(kind *ctype.Type) *session.Reading {
-	size, err := kind.Sizeof()
+func (m stepper) result(t *ctype.Type) *session.Reading {
+	size, err := t.Sizeof()
 	if err != nil || size > 8 {
 		return nil
 	}
@@ -75,10 +75,10 @@ func (m mover) result(kind *ctype.Type) *session.Reading {
 		return nil
 	}
 	var data []byte
-	switch underlying := kind.Underlying().Kind; {
+	switch underlying := t.Underlying().Kind; {
 	case underlying == ctype.Float:
 		data, _ = registers.Vector(registers.Arch.FirstVector)
-	case underlying == ctype.Pointer || underlying == ctype.Reference || value.IsInteger(kind):
+	case underlying == ctype.Pointer || underlying == ctype.Reference || value.IsInteger(t):
 		word, _ := registers.ByNumber(0) // rax or x0
 		data = binary.LittleEndian.AppendUint64(nil, word)
 	}
@@ -87,5 +87,5 @@ func (m mover) result(kind *ctype.Type) *session.Reading {
 	}
 	thread, _ := m.session.FindThread(m.tid)
 	scope := m.session.In(thread)
-	return new(scope.Snapshot("result", value.FromBytes(scope.Env(), kind, data[:size]), nil, m.session.Limits))
+	return new(scope.Snapshot("result", value.FromBytes(scope.Env(), t, data[:size]), nil, m.session.Limits))
 }

@@ -20,9 +20,9 @@ import (
 	"github.com/tlv/tlv/internal/symbols/debuginfo"
 )
 
-// A location is a function, a line or an address, in a form that outlasts the process.
+// A location is a function, a line or an address, in a form that stays valid across restarts.
 type location struct {
-	key       string // tells it from others
+	key       string // identifies it in the cache of sites
 	functions []cxxname.Query
 
 	file string
@@ -35,7 +35,7 @@ type location struct {
 
 var lineSyntax = regexp.MustCompile(`^(?:(.*[^:]):)?(\d+)$`)
 
-// scopeOf returns where a breakpoint's location is read.
+// scopeOf returns the scope in which a breakpoint's location is evaluated.
 func (c *Controller) scopeOf(b *Breakpoint) *session.Scope {
 	if len(b.Threads) > 0 {
 		if thread, err := c.session.FindThread(b.Threads[0]); err == nil {
@@ -60,7 +60,8 @@ func (c *Controller) parseLocation(b *Breakpoint) (*location, error) {
 	}
 	file := strings.Trim(match[1], `'"`)
 	if file == "" {
-		if file = c.currentFile(c.scopeOf(b)); file == "" {
+		file = c.currentFile(c.scopeOf(b))
+		if file == "" {
 			return nil, fault.NoSymbol.Errorf("the selected frame has no source file; write FILE:%d", line)
 		}
 	}
@@ -101,7 +102,7 @@ func (c *Controller) parseAddress(text string, scope *session.Scope) (*location,
 	return &location{address: addr, absolute: true}, nil
 }
 
-// checkInstructionStart refuses, as far as symbols tell, an address where a trap would do damage.
+// checkInstructionStart refuses an address in data or inside an instruction, as far as symbols show that.
 func (c *Controller) checkInstructionStart(addr uint64) error {
 	if _, err := c.instructionAt(addr); err != nil {
 		return err
@@ -118,7 +119,8 @@ func (c *Controller) checkInstructionStart(addr uint64) error {
 		if err != nil || instruction.Flow == disasm.Unknown {
 			return err
 		}
-		if at = instruction.End(); at > addr {
+		at = instruction.End()
+		if at > addr {
 			return fault.Failed.Errorf("cannot break at %#x: it is inside the instruction at %#x", addr, instruction.Address)
 		}
 	}
@@ -133,7 +135,7 @@ func (c *Controller) Suggestions(b *Breakpoint) []string {
 		inProgram := m == c.session.Modules()[0] // libraries have too many names that merely contain it
 		if l := b.location; l.functions != nil {
 			wanted := l.functions[0].Path.Last()
-			// A slip leaves one half of a name intact.
+			// A typo leaves one half of the name intact.
 			for _, name := range slices.Concat(info.Symbols.FunctionNames(wanted[:(len(wanted)+1)/2]), info.Symbols.FunctionNames(wanted[len(wanted)/2:])) {
 				if name.Last() == wanted {
 					near[name.Full()] = true

@@ -18,7 +18,7 @@ type position struct {
 
 // positionOf treats code whose debug information cannot be read like code that has none.
 func (c *Controller) positionOf(pc uint64) position {
-	m, info := c.moduleAt(pc)
+	m, info := c.session.InfoAt(pc)
 	if info == nil {
 		return position{module: m}
 	}
@@ -29,14 +29,14 @@ func (c *Controller) positionOf(pc uint64) position {
 	return at
 }
 
-// described reports whether the code belongs to a function that has lines.
-func (p position) described() bool {
+// hasLines reports whether the code belongs to a function that has line information.
+func (p position) hasLines() bool {
 	return len(p.calls) > 0 && len(p.calls[0].Scopes) > 0 && p.calls[len(p.calls)-1].File != ""
 }
 
-// shared returns the depth to which two positions are in the same calls.
-func (p position) shared(other position) (depth int) {
-	if p.module != other.module || !p.described() || !other.described() {
+// commonDepth returns the depth to which two positions are in the same calls.
+func (p position) commonDepth(other position) (depth int) {
+	if p.module != other.module || !p.hasLines() || !other.hasLines() {
 		return 0
 	}
 	for depth < min(len(p.calls), len(other.calls)) && p.calls[depth].Scopes[0].Ref == other.calls[depth].Scopes[0].Ref {
@@ -55,7 +55,7 @@ func (p position) statementIn(depth int) (debuginfo.Statement, bool) {
 	return debuginfo.Statement{}, false
 }
 
-// lineIn returns how far the call at a depth has come.
+// lineIn returns the current line of the call at a depth.
 func (p position) lineIn(depth int) (file string, line int) {
 	if statement, ok := p.statementIn(depth); ok {
 		return statement.File, statement.Line

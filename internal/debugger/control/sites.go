@@ -43,14 +43,14 @@ func (c *Controller) siteOf(m *program.Module, found debuginfo.Site) Site {
 
 func bySiteAddress(a, b Site) int { return cmp.Compare(a.Address, b.Address) }
 
-// A file's answers are kept, so that one from Preload or an earlier run is free.
-type siteQuestion struct {
+// A siteKey identifies a cached search, so that one made by Preload or for an earlier run is not repeated.
+type siteKey struct {
 	file     *debuginfo.Module
 	label    string
 	location string
 }
 
-type siteAnswer struct {
+type siteResult struct {
 	sites     []debuginfo.Site
 	knowsFile bool
 }
@@ -58,7 +58,7 @@ type siteAnswer struct {
 // errIndirect marks the refusal to break at an ifunc.
 var errIndirect = errors.New("an indirect function (ifunc), whose code the loader picks for the processor")
 
-// resolveFirst finds a new breakpoint's sites, and refuses one that can never be right.
+// resolveFirst finds a new breakpoint's sites, and refuses a location that can never be resolved.
 func (c *Controller) resolveFirst(b *Breakpoint) error {
 	knowsFile := false
 	for _, m := range c.session.Modules() {
@@ -75,7 +75,7 @@ func (c *Controller) resolveFirst(b *Breakpoint) error {
 	return nil
 }
 
-// resolveAll catches up with modules that were loaded or unloaded.
+// resolveAll updates the sites after modules were loaded or unloaded.
 func (c *Controller) resolveAll() error {
 	modules := c.session.Modules()
 	for _, b := range c.breakpoints {
@@ -98,7 +98,7 @@ func (c *Controller) resolveAll() error {
 	return nil
 }
 
-// warnUnsearched lets one library's trouble not hide the sites in the others.
+// warnUnsearched reports an error in one library as a warning, so that the others are still searched.
 func (c *Controller) warnUnsearched(b *Breakpoint, m *program.Module, err error) {
 	if err != nil && !errors.Is(err, fault.MissingFile) {
 		c.session.Monitor.Warnf("no breakpoint for %s in %s: %v", b.Location, m.Label, err)
@@ -116,40 +116,40 @@ func (c *Controller) resolveIn(b *Breakpoint, m *program.Module) (knowsFile bool
 		}
 		return false, nil
 	}
-	answer, err := c.search(l, m)
+	result, err := c.search(l, m)
 	if err != nil {
 		return false, err
 	}
-	if slices.ContainsFunc(answer.sites, func(s debuginfo.Site) bool { return s.Indirect }) {
+	if slices.ContainsFunc(result.sites, func(s debuginfo.Site) bool { return s.Indirect }) {
 		return false, fault.Unsupported.Errorf("%s is %w; break at a caller, or at one implementation by its own name", b.Location, errIndirect)
 	}
-	for _, site := range answer.sites {
+	for _, site := range result.sites {
 		b.sites[m] = append(b.sites[m], c.siteOf(m, site))
 	}
-	return answer.knowsFile, nil
+	return result.knowsFile, nil
 }
 
-func (c *Controller) search(l *location, m *program.Module) (answer siteAnswer, err error) {
+func (c *Controller) search(l *location, m *program.Module) (result siteResult, err error) {
 	info, err := m.Info()
 	if err != nil {
-		return answer, err
+		return result, err
 	}
-	question := siteQuestion{info, m.Label, l.key}
-	if known, ok := c.found[question]; ok {
+	key := siteKey{info, m.Label, l.key}
+	if known, ok := c.found[key]; ok {
 		return known, nil
 	}
 	if l.file != "" {
-		answer.sites, answer.knowsFile, err = info.Lines.LineSites(l.file, l.line)
+		result.sites, result.knowsFile, err = info.Lines.LineSites(l.file, l.line)
 	}
-	for i := 0; i < len(l.functions) && len(answer.sites) == 0 && err == nil; i++ {
+	for i := 0; i < len(l.functions) && len(result.sites) == 0 && err == nil; i++ {
 		// A place that does not name this module can only be a source file.
 		query := l.functions[i]
-		answer.sites, err = info.Lines.FunctionSites(query, slices.DeleteFunc(slices.Clone(query.Places), m.IsCalled))
+		result.sites, err = info.Lines.FunctionSites(query, slices.DeleteFunc(slices.Clone(query.Places), m.IsCalled))
 	}
 	if err == nil {
-		c.found[question] = answer
+		c.found[key] = result
 	}
-	return answer, err
+	return result, err
 }
 
 // symbolIn returns the address of a module's function, from its symbols alone, or 0.
@@ -179,20 +179,10 @@ func (c *Controller) mainSite() (Site, error) {
 
 // bodySite returns the place after the prologue of the function that starts at entry.
 func (c *Controller) bodySite(entry uint64) (Site, error) {
-	m, info := c.moduleAt(entry)
+	m, info := c.session.InfoAt(entry)
 	if info == nil {
 		return Site{Address: entry}, nil
 	}
 	site, err := info.Lines.BodySite(entry - m.Bias)
 	return c.siteOf(m, site), err
-}
-
-// moduleAt returns nil for the debug information if the address is in no file that is at hand.
-func (c *Controller) moduleAt(addr uint64) (*program.Module, *debuginfo.Module) {
-	m := c.session.ModuleAt(addr)
-	if m == nil {
-		return nil, nil
-	}
-	info, _ := m.Info()
-	return m, info
 }

@@ -10,10 +10,10 @@ import (
 )
 
 const (
-	// longestLine bounds the instructions that are searched for the ways out of a line.
+	// longestLine bounds the instructions that are searched for a line's exits.
 	longestLine = 4096
-	// longestDetour is more instructions than a PLT entry and the loader's trampoline take.
-	longestDetour = 200
+	// longestTrampoline is more instructions than a PLT entry and the loader's trampoline take.
+	longestTrampoline = 200
 )
 
 // Next runs the selected frame to its next line, over any calls.
@@ -27,7 +27,7 @@ func (c *Controller) StepOut(ctx context.Context) (*Stop, error) { return c.step
 
 // StepInstruction runs one instruction of the selected thread.
 func (c *Controller) StepInstruction(ctx context.Context) (*Stop, error) {
-	return c.move(ctx, func(m mover, _ int) (*Stop, error) {
+	return c.stepThread(ctx, func(m stepper, _ int) (*Stop, error) {
 		if stop, err := m.instruction(); stop != nil || err != nil {
 			return stop, err
 		}
@@ -45,7 +45,7 @@ const (
 
 // A lineStep is a step from one line of one call, which may be inlined.
 type lineStep struct {
-	mover
+	stepper
 	direction direction
 	origin    position // cut off at that call
 	file      string
@@ -53,7 +53,7 @@ type lineStep struct {
 }
 
 func (c *Controller) stepLine(ctx context.Context, d direction) (*Stop, error) {
-	return c.move(ctx, func(m mover, number int) (*Stop, error) {
+	return c.stepThread(ctx, func(m stepper, number int) (*Stop, error) {
 		frame, err := c.session.Stacks.Frame(m.tid, number)
 		if err == nil && d == into && frame.Physical > 0 {
 			number = 0
@@ -62,8 +62,8 @@ func (c *Controller) stepLine(ctx context.Context, d direction) (*Stop, error) {
 		if err != nil {
 			return nil, err
 		}
-		s := &lineStep{mover: m, direction: d, origin: c.positionOf(frame.LookupPC), file: frame.File, line: frame.Line}
-		if !s.origin.described() || d == out && !frame.Inlined {
+		s := &lineStep{stepper: m, direction: d, origin: c.positionOf(frame.LookupPC), file: frame.File, line: frame.Line}
+		if !s.origin.hasLines() || d == out && !frame.Inlined {
 			return s.finish(frame.Physical, d == out)
 		}
 		depth := 1 + slices.IndexFunc(s.origin.calls, func(call debuginfo.Call) bool { return call.Scopes[0].Ref == frame.Call.Scopes[0].Ref })
@@ -95,9 +95,11 @@ func (s *lineStep) run(moved bool) (*Stop, error) {
 		pc := instruction.Address
 		at := s.positionOf(pc)
 		var stop *Stop
-		if at.shared(s.origin) == 0 {
-			stop, err = s.strayed()
-		} else if stop = s.endAt(at); stop == nil || !moved {
+		if at.commonDepth(s.origin) == 0 {
+			stop, err = s.leftFunction()
+		} else if end := s.endAt(at); end != nil && moved {
+			return end, nil
+		} else {
 			stop, err = s.advance(instruction, registers.SP(), seen[pc])
 		}
 		if stop != nil || err != nil {
@@ -109,7 +111,7 @@ func (s *lineStep) run(moved bool) (*Stop, error) {
 
 // endAt returns the stop, if a position in the same function ends the step.
 func (s *lineStep) endAt(at position) *Stop {
-	shared := at.shared(s.origin)
+	shared := at.commonDepth(s.origin)
 	left := shared < len(s.origin.calls)
 	_, starts := at.statementIn(shared)
 	inner := slices.ContainsFunc(at.statements, func(statement debuginfo.Statement) bool { return statement.Depth > shared })
@@ -126,19 +128,19 @@ func (s *lineStep) endAt(at position) *Stop {
 }
 
 // stopIn returns a stop in the call at a depth.
-func (m mover) stopIn(at position, depth int) *Stop {
+func (m stepper) stopIn(at position, depth int) *Stop {
 	stop := m.stepped()
 	stop.frame = len(at.calls) - depth
 	stop.file, stop.line = at.lineIn(depth)
 	return stop
 }
 
-// advance runs to the ways out of the line if it can, since that lets the other threads run too.
-// Otherwise it takes one instruction, unless that has come round again and may be waiting for them.
+// advance runs to the line's exits if it can, since that lets the other threads run too. Otherwise it steps one
+// instruction, unless the thread is in a loop, where it may be waiting for them.
 func (s *lineStep) advance(instruction disasm.Instruction, sp uint64, looping bool) (*Stop, error) {
-	const roomForEscapes = 2
+	const slotsForNonLocalExits = 2
 	exits := s.exits(instruction)
-	if len(exits) > 0 && s.cfa != 0 && (looping || len(exits)+roomForEscapes <= s.spare()) {
+	if len(exits) > 0 && s.cfa != 0 && (looping || len(exits)+slotsForNonLocalExits <= s.freeSlots()) {
 		return s.runTo(exits, sp, func(frame unwind.Frame) bool { return frame.CFA >= s.cfa })
 	}
 	if instruction.Flow == disasm.Call && s.direction != into {
@@ -149,7 +151,7 @@ func (s *lineStep) advance(instruction disasm.Instruction, sp uint64, looping bo
 	}
 	switch instruction.Flow {
 	case disasm.Return:
-		return s.landed()
+		return s.afterReturn()
 	case disasm.Call:
 		if stop, err := s.enter(); stop != nil || err != nil {
 			return stop, err
@@ -160,13 +162,14 @@ func (s *lineStep) advance(instruction disasm.Instruction, sp uint64, looping bo
 	}
 }
 
-// exits follows the code from an instruction, and returns the addresses where the step ends or
-// where only running tells what comes next. It returns none if the first instruction is such.
+// exits follows the control flow from an instruction, and returns the addresses where the step ends or where the
+// next instruction is known only at run time. It returns none if that holds for the first instruction.
 func (s *lineStep) exits(first disasm.Instruction) (exits []uint64) {
 	seen, queue := map[uint64]bool{first.Address: true}, s.successors(first)
 	for len(queue) > 0 {
 		addr := queue[0]
-		if queue = queue[1:]; seen[addr] {
+		queue = queue[1:]
+		if seen[addr] {
 			continue
 		}
 		seen[addr] = true
@@ -175,7 +178,7 @@ func (s *lineStep) exits(first disasm.Instruction) (exits []uint64) {
 			return nil
 		}
 		at, following := s.positionOf(addr), s.successors(instruction)
-		if at.shared(s.origin) == 0 || s.endAt(at) != nil || following == nil || len(seen) > longestLine {
+		if at.commonDepth(s.origin) == 0 || s.endAt(at) != nil || following == nil || len(seen) > longestLine {
 			exits = append(exits, addr)
 		} else {
 			queue = append(queue, following...)
@@ -197,21 +200,20 @@ func (s *lineStep) successors(i disasm.Instruction) []uint64 {
 	return nil
 }
 
-// strayed deals with a thread that has left the function without a call or a return: for a
-// signal's handler, or by a tail call.
-func (s *lineStep) strayed() (*Stop, error) {
+// leftFunction handles a thread that has left the function without a call or a return: for a signal handler, or by
+// a tail call.
+func (s *lineStep) leftFunction() (*Stop, error) {
 	here, err := s.physical(0)
 	if err != nil {
 		return nil, err
 	}
-	if caller, err := s.physical(1); err == nil && caller.Signal && here.CFA != s.cfa {
-		return s.leave(2)
-	}
 	caller, err := s.physical(1)
-	if err != nil {
+	switch {
+	case err != nil:
 		return s.stepped(), nil
-	}
-	if s.direction == into {
+	case caller.Signal && here.CFA != s.cfa:
+		return s.leave(2)
+	case s.direction == into:
 		if stop, err := s.enter(); stop != nil || err != nil {
 			return stop, err
 		}
@@ -219,7 +221,7 @@ func (s *lineStep) strayed() (*Stop, error) {
 	if stop, err := s.returnTo(caller.PC, s.stackPointer(caller)); stop != nil || err != nil {
 		return stop, err
 	}
-	return s.landed()
+	return s.afterReturn()
 }
 
 // enter follows a call through the PLT and the loader. It stops in the function if that has
@@ -227,7 +229,7 @@ func (s *lineStep) strayed() (*Stop, error) {
 func (s *lineStep) enter() (*Stop, error) {
 	loadEvent, _ := s.session.Target.CLibrary.LoadEvent()
 	loader := s.session.ModuleAt(loadEvent)
-	for range longestDetour {
+	for range longestTrampoline {
 		registers, instruction, err := s.next()
 		if err != nil {
 			return nil, err
@@ -236,7 +238,7 @@ func (s *lineStep) enter() (*Stop, error) {
 		_, symbol, named := s.session.SymbolAt(instruction.Address)
 		var stop *Stop
 		switch inLoader := loader != nil && at.module == loader && s.origin.module != loader; {
-		case at.described() && !inLoader:
+		case at.hasLines() && !inLoader:
 			return s.passPrologue(instruction.Address)
 		case named && symbol.Size > 0 && !inLoader, instruction.Flow == disasm.Return, instruction.Flow == disasm.SystemCall:
 			return nil, nil
@@ -253,10 +255,10 @@ func (s *lineStep) enter() (*Stop, error) {
 }
 
 // passPrologue returns nil for a function whose body turns out to have no line.
-func (m mover) passPrologue(entry uint64) (*Stop, error) {
+func (m stepper) passPrologue(entry uint64) (*Stop, error) {
 	body, err := m.bodySite(entry)
 	if err != nil || body.Line == 0 {
-		return nil, err // the compiler made the function up, as it does to construct thread-locals
+		return nil, err // a compiler-generated function, such as a TLS initializer
 	}
 	if body.Address == entry {
 		return body.stop(Stepped, m.tid), nil

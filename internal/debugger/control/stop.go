@@ -9,7 +9,7 @@ import (
 	"github.com/tlv/tlv/internal/target/backend"
 )
 
-// Reason says why a run ended, or what Notify tells of.
+// Reason says why a run ended, or what Notify reports.
 type Reason string
 
 // The reasons.
@@ -28,7 +28,7 @@ const (
 	Executed Reason = "exec"     // the process runs another program now
 )
 
-// Stop is an event in a process. Showing it needs no target.
+// Stop is an event in a process. It can be shown without the target.
 type Stop struct {
 	Reason Reason
 	Thread backend.Thread
@@ -52,7 +52,7 @@ type Stop struct {
 	ExitedThread int // for ThreadExited
 
 	frame int // to select: those inside it are inlined calls that have not begun
-	// file and line, if set, are the one meant of the lines that start at this address.
+	// file and line, if set, choose among the lines that start at this address.
 	file string
 	line int
 }
@@ -65,7 +65,7 @@ type Write struct {
 	Old, New session.Reading
 }
 
-// focus brings the session up to date, with a thread selected, or the main one if that has exited.
+// focus refreshes the session and selects a thread, or the main one if that has exited.
 func (c *Controller) focus(tid int) error {
 	s := c.session
 	s.Select(0)
@@ -78,8 +78,8 @@ func (c *Controller) focus(tid int) error {
 	return nil
 }
 
-// settle selects a stop's thread and frame, and fills in its place.
-func (c *Controller) settle(stop *Stop) error {
+// selectStop selects a stop's thread and frame, and fills in its place.
+func (c *Controller) selectStop(stop *Stop) error {
 	if err := c.focus(stop.Thread.ID); err != nil {
 		return err
 	}
@@ -92,7 +92,8 @@ func (c *Controller) locate(stop *Stop) error {
 	if err != nil {
 		return err
 	}
-	if stop.Place, c.session.Frame = *frame, stop.frame; stop.line != 0 {
+	stop.Place, c.session.Frame = *frame, stop.frame
+	if stop.line != 0 {
 		stop.Place.File, stop.Place.Line = stop.file, stop.line
 	}
 	return nil

@@ -18,7 +18,7 @@ const largestWatch = 128
 // the variable called root, or else wherever the expression leads in each thread.
 type watch struct {
 	expression *expr.Expr
-	kind       *ctype.Type
+	typ        *ctype.Type
 	size       uint64
 	perThread  bool
 
@@ -44,7 +44,7 @@ type watched struct {
 // PerThread reports whether a watchpoint is on each thread's own copy of a thread-local.
 func (b *Breakpoint) PerThread() bool { return b.watch != nil && b.watch.perThread }
 
-// Waiting lists the threads that had no copy for a watchpoint to be on, when last looked at.
+// Waiting lists the threads that had no copy to watch at the last check.
 func (b *Breakpoint) Waiting() []int {
 	if b.watch == nil {
 		return nil
@@ -65,19 +65,19 @@ func (c *Controller) parseWatch(b *Breakpoint) error {
 	}
 	scope := c.scopeOf(b)
 	w := &watch{expression: e}
-	if w.kind, err = e.EvalType(scope); err != nil {
+	if w.typ, err = e.EvalType(scope); err != nil {
 		return err
 	}
-	if underlying := w.kind.Underlying(); underlying.Kind == ctype.Reference {
-		w.kind = underlying.Elem
+	if underlying := w.typ.Underlying(); underlying.Kind == ctype.Reference {
+		w.typ = underlying.Elem
 	}
-	if w.size, err = w.kind.Sizeof(); err != nil {
+	if w.size, err = w.typ.Sizeof(); err != nil {
 		return err
 	}
 	if w.size == 0 || w.size > largestWatch {
 		return fault.Unsupported.Errorf("cannot watch %s: it has %d bytes, and a debug register covers 1 to 8; watch a member", e.Text, w.size)
 	}
-	if err := c.anchor(w, scope); err != nil {
+	if err := c.findRoot(w, scope); err != nil {
 		return err
 	}
 	if b.Foreign && !w.perThread {
@@ -90,10 +90,10 @@ func (c *Controller) parseWatch(b *Breakpoint) error {
 	return nil
 }
 
-// anchor ties a watch to the variable that its expression starts from, if there is one.
-func (c *Controller) anchor(w *watch, scope *session.Scope) error {
+// findRoot binds a watch to the variable that its expression starts from, if there is one.
+func (c *Controller) findRoot(w *watch, scope *session.Scope) error {
 	addr, unknown := addressOf(w.expression, scope)
-	if errors.Is(unknown, fault.NotAllocated) { // Rust's lazy variables have their place all along
+	if errors.Is(unknown, fault.NotAllocated) { // a lazy Rust variable has its address before it is initialized
 		ahead := c.session.In(scope.Thread)
 		ahead.Env().AssumeInitialized = true
 		if future, err := addressOf(w.expression, ahead); err == nil {
@@ -143,6 +143,6 @@ func (c *Controller) tryWatch(b *Breakpoint) error {
 	if err := c.pause(c.session.Monitor.Context()); err != nil {
 		return err
 	}
-	err := c.armWatches(append(c.Breakpoints(), b))
-	return errors.Join(err, c.armWatches(nil))
+	err := c.installWatches(append(c.Breakpoints(), b))
+	return errors.Join(err, c.installWatches(nil))
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/tlv/tlv/internal/debugger/session"
 	"github.com/tlv/tlv/internal/objfile/cache"
 	"github.com/tlv/tlv/internal/objfile/finder"
+	"github.com/tlv/tlv/internal/objfile/object"
+	"github.com/tlv/tlv/internal/objfile/wasmfile"
 	"github.com/tlv/tlv/internal/target/backend"
 )
 
@@ -68,4 +70,24 @@ func (o Options) start(target *backend.Target, closeFiles func() error, lifecycl
 		return nil, errors.Join(err, lifecycle.Close())
 	}
 	return s, nil
+}
+
+// File opens an executable, library or object file by itself, joined with its debug file.
+func (o Options) File(path string) (file object.File, closeFile func() error, err error) {
+	if wasmfile.Is(path) {
+		module, err := o.wasmFile(path)
+		if err != nil {
+			return nil, nil, err
+		}
+		return module, closeNothing, nil
+	}
+	files, err := o.Finder("")
+	if err != nil {
+		return nil, nil, err
+	}
+	native, err := files.Open(path)
+	if err != nil {
+		return nil, nil, errors.Join(err, files.Close())
+	}
+	return native, files.Close, nil
 }

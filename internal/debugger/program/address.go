@@ -32,8 +32,10 @@ func (p *Program) Address(v *Variable, tid int, trail *backend.Trail) (uint64, e
 	if v.Located {
 		context.Format = debuginfo.FormatOf(v.Entry.Unit)
 	}
-	trail.Addf("expression", "%s", lazyExpression{v.Location, context.Format})
-	var missing error // has the reason without the evaluator's account of where it stopped
+	if trail != nil {
+		trail.Addf("expression", "%s", dwarfeval.Sprint(v.Location, context.Format))
+	}
+	var missing error // the bare reason, without the evaluator's position in the expression
 	context.Bias = v.Module.Bias
 	context.TLSAddress = func(offset uint64) (uint64, error) {
 		block, err := p.Target.Block(tid, v.Module.Module, trail)
@@ -46,14 +48,6 @@ func (p *Program) Address(v *Variable, tid int, trail *backend.Trail) (uint64, e
 	}
 	return address, err
 }
-
-// lazyExpression is spelled only if a trail is kept.
-type lazyExpression struct {
-	code   []byte
-	format dwarfeval.Format
-}
-
-func (e lazyExpression) String() string { return dwarfeval.Sprint(e.code, e.format) }
 
 // Context returns an evaluation context for a thread, in the unit and module of an entry.
 func (p *Program) Context(base *dwarfeval.Context, m *Module, tid int) *dwarfeval.Context {

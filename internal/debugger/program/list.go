@@ -7,16 +7,16 @@ import (
 	"github.com/tlv/tlv/internal/symbols/debuginfo"
 )
 
-// Listed is a variable with a name that tells it from the others in its list.
+// Listed is a variable with a name that is unique in its list.
 type Listed struct {
 	*Variable
 	Spelling string
 }
 
-// ThreadLocals returns the thread-locals of all modules whose files are at hand.
+// ThreadLocals returns the thread-locals of all modules whose files are available.
 func (p *Program) ThreadLocals() ([]Listed, error) {
-	if p.known.threadLocals != nil {
-		return p.known.threadLocals, nil
+	if p.cache.threadLocals != nil {
+		return p.cache.threadLocals, nil
 	}
 	for _, m := range p.modules {
 		if _, err := m.Open(); err != nil && m.TLSSize > 0 {
@@ -43,13 +43,10 @@ func (p *Program) ThreadLocals() ([]Listed, error) {
 	listed := Spell(all)
 	for i, v := range listed {
 		// An ordinary variable can have the same name too.
-		if !slices.ContainsFunc(p.modules, func(m *Module) bool {
-			info, err := m.Info()
-			return err == nil && info.Symbols.MayHaveOrdinary(v.Path())
-		}) {
+		if !p.AnySymbols(func(t *debuginfo.SymbolTable) bool { return t.MayHaveOrdinary(v.Path()) }) {
 			continue
 		}
-		s := &search{program: p, readings: []cxxname.Query{{Path: v.Path()}}}
+		s := &search{program: p, queries: []cxxname.Query{{Path: v.Path()}}}
 		if err := s.everywhere(variablesBy(debuginfo.ExactSymbols)); err != nil {
 			return nil, err
 		}
@@ -57,25 +54,25 @@ func (p *Program) ThreadLocals() ([]Listed, error) {
 			listed[i].Spelling = Spelling(v.Variable, append(s.best, all...))
 		}
 	}
-	p.known.threadLocals = listed
+	p.cache.threadLocals = listed
 	return listed, nil
 }
 
-// Spell gives each of some variables a name that fits none of the others.
+// Spell gives each variable a name that matches none of the others.
 func Spell(variables []*Variable) []Listed {
-	namesakes := map[string][]*Variable{}
+	byName := map[string][]*Variable{}
 	for _, v := range variables {
-		namesakes[v.Path().Last()] = append(namesakes[v.Path().Last()], v)
+		byName[v.Path().Last()] = append(byName[v.Path().Last()], v)
 	}
 	listed := make([]Listed, len(variables))
 	for i, v := range variables {
-		listed[i] = Listed{v, Spelling(v, namesakes[v.Path().Last()])}
+		listed[i] = Listed{v, Spelling(v, byName[v.Path().Last()])}
 	}
 	return listed
 }
 
-// SpellingOf returns a name that stands for v alone.
+// SpellingOf returns a name that matches only v.
 func (p *Program) SpellingOf(v *Variable) string {
-	others, _ := p.Lookup(cxxname.Quote(v.Path().String())) // with none, the plain name will do
+	others, _ := p.Lookup(cxxname.Quote(v.Path().String())) // without any, the plain name is unique
 	return Spelling(v, slices.DeleteFunc(slices.Clone(others), func(other *Variable) bool { return other.isErrno }))
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/tlv/tlv/internal/target/backend"
 )
 
-// Owner says what an address belongs to. Whatever does not apply is zero.
+// Owner says what an address belongs to. Fields that do not apply are zero.
 type Owner struct {
 	Thread   int
 	Module   *Module
@@ -21,7 +21,11 @@ type Owner struct {
 
 // Locate is the reverse of Address: it finds the thread and variable that own an address.
 func (p *Program) Locate(addr uint64, threads []backend.Thread) (Owner, error) {
-	for _, find := range []func(uint64, int) (Owner, error){p.inBlocks, p.inControlBlock, p.inEmulated} {
+	finders := []func(uint64, int) (Owner, error){p.inBlocks}
+	if p.Target.CLibrary != nil {
+		finders = append(finders, p.inControlBlock, p.inEmulated)
+	}
+	for _, find := range finders {
 		for _, thread := range threads {
 			if pointer, err := p.Target.ThreadPointer(thread.ID); err != nil || pointer.Owner != 0 {
 				continue
@@ -81,7 +85,7 @@ func (o *Owner) fillFromBlock(info *debuginfo.Module) error {
 		return s.Kind != object.ThreadLocal || o.Offset-s.Value >= s.Size
 	})
 	if len(covering) > 0 {
-		// Of aliases such as errno and __libc_errno, the shortest is the one that people know.
+		// Among aliases such as errno and __libc_errno, the shortest is the best known.
 		symbol := slices.MinFunc(covering, func(a, b object.Symbol) int { return len(a.Name) - len(b.Name) })
 		o.Offset -= symbol.Value
 		return o.fill(symbol)
@@ -98,9 +102,6 @@ func (o *Owner) fillFromBlock(info *debuginfo.Module) error {
 }
 
 func (p *Program) inControlBlock(addr uint64, tid int) (Owner, error) {
-	if p.Target.CLibrary == nil {
-		return Owner{}, nil
-	}
 	if errno, err := p.Target.CLibrary.Errno(tid, nil); err == nil && addr-errno < 4 {
 		return Owner{Thread: tid, Variable: p.errno(), Offset: addr - errno}, nil
 	}
@@ -114,9 +115,6 @@ func (p *Program) inControlBlock(addr uint64, tid int) (Owner, error) {
 }
 
 func (p *Program) inEmulated(addr uint64, tid int) (owner Owner, err error) {
-	if p.Target.CLibrary == nil {
-		return Owner{}, nil
-	}
 	err = EachInfo(p.modules, func(m *Module, info *debuginfo.Module) error {
 		for _, symbol := range info.File.Symbols().ThreadLocals() {
 			if symbol.Kind != object.Emulated || owner.Thread != 0 {

@@ -11,62 +11,62 @@ import (
 	"github.com/tlv/tlv/internal/symbols/debuginfo"
 )
 
-// Lookup returns the variables that fit a name best. If there are several, or one that may
-// not be the one meant, the caller must decide, or report Ambiguity.
+// Lookup returns the variables that match a name best. If there are several, or one is marked Ambiguous, the
+// caller must choose or report Ambiguity.
 func (p *Program) Lookup(name string) ([]*Variable, error) {
-	return remember(p.known.variables, name, func() ([]*Variable, error) {
+	return p.cache.variables.get(name, func() ([]*Variable, error) {
 		if name == "errno" && p.Target.CLibrary != nil {
 			return []*Variable{p.errno()}, nil
 		}
-		readings, err := cxxname.Parse(name)
+		queries, err := cxxname.Parse(name)
 		if err != nil {
 			return nil, err
 		}
-		s := &search{program: p, readings: readings}
+		s := &search{program: p, queries: queries}
 		if err := s.run(); err != nil {
 			return nil, err
 		}
 		if len(s.best) > 0 {
 			return s.best, nil
 		}
-		if expanded, ok := p.expandAliases(readings[0]); ok {
-			s.readings = []cxxname.Query{expanded}
+		if expanded, ok := p.expandAliases(queries[0]); ok {
+			s.queries = []cxxname.Query{expanded}
 			if err := s.run(); err != nil || len(s.best) > 0 {
 				return s.best, err
 			}
 		}
-		return nil, p.notFound(name, readings[0], s.damage)
+		return nil, p.notFound(name, queries[0], s.searchErr)
 	})
 }
 
 // A search keeps the best matches for a name.
 type search struct {
-	program  *Program
-	readings []cxxname.Query
-	best     []*Variable
-	rank     rank
-	damage   error // from a module that could not be searched
+	program   *Program
+	queries   []cxxname.Query
+	best      []*Variable
+	rank      rank
+	searchErr error // from a module that could not be searched
 }
 
-// A rank orders matches: first by whose they are, then by how much of the name was given,
-// then by what is left of the variable. One that the compiler removed is seldom the one meant.
+// A rank orders matches: the program's before the runtime's, then by how much of the name was given, then by
+// storage. A variable that was optimized out is seldom the one meant.
 type rank struct {
-	// own is false for the private statics of the C and C++ runtimes. They have names such
-	// as buffer and current, and must not get in the way of the program's.
-	own       bool
-	match     cxxname.Match
-	substance int
-	literal   bool // not even template arguments or qualifiers were left out
+	// own is false for the private statics of the C and C++ runtimes. They have common names such as buffer and
+	// current, and must not hide the program's variables.
+	own     bool
+	match   cxxname.Match
+	storage int
+	literal bool // not even template arguments or qualifiers were left out
 }
 
 const (
-	lost = iota
+	removed = iota
 	constant
 	stored
 )
 
 func (r rank) score() int {
-	score := 6*int(r.match) + 2*r.substance
+	score := 6*int(r.match) + 2*r.storage
 	if r.literal {
 		score++
 	}
@@ -76,7 +76,7 @@ func (r rank) score() int {
 	return score
 }
 
-// run tries ever dearer searches, until none of the rest could find something better.
+// run goes from the cheapest lookup to the most expensive, until no later one could find a better match.
 func (s *search) run() error {
 	functions := func(info *debuginfo.Module, query cxxname.Query) ([]*debuginfo.Variable, error) {
 		return info.Variables.Functions(query), nil
@@ -93,12 +93,12 @@ func (s *search) run() error {
 		{variablesBy(debuginfo.SimilarSymbols), stored},
 		{functions, stored},
 		{variablesBy(debuginfo.Everything), constant},
-		{enumerators, lost},
+		{enumerators, removed},
 	} {
 		if err := s.everywhere(step.find); err != nil {
 			return err
 		}
-		if s.rank.own && s.rank.match == cxxname.Exact && s.rank.substance >= step.enough {
+		if s.rank.own && s.rank.match == cxxname.Exact && s.rank.storage >= step.enough {
 			break
 		}
 	}
@@ -136,9 +136,9 @@ func bySymbolName(info *debuginfo.Module, query cxxname.Query) ([]*debuginfo.Var
 }
 
 func (s *search) everywhere(find finder) error {
-	for _, query := range s.readings {
+	for _, query := range s.queries {
 		modules, files := s.program.places(query)
-		if len(s.readings) > 1 && len(query.Places) > len(s.readings[0].Places) && len(modules) == len(s.program.modules) {
+		if len(s.queries) > 1 && len(query.Places) > len(s.queries[0].Places) && len(modules) == len(s.program.modules) {
 			continue // the quoted part names no module, so it is a scope
 		}
 		err := EachInfo(modules, func(m *Module, info *debuginfo.Module) error {
@@ -148,8 +148,8 @@ func (s *search) everywhere(find finder) error {
 			}
 			// One library's damaged DWARF must not hide the variables of the others.
 			if err != nil && fault.CodeOf(err) != fault.Interrupted {
-				s.damage = fmt.Errorf("%s: %w", m.Label, err)
-				s.program.Monitor.Warnf("%v", s.damage)
+				s.searchErr = fmt.Errorf("%s: %w", m.Label, err)
+				s.program.Monitor.Warnf("%v", s.searchErr)
 				return nil
 			}
 			return err
@@ -161,7 +161,7 @@ func (s *search) everywhere(find finder) error {
 	return nil
 }
 
-// places sorts a query's places into the modules to search and the source files to require.
+// places splits a query's qualifiers into the modules to search and the source files to require.
 func (p *Program) places(query cxxname.Query) (modules []*Module, files []string) {
 	modules = p.modules
 	for _, place := range query.Places {
@@ -176,7 +176,7 @@ func (p *Program) places(query cxxname.Query) (modules []*Module, files []string
 }
 
 func (s *search) consider(m *Module, found *debuginfo.Variable, query cxxname.Query, files []string) error {
-	r := rank{substance: substanceOf(found), own: !s.program.isRuntimeDetail(m, found)}
+	r := rank{storage: storageRank(found), own: !s.program.isRuntimeDetail(m, found)}
 	matching := 0
 	for _, name := range found.Names {
 		match := name.Match(query)
@@ -196,11 +196,7 @@ func (s *search) consider(m *Module, found *debuginfo.Variable, query cxxname.Qu
 	if err != nil {
 		return err
 	}
-	if found.Alias == "" && (matching < len(found.Names) || matching > 1 && found.Type == nil) {
-		doubtful := *v
-		doubtful.Doubtful = true
-		v = &doubtful
-	}
+	v.Ambiguous = found.Alias == "" && (matching < len(found.Names) || matching > 1 && found.Type == nil)
 	if r.score() > s.rank.score() {
 		s.best, s.rank = nil, r
 	}
@@ -213,8 +209,8 @@ func (s *search) consider(m *Module, found *debuginfo.Variable, query cxxname.Qu
 	return nil
 }
 
-// isRuntimeDetail knows the runtimes by their libraries' names, or in a static program by
-// their lack of debug information.
+// isRuntimeDetail reports whether v is a private static of a C or C++ runtime. It recognizes a runtime by its
+// library's name, or in a static program by its lack of debug information.
 func (p *Program) isRuntimeDetail(m *Module, v *debuginfo.Variable) bool {
 	if v.Symbol != nil && !v.Symbol.Local || v.Alias != "" {
 		return false
@@ -223,13 +219,13 @@ func (p *Program) isRuntimeDetail(m *Module, v *debuginfo.Variable) bool {
 	return isRuntime(m) || v.Entry == nil && !cxxname.IsMangled(v.Symbol.Name) && !slices.ContainsFunc(p.modules, isRuntime)
 }
 
-func substanceOf(v *debuginfo.Variable) int {
+func storageRank(v *debuginfo.Variable) int {
 	switch {
 	case v.Symbol != nil || v.InMemory() || v.Storage == debuginfo.Computed:
 		return stored
 	case v.Storage == debuginfo.Constant:
 		return constant
 	default:
-		return lost
+		return removed
 	}
 }

@@ -17,7 +17,7 @@ const maxAssembled = 1 << 20
 // Evaluate returns the value of type t that a DWARF location describes.
 func Evaluate(env *value.Env, t *ctype.Type, context *dwarfeval.Context, location []byte) value.Value {
 	pieces, err := context.Locate(location)
-	// The steps of the expression that led to a lost value are of no help to the user.
+	// The user does not need to know which operation found the value to be optimized out.
 	for errors.Is(errors.Unwrap(err), fault.OptimizedOut) && strings.HasPrefix(err.Error(), "DW_OP") {
 		err = errors.Unwrap(err)
 	}
@@ -61,7 +61,7 @@ func Evaluate(env *value.Env, t *ctype.Type, context *dwarfeval.Context, locatio
 	return value.FromPieces(env, t, data, missing)
 }
 
-// bytesOf returns the bytes that a piece draws its bits from, or none if they are lost.
+// bytesOf returns the bytes that hold a piece, or nil if they are unavailable.
 func bytesOf(piece dwarfeval.Piece, bits uint64, context *dwarfeval.Context) ([]byte, error) {
 	switch {
 	case piece.Kind == dwarfeval.Implicit:

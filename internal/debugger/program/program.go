@@ -3,6 +3,7 @@
 package program
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -17,40 +18,40 @@ import (
 	"github.com/tlv/tlv/internal/target/backend"
 )
 
-// Program remembers what it has resolved until the list of modules changes, so a question
-// asked once while a process runs costs next to nothing when it is paused.
+// Program caches its lookups until the list of modules changes. A lookup that was made while the process ran
+// therefore costs almost nothing during a pause.
 type Program struct {
 	Target  *backend.Target
 	Monitor *monitor.Monitor
 
 	modules []*Module
 	files   map[object.File]*debuginfo.Module
-	known   knowledge
+	cache   lookups
 }
 
-// knowledge is what holds for one list of modules.
-type knowledge struct {
-	variables    map[string]answer[[]*Variable]
-	types        map[string]answer[*ctype.Type]
-	definitions  map[string]answer[*ctype.Type]
-	classes      map[uint64]answer[*ctype.Type] // by vtable pointer
+// lookups are the cached results for one list of modules.
+type lookups struct {
+	variables    memo[string, []*Variable]
+	types        memo[string, *ctype.Type]
+	definitions  memo[string, *ctype.Type]
+	classes      memo[uint64, *ctype.Type] // by vtable pointer
+	guards       memo[*Variable, *Variable]
 	threadLocals []Listed
-	guards       map[*Variable]answer[*Variable]
 }
 
-type answer[T any] struct {
-	value T
-	err   error
-}
+// A memo caches results and errors, except for interruptions. The zero value is empty.
+type memo[K comparable, T any] map[K]func() (T, error)
 
-// remember keeps an answer, unless the user cut it short.
-func remember[K comparable, T any](answers map[K]answer[T], key K, find func() (T, error)) (T, error) {
-	if known, ok := answers[key]; ok {
-		return known.value, known.err
+func (m *memo[K, T]) get(key K, find func() (T, error)) (T, error) {
+	if cached, ok := (*m)[key]; ok {
+		return cached()
+	}
+	if *m == nil {
+		*m = memo[K, T]{}
 	}
 	value, err := find()
 	if fault.CodeOf(err) != fault.Interrupted {
-		answers[key] = answer[T]{value, err}
+		(*m)[key] = func() (T, error) { return value, err }
 	}
 	return value, err
 }
@@ -58,7 +59,7 @@ func remember[K comparable, T any](answers map[K]answer[T], key K, find func() (
 // Module is a loaded executable or library.
 type Module struct {
 	*backend.Module
-	// Label is the shortest name that tells it from the other modules.
+	// Label is the shortest name that no other module has.
 	Label string
 
 	program *Program
@@ -66,22 +67,10 @@ type Module struct {
 
 // New returns the Program of a target. Call Refresh before using it.
 func New(target *backend.Target, mon *monitor.Monitor) *Program {
-	p := &Program{Target: target, Monitor: mon, files: map[object.File]*debuginfo.Module{}}
-	p.forget()
-	return p
+	return &Program{Target: target, Monitor: mon, files: map[object.File]*debuginfo.Module{}}
 }
 
-func (p *Program) forget() {
-	p.known = knowledge{
-		variables:   map[string]answer[[]*Variable]{},
-		types:       map[string]answer[*ctype.Type]{},
-		definitions: map[string]answer[*ctype.Type]{},
-		classes:     map[uint64]answer[*ctype.Type]{},
-		guards:      map[*Variable]answer[*Variable]{},
-	}
-}
-
-// Refresh catches up with libraries that were loaded or unloaded.
+// Refresh updates the list of modules after libraries were loaded or unloaded.
 func (p *Program) Refresh() error {
 	loaded, err := p.Target.Modules()
 	if err != nil {
@@ -92,13 +81,10 @@ func (p *Program) Refresh() error {
 	}
 	modules := make([]*Module, len(loaded))
 	for i, module := range loaded {
-		if modules[i] = p.moduleOf(module); modules[i] == nil {
-			modules[i] = &Module{Module: module, program: p}
-		}
+		modules[i] = cmp.Or(p.moduleOf(module), &Module{Module: module, program: p})
 		modules[i].Label = label(module, loaded)
 	}
-	p.modules = modules
-	p.forget()
+	p.modules, p.cache = modules, lookups{}
 	return nil
 }
 
@@ -135,6 +121,24 @@ func (p *Program) ModuleAt(addr uint64) *Module {
 	return nil
 }
 
+// InfoAt is ModuleAt with the module's debug information, which is nil if its file is not available.
+func (p *Program) InfoAt(addr uint64) (*Module, *debuginfo.Module) {
+	m := p.ModuleAt(addr)
+	if m == nil {
+		return nil, nil
+	}
+	info, _ := m.Info()
+	return m, info
+}
+
+// AnySymbols reports whether a test holds for the symbols of any module whose file is available.
+func (p *Program) AnySymbols(test func(*debuginfo.SymbolTable) bool) bool {
+	return slices.ContainsFunc(p.modules, func(m *Module) bool {
+		info, err := m.Info()
+		return err == nil && test(info.Symbols)
+	})
+}
+
 // Save keeps the indexes for later runs.
 func (p *Program) Save() {
 	for _, info := range p.files {
@@ -165,7 +169,7 @@ func (m *Module) IsCalled(place string) bool {
 		strings.HasSuffix(place, ".so") && strings.HasPrefix(path.Base(m.Path), place+".")
 }
 
-// EachInfo visits the modules whose files are at hand, until visit returns an error.
+// EachInfo visits the modules whose files are available, until visit returns an error.
 func EachInfo(modules []*Module, visit func(*Module, *debuginfo.Module) error) error {
 	for _, m := range modules {
 		info, err := m.Info()

@@ -20,7 +20,7 @@ const (
 	maxSuggestions = 4
 )
 
-// Ambiguity returns the error for a name that fits several variables.
+// Ambiguity returns the error for a name that matches several variables.
 func Ambiguity(name string, variables []*Variable) error {
 	var spellings []string
 	for _, v := range variables[:min(len(variables), maxListed)] {
@@ -36,7 +36,7 @@ func Ambiguity(name string, variables []*Variable) error {
 	return fault.Ambiguous.Errorf("%s is ambiguous; use one of %s", name, list)
 }
 
-// Spelling returns the shortest way to name v that fits none of the others.
+// Spelling returns the shortest name for v that matches none of the others.
 func Spelling(v *Variable, others []*Variable) string {
 	name := v.Names[0]
 	prefixes := []string{""}
@@ -48,7 +48,7 @@ func Spelling(v *Variable, others []*Variable) string {
 	for _, place := range prefixes {
 		for _, spelled := range []string{name.Path.String(), name.Path.Full()} {
 			if len(v.Names) == 1 && !slices.ContainsFunc(others, func(other *Variable) bool {
-				return !other.sameAs(v) && other.answersTo(place, spelled)
+				return !other.sameAs(v) && other.matches(place, spelled)
 			}) {
 				return qualify(place, cxxname.Quote(spelled))
 			}
@@ -76,24 +76,24 @@ func qualify(place, name string) string {
 	return "'" + place + "'::" + name
 }
 
-func (v *Variable) answersTo(place, spelled string) bool {
+func (v *Variable) matches(place, spelled string) bool {
 	query := cxxname.Query{Path: cxxname.Split(spelled)}
 	return slices.ContainsFunc(v.Names, func(name debuginfo.Name) bool {
 		return name.Match(query) == cxxname.Exact && (place == "" || v.declarer().IsCalled(place) || name.DeclaredIn(place))
 	})
 }
 
-// runtimeLibrary matches the libraries that every program has. When one of them is all that
-// is missing, an unknown name is far more likely a slip of the hand.
+// runtimeLibrary matches the libraries that every program has. If only their files are missing, an unknown name is
+// most likely a typo.
 var runtimeLibrary = regexp.MustCompile(`^(ld|linux-vdso|lib(c|m|dl|rt|pthread|gcc_s|unwind|stdc\+\+|c\+\+|c\+\+abi))[-.]`)
 
-func (p *Program) notFound(name string, query cxxname.Query, damage error) error {
+func (p *Program) notFound(name string, query cxxname.Query, searchErr error) error {
 	message := fmt.Sprintf("no variable named %s", name)
 	if near := p.suggestions(query); len(near) > 0 {
 		message += "; did you mean " + strings.Join(near, " or ") + "?"
 	}
-	if damage != nil {
-		return fmt.Errorf("%s (%w)", message, damage)
+	if searchErr != nil {
+		return fmt.Errorf("%s (%w)", message, searchErr)
 	}
 	modules, _ := p.places(query)
 	var absent []string
@@ -116,10 +116,10 @@ func (p *Program) notFound(name string, query cxxname.Query, damage error) error
 	return fault.NoSymbol.Errorf("%s", message)
 }
 
-// suggestions returns the known names that are nearest to one that is not.
+// suggestions returns the known names that are most like an unknown one.
 func (p *Program) suggestions(query cxxname.Query) []string {
 	wanted := query.Path.Last()
-	// A slip leaves one half of a name intact.
+	// A typo leaves one half of the name intact.
 	near := slices.Concat(p.KnownNames(wanted[:(len(wanted)+1)/2]), p.KnownNames(wanted[len(wanted)/2:]))
 	inScope := func(name cxxname.Path) bool {
 		return len(name) > 1 && name[:len(name)-1].SameNames(query.Path[:len(query.Path)-1])
@@ -144,7 +144,8 @@ func (p *Program) suggestions(query cxxname.Query) []string {
 		if query.Path.SameNames(name) {
 			spelled = name.Full()
 		}
-		if spelled = cxxname.Quote(spelled); len(spellings) < maxSuggestions && !slices.Contains(spellings, spelled) {
+		spelled = cxxname.Quote(spelled)
+		if len(spellings) < maxSuggestions && !slices.Contains(spellings, spelled) {
 			spellings = append(spellings, spelled)
 		}
 	}

@@ -19,18 +19,18 @@ var errFound = errors.New("found")
 
 // Type returns the type that has a name.
 func (p *Program) Type(name string) (*ctype.Type, error) {
-	return remember(p.known.types, name, func() (*ctype.Type, error) {
-		readings, err := cxxname.Parse(name)
+	return p.cache.types.get(name, func() (*ctype.Type, error) {
+		queries, err := cxxname.Parse(name)
 		if err != nil {
 			return nil, err
 		}
 		var found []debuginfo.NamedType
-		for i := 0; i < len(readings) && len(found) == 0 && err == nil; i++ {
-			found, err = p.typesFitting(readings[i])
+		for i := 0; i < len(queries) && len(found) == 0 && err == nil; i++ {
+			found, err = p.matchingTypes(queries[i])
 		}
 		if len(found) == 0 && err == nil {
-			if expanded, ok := p.expandAliases(readings[0]); ok {
-				found, err = p.typesFitting(expanded)
+			if expanded, ok := p.expandAliases(queries[0]); ok {
+				found, err = p.matchingTypes(expanded)
 			}
 		}
 		switch {
@@ -46,8 +46,8 @@ func (p *Program) Type(name string) (*ctype.Type, error) {
 	})
 }
 
-// typesFitting returns the distinct types that fit a query best.
-func (p *Program) typesFitting(query cxxname.Query) ([]debuginfo.NamedType, error) {
+// matchingTypes returns the distinct types that match a query best.
+func (p *Program) matchingTypes(query cxxname.Query) ([]debuginfo.NamedType, error) {
 	var best []debuginfo.NamedType
 	bestMatch := cxxname.Suffix
 	modules, files := p.places(query)
@@ -94,8 +94,8 @@ func ambiguousType(name string, found []debuginfo.NamedType) error {
 	return fault.Ambiguous.Errorf("the type %s is ambiguous; use one of %s", name, strings.Join(spellings, ", "))
 }
 
-// expandAliases respells the template arguments that are the program's own typedefs, since
-// DWARF and symbols name an instance by the types behind them.
+// expandAliases expands the program's own typedefs in template arguments, since DWARF and symbols name an instance
+// by the underlying types.
 func (p *Program) expandAliases(query cxxname.Query) (cxxname.Query, bool) {
 	query.Path = slices.Clone(query.Path)
 	changed := false
@@ -116,35 +116,26 @@ func (p *Program) expandAliases(query cxxname.Query) (cxxname.Query, bool) {
 
 // definition completes a type that one module only declares from the other modules.
 func (p *Program) definition(name string) (*ctype.Type, error) {
-	return remember(p.known.definitions, name, func() (*ctype.Type, error) { return p.findDefinition(name) })
-}
-
-func (p *Program) findDefinition(name string) (*ctype.Type, error) {
-	var t *ctype.Type
-	err := EachInfo(p.modules, func(_ *Module, info *debuginfo.Module) (err error) {
-		switch t, err = info.Types.Definition(name); {
-		case err == nil:
-			return errFound
-		case errors.Is(err, fault.NoSymbol):
-			return nil
-		default:
-			return err
+	return p.cache.definitions.get(name, func() (*ctype.Type, error) {
+		for _, m := range p.modules {
+			info, err := m.Info()
+			if errors.Is(err, fault.MissingFile) {
+				continue
+			} else if err != nil {
+				return nil, err
+			}
+			if t, err := info.Types.Definition(name); !errors.Is(err, fault.NoSymbol) {
+				return t, err
+			}
 		}
-	})
-	switch {
-	case errors.Is(err, errFound):
-		return t, nil
-	case err == nil:
 		return nil, fault.MissingFile.Errorf("%s is only declared: no module's debug information defines it; "+
 			"install that of its library, or compile with -fstandalone-debug (clang) or -femit-class-debug-always (gcc)", name)
-	default:
-		return nil, err
-	}
+	})
 }
 
 // DynamicType returns the class that a vtable belongs to, or nil if it is not known.
 func (p *Program) DynamicType(vtablePointer uint64) (*ctype.Type, error) {
-	return remember(p.known.classes, vtablePointer, func() (*ctype.Type, error) {
+	return p.cache.classes.get(vtablePointer, func() (*ctype.Type, error) {
 		// The pointer is past the table's header, and can be the very end of the table.
 		m, symbol, ok := p.SymbolAt(vtablePointer - 1)
 		stem, _ := cxxname.Stem(symbol.Name)
@@ -169,15 +160,11 @@ func (p *Program) DynamicType(vtablePointer uint64) (*ctype.Type, error) {
 
 // SymbolAt returns the function or ordinary variable that covers an address.
 func (p *Program) SymbolAt(addr uint64) (*Module, object.Symbol, bool) {
-	m := p.ModuleAt(addr)
-	if m == nil {
+	m, info := p.InfoAt(addr)
+	if info == nil {
 		return nil, object.Symbol{}, false
 	}
-	file, err := m.Open()
-	if err != nil {
-		return nil, object.Symbol{}, false
-	}
-	symbol, ok := file.Symbols().At(addr - m.Bias)
+	symbol, ok := info.File.Symbols().At(addr - m.Bias)
 	return m, symbol, ok
 }
 

@@ -62,12 +62,12 @@ func (p *Program) caveat(v *Variable, tid int) (string, error) {
 	return pointer.Caveat, nil
 }
 
-// constructed reports whether a thread has run the variable's initialiser, if it has one.
+// constructed reports whether a thread has run the variable's initializer, if it has one.
 func (p *Program) constructed(v *Variable, tid int) (bool, error) {
 	if v.Symbol == nil {
 		return true, nil
 	}
-	guard, err := remember(p.known.guards, v, func() (*Variable, error) { return p.guardOf(v) })
+	guard, err := p.cache.guards.get(v, func() (*Variable, error) { return p.guardOf(v) })
 	if guard == nil {
 		return true, err
 	}
@@ -107,7 +107,7 @@ func (p *Program) InitialValue(env *value.Env, v *Variable) (value.Value, error)
 	return printers.AsDeclared(value.FromBytes(env, t, data)), nil
 }
 
-// readInitial prefers the target's copy of the image, in which pointers are relocated.
+// readInitial reads the TLS image from the target if it can, since pointers are relocated there.
 func (p *Program) readInitial(v *Variable, data []byte) error {
 	switch {
 	case v.isErrno:

@@ -2,6 +2,7 @@ package program
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -18,8 +19,8 @@ type Variable struct {
 	Module *Module
 	// Interposed is the module that was asked, if its own definition is overridden.
 	Interposed *Module
-	// Doubtful means that this may not be the variable that the name was meant for.
-	Doubtful bool
+	// Ambiguous means that the symbol may belong to another variable than the one that was named.
+	Ambiguous bool
 
 	isErrno bool
 }
@@ -51,35 +52,30 @@ func (p *Program) Bind(m *Module, found *debuginfo.Variable) (*Variable, error) 
 	}
 	info, err := owner.Info()
 	if err != nil {
-		return lostAs(own, fmt.Errorf("%s interposes it: %w", owner.Label, err)), nil
+		return withoutStorage(own, fmt.Errorf("%s interposes it: %w", owner.Label, err)), nil
 	}
 	for _, symbol := range info.File.Symbols().Named(found.Symbol.Name) {
 		if symbol.Local || symbol.Kind != found.Symbol.Kind {
 			continue
 		}
 		if symbol.Size != found.Symbol.Size {
-			// The two modules disagree on its type, so the owner's word counts.
+			// The two modules disagree on its type, so use that of the defining module.
 			owned, err := info.Variables.OfSymbol(symbol)
 			return &Variable{Variable: owned, Module: owner, Interposed: m}, err
 		}
 		return &Variable{Variable: info.Variables.Relocated(found, symbol), Module: owner, Interposed: m}, nil
 	}
-	return lostAs(own, fault.Unreadable.Errorf("it is bound to %s, which has no symbol for it", owner.Label)), nil
+	return withoutStorage(own, fault.Unreadable.Errorf("it is bound to %s, which has no symbol for it", owner.Label)), nil
 }
 
-func lostAs(v *Variable, reason error) *Variable {
-	lost := *v.Variable
-	lost.Storage, lost.Reason = debuginfo.Unavailable, reason
-	return &Variable{Variable: &lost, Module: v.Module}
+func withoutStorage(v *Variable, reason error) *Variable {
+	copied := *v.Variable
+	copied.Storage, copied.Reason = debuginfo.Unavailable, reason
+	return &Variable{Variable: &copied, Module: v.Module}
 }
 
 // declarer returns the module whose debug information names the variable.
-func (v *Variable) declarer() *Module {
-	if v.Interposed != nil {
-		return v.Interposed
-	}
-	return v.Module
-}
+func (v *Variable) declarer() *Module { return cmp.Or(v.Interposed, v.Module) }
 
 // sameAs reports whether printing either variable must give the same answer.
 func (v *Variable) sameAs(other *Variable) bool {

@@ -59,14 +59,14 @@ func (s *Scope) VariablesOf(frame *stack.Frame) (args, locals []Local, err error
 	return args, locals, err
 }
 
-// optionalFrame returns nil if the frame cannot be found, which must not hide the statics.
+// optionalFrame returns nil if the frame cannot be found, so that statics can still be looked up.
 func (s *Scope) optionalFrame() (*stack.Frame, error) {
 	frame, err := s.StackFrame()
 	return frame, onlyInterruption(err)
 }
 
 func onlyInterruption(err error) error {
-	if err != nil && fault.CodeOf(err) == fault.Interrupted {
+	if fault.CodeOf(err) == fault.Interrupted {
 		return err
 	}
 	return nil
@@ -74,47 +74,47 @@ func onlyInterruption(err error) error {
 
 // inFrame finds a name among a frame's locals and the members of its `this`. It returns
 // neither if the name is not there.
-func (s *Scope) inFrame(frame *stack.Frame, name string) (meaning, error) {
+func (s *Scope) inFrame(frame *stack.Frame, name string) (resolvedName, error) {
 	locals, err := frame.Call.Locals()
 	if err != nil {
 		if onlyInterruption(err) == nil {
 			s.Session.Monitor.Warnf("ignoring the locals of %s: %v", frame.Function, err)
 		}
-		return meaning{}, onlyInterruption(err)
+		return resolvedName{}, onlyInterruption(err)
 	}
 	find := func(name string) int {
 		return slices.IndexFunc(locals, func(local debuginfo.Local) bool { return local.Name == name && !local.Shadowed })
 	}
 	if i := find(name); i >= 0 {
 		if static, err := frame.Static(locals[i]); static != nil || err != nil {
-			return meaning{static: static}, err
+			return resolvedName{static: static}, err
 		}
-		return meaning{local: new(frame.Value(s.env, locals[i]))}, nil
+		return resolvedName{local: new(frame.Value(s.env, locals[i]))}, nil
 	}
 	if i := find("this"); i >= 0 {
 		return s.memberOf(frame.Value(s.env, locals[i]), name)
 	}
-	return meaning{}, nil
+	return resolvedName{}, nil
 }
 
-// memberOf goes by the type, so that a member hides a static even if `this` is optimised out.
-func (s *Scope) memberOf(this value.Value, name string) (meaning, error) {
+// memberOf looks in the type, so that a member hides a static even if `this` is optimized out.
+func (s *Scope) memberOf(this value.Value, name string) (resolvedName, error) {
 	if this.Kind() != ctype.Pointer {
-		return meaning{}, nil
+		return resolvedName{}, nil
 	}
 	class := this.Type.Underlying().Elem
 	if !slices.Contains(value.MemberNames(class), name) || isStaticMember(class, name) {
-		return meaning{}, nil
+		return resolvedName{}, nil
 	}
 	object, err := this.Deref()
 	if err != nil {
 		object = value.Unavailable(s.env, class, err)
 	}
 	member, err := object.Field(name)
-	return meaning{local: &member}, err
+	return resolvedName{local: &member}, err
 }
 
-// isStaticMember reports whether a member is a variable in its own right, like a thread-local.
+// isStaticMember reports whether a member is static and has storage, as a thread-local does.
 func isStaticMember(class *ctype.Type, name string) bool {
 	body, err := class.Underlying().Definition()
 	return err == nil && slices.ContainsFunc(body.Statics, func(s ctype.Static) bool { return s.Name == name && s.Const == nil })

@@ -12,8 +12,8 @@ import (
 	"github.com/tlv/tlv/internal/symbols/debuginfo"
 )
 
-// A meaning is what a name stands for. At most one field is set.
-type meaning struct {
+// A resolvedName is what a name stands for. At most one field is set.
+type resolvedName struct {
 	local  *value.Value // or a member of `this`
 	static *program.Variable
 }
@@ -45,57 +45,45 @@ func (s *Scope) Variable(name string) (*program.Variable, error) {
 	return found.static, err
 }
 
-// resolve looks at the stack only if it must, since that loads other debug information than
-// a thread-local needs.
-func (s *Scope) resolve(name string) (meaning, error) {
+// resolve looks at the stack only if it must, since that loads debug information that a thread-local does not
+// need.
+func (s *Scope) resolve(name string) (resolvedName, error) {
 	if unqualified.MatchString(name) && !s.meansThreadLocal(name) {
 		frame, err := s.optionalFrame()
 		if err != nil {
-			return meaning{}, err
+			return resolvedName{}, err
 		}
 		if frame != nil {
-			if found, err := s.inFrame(frame, name); found != (meaning{}) || err != nil {
+			if found, err := s.inFrame(frame, name); found != (resolvedName{}) || err != nil {
 				return found, err
 			}
 			name = s.qualified(name, frame.Call.Function)
 		}
 	}
 	static, err := s.static(name)
-	return meaning{static: static}, err
+	return resolvedName{static: static}, err
 }
 
-// meansThreadLocal reports whether a thread-local goes before any local of the same name. In a
-// table of threads, a column must not change its meaning with what each one is doing.
+// meansThreadLocal reports whether a thread-local takes precedence over a local of the same name. In a table of
+// threads, a column must show the same variable in every row.
 func (s *Scope) meansThreadLocal(name string) bool {
 	if name == "errno" {
 		return true
 	}
-	if !s.Across || !slices.ContainsFunc(s.infos(), func(info *debuginfo.Module) bool { return info.Symbols.HasThreadLocal(name) }) {
+	if !s.MultiThread || !s.Session.AnySymbols(func(t *debuginfo.SymbolTable) bool { return t.HasThreadLocal(name) }) {
 		return false
 	}
 	variables, err := s.Session.Lookup(name)
 	return err != nil || slices.ContainsFunc(variables, func(v *program.Variable) bool { return v.PerThread() })
 }
 
-func (s *Scope) infos() []*debuginfo.Module {
-	var infos []*debuginfo.Module
-	for _, m := range s.Session.Modules() {
-		if info, err := m.Info(); err == nil {
-			infos = append(infos, info)
-		}
-	}
-	return infos
-}
-
-// qualified returns a name with the innermost class or namespace around a function that
-// has a variable of that name, if any does.
+// qualified prefixes a name with the innermost class or namespace around a function that has such a variable.
 func (s *Scope) qualified(name string, function cxxname.Path) string {
 	for depth := len(function) - 1; depth > 0; depth-- {
 		query := cxxname.Query{Rooted: true, Path: append(function[:depth:depth], cxxname.Part{Name: name})}
-		for _, info := range s.infos() {
-			if slices.ContainsFunc(info.Symbols.QualifiedNames(name), func(path cxxname.Path) bool { return query.Match(path) == cxxname.Exact }) {
-				return cxxname.Quote(query.Path.String())
-			}
+		exact := func(path cxxname.Path) bool { return query.Match(path) == cxxname.Exact }
+		if s.Session.AnySymbols(func(t *debuginfo.SymbolTable) bool { return slices.ContainsFunc(t.QualifiedNames(name), exact) }) {
+			return cxxname.Quote(query.Path.String())
 		}
 	}
 	return name
@@ -116,7 +104,7 @@ func (s *Scope) static(name string) (*program.Variable, error) {
 			nearest = nearestTo(frame, name, variables)
 		}
 	}
-	if len(nearest) != 1 || nearest[0].Doubtful {
+	if len(nearest) != 1 || nearest[0].Ambiguous {
 		return nil, program.Ambiguity(name, variables)
 	}
 	return nearest[0], nil
@@ -134,7 +122,7 @@ func nearestTo(frame *stack.Frame, name string, variables []*program.Variable) [
 	if own := declared(func(n debuginfo.Name) bool { return n.Function == ref }); len(own) > 0 {
 		return own
 	}
-	// After link-time optimisation, the code's unit is not the source file's.
+	// After link-time optimization, the code's unit is not the source file's.
 	declaration, err := function.Declaration()
 	queries, _ := cxxname.Parse(name) // Lookup has parsed it
 	return declared(func(n debuginfo.Name) bool {

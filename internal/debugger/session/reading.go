@@ -13,25 +13,24 @@ import (
 	"github.com/tlv/tlv/internal/target/backend"
 )
 
-// Reading is what an expression came to in one thread. Showing it needs no target.
+// Reading is the result of an expression in one thread. It can be shown without the target.
 type Reading struct {
 	Thread backend.Thread
 	Expr   string
 	// Node is nil if Err is not.
 	Node *render.Node
 	Err  error
-	// Initial is what the value will start as, in a thread that has no copy yet.
+	// Initial is the initial value, in a thread that has no copy yet.
 	Initial *render.Node
-	// Fuller is the text of more of the value than Node holds, once Extend has read it.
-	Fuller string
+	// LongText is the value's text under the higher limits for comparing. Extend sets it.
+	LongText string
 
 	Value      value.Value
 	Address    uint64
 	HasAddress bool
 }
 
-// Failed reports whether the question went unanswered. That a thread has no copy of a
-// variable is an answer.
+// Failed reports whether the reading is an error. A thread that has no copy of a variable is not one.
 func (r Reading) Failed() bool { return r.Err != nil && fault.CodeOf(r.Err) != fault.NotAllocated }
 
 // Read evaluates an expression and takes a snapshot of the result.
@@ -65,9 +64,10 @@ func (s *Scope) Snapshot(name string, v value.Value, err error, options render.O
 	if err != nil {
 		return reading
 	}
-	if reading.Node, reading.Err = render.Snapshot(v, options); reading.Err != nil {
+	reading.Node, reading.Err = render.Snapshot(v, options)
+	if reading.Err != nil {
 		reading.Node = nil
-		if v.Note == value.NotConstructed { // a reference, say, that is still null
+		if v.Note == value.NotConstructed { // such as a reference that is still null
 			reading.Err = fmt.Errorf("%w (%s)", reading.Err, v.Note)
 		}
 		return reading
@@ -84,32 +84,33 @@ func ForComparing(options render.Options) render.Options {
 	return options
 }
 
-// WarnIfCut tells that a reading is compared by only a part of its value.
-func (s *Session) WarnIfCut(r Reading) {
+// WarnIfTruncated warns if only part of a reading's value is compared.
+func (s *Session) WarnIfTruncated(r Reading) {
 	if r.Node != nil && len(r.Node.Cuts()) > 0 {
 		s.Monitor.Warnf("only part of %s is compared; raise the limits with `config`", r.Expr)
 	}
 }
 
-// Extend reads on where limits cut a reading short, so that it can be told from others.
+// Extend reads more of a truncated value, so that it can be compared with others.
 func (s *Scope) Extend(r Reading, options render.Options) Reading {
 	if r.Node == nil || len(r.Node.Cuts()) == 0 {
 		return r
 	}
-	fuller := s.Snapshot(r.Expr, r.Value, nil, ForComparing(options))
-	if s.Session.WarnIfCut(fuller); fuller.Node != nil {
-		r.Fuller = fuller.Node.Text()
+	longer := s.Snapshot(r.Expr, r.Value, nil, ForComparing(options))
+	s.Session.WarnIfTruncated(longer)
+	if longer.Node != nil {
+		r.LongText = longer.Node.Text()
 	}
 	return r
 }
 
 // Labels returns the thread's value for each of the session's labels, or nil where it has none.
 func (s *Scope) Labels() []*render.Node {
-	across := *s
-	across.Across = true
+	multi := *s
+	multi.MultiThread = true
 	labels := make([]*render.Node, len(s.Session.Labels))
 	for i, label := range s.Session.Labels {
-		labels[i] = across.Read(label.Expr, s.Session.Limits).Node
+		labels[i] = multi.Read(label.Expr, s.Session.Limits).Node
 	}
 	return labels
 }
@@ -117,10 +118,14 @@ func (s *Scope) Labels() []*render.Node {
 // Compare orders readings: numbers by value, other values by their text, and errors last
 // in either direction.
 func Compare(a, b Reading, descending bool) int {
-	if a.Node == nil || b.Node == nil {
-		return cmp.Compare(rankOf(a), rankOf(b))
-	}
-	if descending {
+	switch {
+	case a.Node == nil && b.Node == nil:
+		return 0
+	case a.Node == nil:
+		return 1
+	case b.Node == nil:
+		return -1
+	case descending:
 		a, b = b, a
 	}
 	x, xIsNumber := a.Node.Number()
@@ -128,12 +133,5 @@ func Compare(a, b Reading, descending bool) int {
 	if xIsNumber && yIsNumber {
 		return x.Cmp(y)
 	}
-	return cmp.Compare(cmp.Or(a.Fuller, a.Node.Text()), cmp.Or(b.Fuller, b.Node.Text()))
-}
-
-func rankOf(r Reading) int {
-	if r.Node == nil {
-		return 1
-	}
-	return 0
+	return cmp.Compare(cmp.Or(a.LongText, a.Node.Text()), cmp.Or(b.LongText, b.Node.Text()))
 }

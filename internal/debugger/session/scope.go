@@ -17,8 +17,8 @@ type Scope struct {
 	Session *Session
 	Thread  backend.Thread
 	Frame   int
-	// Across means that the same expression is being evaluated in several threads.
-	Across bool
+	// MultiThread means that the same expression is being evaluated in several threads.
+	MultiThread bool
 
 	env *value.Env
 	// initial makes a thread-local that the thread lacks stand for its initial image.

@@ -17,8 +17,10 @@ func (s *Session) Choose(selector string) ([]backend.Thread, error) {
 		return s.threads, nil
 	}
 	key := func(t backend.Thread) string { return strconv.Itoa(t.ID) }
-	name, list, labelled := strings.Cut(selector, "=")
-	if labelled {
+	name, list, labeled := strings.Cut(selector, "=")
+	if !labeled {
+		list = selector
+	} else {
 		i := slices.IndexFunc(s.Labels, func(l Label) bool { return l.Name == name })
 		if i < 0 {
 			return nil, fault.NoSymbol.Errorf("there is no label %q; define it with `label %s EXPR`", name, name)
@@ -29,8 +31,6 @@ func (s *Session) Choose(selector string) ([]backend.Thread, error) {
 			}
 			return ""
 		}
-	} else {
-		list = selector
 	}
 
 	items := strings.Split(list, ",")
@@ -40,10 +40,10 @@ func (s *Session) Choose(selector string) ([]backend.Thread, error) {
 		id, wanted := key(thread), false
 		for i, item := range items {
 			text := thread.Name
-			if labelled {
+			if labeled {
 				text = id
 			}
-			if fits(item, id, text) {
+			if matchesItem(item, id, text) {
 				matched[i], wanted = true, true
 			}
 		}
@@ -57,8 +57,8 @@ func (s *Session) Choose(selector string) ([]backend.Thread, error) {
 	return chosen, nil
 }
 
-// fits compares an item that is a number or a range with id, and any other with text.
-func fits(item, id, text string) bool {
+// matchesItem compares an item that is a number or a range with id, and any other with text.
+func matchesItem(item, id, text string) bool {
 	first, last, isRange := strings.Cut(item, "-")
 	if !isRange {
 		last = first

@@ -26,9 +26,9 @@ type Session struct {
 	threads []backend.Thread
 }
 
-// Lifecycle holds the ways to end a target, which its opener knows.
+// Lifecycle holds the functions that end or restart a target. Package open supplies them.
 type Lifecycle struct {
-	// Close lets go of the target and its files. It kills a process that tlv started.
+	// Close releases the target and its files. It kills a process that tlv started.
 	Close func() error
 	// Release makes Close leave a process that tlv started running. It is nil for any other.
 	Release func() error
@@ -57,7 +57,7 @@ type Label struct {
 	Expr *expr.Expr
 }
 
-// Clone returns a copy that later changes do not reach.
+// Clone returns a copy that is not affected by later changes.
 func (s State) Clone() State {
 	s.Labels, s.Printers, s.history = slices.Clone(s.Labels), slices.Clone(s.Printers), slices.Clone(s.history)
 	s.variables = maps.Clone(s.variables)
@@ -76,7 +76,7 @@ func New(p *program.Program, lifecycle Lifecycle) (*Session, error) {
 	return s, s.Refresh()
 }
 
-// Refresh catches up with a target that has run: with its threads and its modules.
+// Refresh updates the threads and the modules after the target has run.
 func (s *Session) Refresh() error {
 	s.Stacks.Forget()
 	threads, err := s.Target.Threads()
@@ -128,9 +128,6 @@ func (s *Session) Remember(v value.Value) {
 	}
 	s.history = append(s.history, v)
 }
-
-// History returns the results that Remember kept.
-func (s *Session) History() []value.Value { return s.history }
 
 // DefinePrinter puts a user's printer before all others.
 func (s *Session) DefinePrinter(pattern string, present printers.Present) error {

@@ -15,7 +15,7 @@ import (
 
 var errNoEntryValue = fault.OptimizedOut.Errorf("optimised out, and the caller does not tell for certain what it passed")
 
-// context answers what an expression of a unit can ask about the frame.
+// context returns the context in which a unit's expressions are evaluated in this frame.
 func (r reader) context(unit *die.Unit) *dwarfeval.Context {
 	context := r.walker.program.Context(debuginfo.UnitContext(unit), r.Module, r.thread)
 	context.Register, context.CFA, context.FrameBase = r.register, r.cfa, r.frameBase
@@ -50,7 +50,7 @@ func (r reader) entryRegister(number int) ([]byte, error) {
 	if !errors.Is(err, dwarfeval.ErrInvalid) {
 		return binary.LittleEndian.AppendUint64(nil, n), err
 	}
-	// A float is no number to the evaluator, but it has bytes.
+	// The evaluator does not return a float as a number, so take its bytes.
 	pieces, err := caller.Locate(append(slices.Clip(passed), byte(dwarfeval.OpStackValue)))
 	if err != nil {
 		return nil, err
@@ -96,8 +96,8 @@ func (r reader) argument(wanted func(debuginfo.Argument) bool) (*dwarfeval.Conte
 	return caller.context(site.Unit), arguments[i].Value, nil
 }
 
-// callSite returns the call that made the frame. A tail call leaves no trace in the stack, so
-// the call in the next frame counts only if it led straight here.
+// callSite returns the call that created the frame. A tail call leaves no trace on the stack, so the call in the
+// next frame is accepted only if it led directly to this function.
 func (r reader) callSite() (caller reader, site debuginfo.CallSite, err error) {
 	if caller, err = r.caller(); err != nil {
 		return caller, site, err

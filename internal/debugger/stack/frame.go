@@ -11,10 +11,10 @@ import (
 	"github.com/tlv/tlv/internal/symbols/unwind"
 )
 
-// maxGlanced is the most DWARF that inflates in about a third of a second.
-const maxGlanced = 32 << 20
+// maxQuickDWARF is the most DWARF that inflates in about a third of a second.
+const maxQuickDWARF = 32 << 20
 
-// Place is where an address is in the source. Whatever is not known is zero.
+// Place is the source position of an address. Unknown fields are zero.
 type Place struct {
 	Function string // qualified, without parameters
 	File     string
@@ -27,7 +27,7 @@ type Frame struct {
 	unwind.Frame
 	Place
 	Inlined bool
-	// Guessed means that no call-frame information vouches for the frame.
+	// Guessed means that the frame was found without call-frame information.
 	Guessed bool
 	// Physical is the frame's position among those that were not inlined.
 	Physical int
@@ -70,7 +70,8 @@ func (w *Walker) Expand(trace Trace) ([]Frame, error) {
 		if err != nil {
 			return frames, err
 		}
-		if frames = append(frames, expanded...); trace.limit != All && len(frames) >= trace.limit {
+		frames = append(frames, expanded...)
+		if trace.limit != All && len(frames) >= trace.limit {
 			return frames[:trace.limit], nil
 		}
 	}
@@ -108,7 +109,7 @@ func (w *Walker) expand(tid, position int, physical unwind.Frame) ([]Frame, erro
 	return frames, err
 }
 
-// lookupPC allows for a signal's trampoline, which is returned to at its first instruction.
+// lookupPC returns the address to look a frame up by. A signal trampoline is returned to at its first instruction.
 func lookupPC(frame unwind.Frame) uint64 {
 	if frame.Signal {
 		return frame.PC
@@ -116,9 +117,9 @@ func lookupPC(frame unwind.Frame) uint64 {
 	return frame.LookupPC
 }
 
-// callsAt returns at least one call, which tells nothing if the address is in no file.
+// callsAt returns at least one call, which is empty if the address is in no file.
 func (w *Walker) callsAt(pc uint64) (*program.Module, *debuginfo.Module, []debuginfo.Call, error) {
-	m, info := w.moduleAt(pc)
+	m, info := w.program.InfoAt(pc)
 	if info == nil {
 		return m, nil, make([]debuginfo.Call, 1), w.program.Monitor.Context().Err()
 	}
@@ -130,35 +131,26 @@ func (w *Walker) callsAt(pc uint64) (*program.Module, *debuginfo.Module, []debug
 	return m, info, calls, err
 }
 
-func (w *Walker) moduleAt(pc uint64) (*program.Module, *debuginfo.Module) {
-	m := w.program.ModuleAt(pc)
-	if m == nil {
-		return nil, nil
-	}
-	info, _ := m.Info() // without its file, the module is still worth naming
-	return m, info
-}
-
 func placeOf(m *program.Module, call debuginfo.Call) Place {
 	return Place{Function: call.Function.String(), File: call.File, Line: call.Line, Module: m}
 }
 
 // Describe returns the innermost function and the line at an address.
 func (w *Walker) Describe(pc uint64) Place {
-	m, _, calls, _ := w.callsAt(pc) // the symbol serves if the user will not wait for more
+	m, _, calls, _ := w.callsAt(pc) // after an interruption, the symbol's name is used
 	return placeOf(m, calls[0])
 }
 
-// Glance is like Describe, but settles for the symbol where the debug information is large
-// or would have to be downloaded.
-func (w *Walker) Glance(pc uint64) Place {
-	m, info := w.moduleAt(pc)
+// DescribeQuickly is like Describe, but uses only the symbol if the debug information is large or would have to be
+// downloaded.
+func (w *Walker) DescribeQuickly(pc uint64) Place {
+	m, info := w.program.InfoAt(pc)
 	if info == nil {
 		return Place{Module: m}
 	}
 	if info.File.DebugPath() != "" {
 		if debug, err := info.File.DWARF(); err == nil {
-			if entries := debug.Section(".debug_info"); entries != nil && entries.Size() <= maxGlanced {
+			if entries := debug.Section(".debug_info"); entries != nil && entries.Size() <= maxQuickDWARF {
 				return w.Describe(pc)
 			}
 		}
@@ -172,7 +164,7 @@ func (w *Walker) Preload(traces []Trace) {
 	addresses := map[*debuginfo.Module][]uint64{}
 	for _, trace := range traces {
 		for _, frame := range trace.Physical {
-			if m, info := w.moduleAt(lookupPC(frame)); info != nil {
+			if m, info := w.program.InfoAt(lookupPC(frame)); info != nil {
 				addresses[info] = append(addresses[info], lookupPC(frame)-m.Bias)
 			}
 		}

@@ -68,7 +68,7 @@ type reader struct {
 
 func (r reader) deeper() reader { return reader{r.Frame, r.env, r.depth + 1} }
 
-// pc returns the frame's address as its file has it.
+// pc returns the frame's address without the load bias.
 func (r reader) pc() uint64 { return r.LookupPC - r.Module.Bias }
 
 // read returns the value of a merged entry.
@@ -144,9 +144,9 @@ func (r reader) implicitPointer(t *ctype.Type, unit *die.Unit, piece dwarfeval.P
 	return value.ImplicitPointer(t, r.deeper().read(target).Part(pointer.Elem, uint64(piece.Offset))), nil
 }
 
-// sized returns t with the lengths that a variable-length array has in this frame.
+// sized returns t with the bounds that a variable-length array has in this frame.
 func (r reader) sized(typed *die.Entry, t *ctype.Type) (*ctype.Type, error) {
-	if t.Kind == ctype.Pointer && t.Elem.Kind == ctype.Array { // as a parameter int m[][n] is
+	if t.Kind == ctype.Pointer && t.Elem.Kind == ctype.Array { // such as a parameter int m[][n]
 		pointer, err := typed.Follow(dwarf.AttrType)
 		if pointer == nil || pointer.Tag != dwarf.TagPointerType {
 			return t, err

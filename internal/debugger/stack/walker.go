@@ -3,6 +3,7 @@
 package stack
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -72,7 +73,8 @@ func (w *Walker) Physical(tid, limit int) ([]unwind.Frame, error) {
 	known, ok := w.walks[tid]
 	enough := known.ended || limit != All && len(known.frames) >= limit
 	if !ok || !enough || !slices.Equal(known.from.Words, registers.Words) {
-		if known = w.walk(registers, limit); !interrupted(known.err) {
+		known = w.walk(registers, limit)
+		if !interrupted(known.err) {
 			w.walks[tid] = known
 		}
 	}
@@ -85,14 +87,13 @@ func (w *Walker) Physical(tid, limit int) ([]unwind.Frame, error) {
 func (w *Walker) walk(registers *machine.Registers, limit int) walk {
 	result, command := walk{from: registers}, w.program.Monitor.Context()
 	for frame, err := range unwind.Stack(registers, w.program.Target, w.tableAt) {
-		// An interrupted search for a file must not pass for a missing one.
-		if command.Err() != nil {
-			err = command.Err()
-		}
-		if result.err = err; err != nil {
+		// An interrupted search for a file must not be reported as a missing file.
+		result.err = cmp.Or(command.Err(), err)
+		if result.err != nil {
 			break
 		}
-		if result.frames = append(result.frames, frame); len(result.frames) == limit {
+		result.frames = append(result.frames, frame)
+		if len(result.frames) == limit {
 			return result
 		}
 		if w.isEntryPoint(frame.LookupPC) {
@@ -152,4 +153,4 @@ func sectionsOf(file object.File) unwind.Sections {
 	return sections
 }
 
-func interrupted(err error) bool { return err != nil && fault.CodeOf(err) == fault.Interrupted }
+func interrupted(err error) bool { return fault.CodeOf(err) == fault.Interrupted }

@@ -11,8 +11,8 @@ import (
 const maxNesting = 64
 
 var (
-	unspoken = regexp.MustCompile(`^(?:\(anonymous namespace\)::|\{anonymous\}::|__(?:cxx11|1|ndk1)::|\[abi:\w+\])`)
-	integer  = regexp.MustCompile(`^(\d+)[uUlL]*$`)
+	implicitPart = regexp.MustCompile(`^(?:\(anonymous namespace\)::|\{anonymous\}::|__(?:cxx11|1|ndk1)::|\[abi:\w+\])`)
+	integer      = regexp.MustCompile(`^(\d+)[uUlL]*$`)
 	// The symbols come longest first, so that "<<=" is not read as "<".
 	operatorName = regexp.MustCompile(`^operator\b\s*(\(\)|\[\]|<=>|->\*?|<<=?|>>=?|&&|\|\||\+\+|--|[-+*/%^&|!=<>]=?|[~,]|)`)
 )
@@ -28,12 +28,12 @@ var standardAliases = map[string]string{
 // Canonical respells a type, or a bracketed list of types, so that equal types get equal
 // text: gcc's "long unsigned int const*" and clang's "const unsigned long *" agree.
 func Canonical(text string) string {
-	return canonicalType(spoken(text), 0)
+	return canonicalType(stripImplicit(text), 0)
 }
 
-// spoken drops the parts of a name that nobody types. Names run to kilobytes, so the slow
+// stripImplicit drops the parts of a name that users do not type. Names can be kilobytes long, so the slow regular
 // expression is tried only where it could match.
-func spoken(text string) string {
+func stripImplicit(text string) string {
 	var kept strings.Builder
 	from := 0
 	for at := 0; at < len(text); at++ {
@@ -42,7 +42,7 @@ func spoken(text string) string {
 		if !reserved && rest[0] != '(' && rest[0] != '{' && rest[0] != '[' {
 			continue
 		}
-		if n := len(unspoken.FindString(rest)); n > 0 {
+		if n := len(implicitPart.FindString(rest)); n > 0 {
 			kept.WriteString(text[from:at])
 			from, at = at+n, at+n-1
 		}

@@ -1,5 +1,5 @@
-// Package cxxname brings the three spellings of a name to one form: what the user types,
-// what DWARF says, and what a mangled symbol says. It serves C, C++ and Rust.
+// Package cxxname normalizes the three spellings of a name: the user's, DWARF's and a mangled symbol's. It handles
+// C, C++ and Rust.
 package cxxname
 
 import (
@@ -21,10 +21,7 @@ type Part struct {
 
 // NewPart splits a name as DWARF gives it, such as "Pool<long int>".
 func NewPart(name string) Part {
-	start := 0
-	if operator := operatorName.FindString(name); operator != "" {
-		start = len(operator)
-	}
+	start := len(operatorName.FindString(name))
 	open := strings.IndexByte(name[start:], '<')
 	if open < 0 || start+open == 0 || !strings.HasSuffix(name, ">") {
 		return Part{Name: name}
@@ -124,11 +121,8 @@ func Tidy(raw Path) Path {
 // rustStorageNames are what thread_local! has called the static that it hides in a closure.
 var rustStorageNames = []string{"__RUST_STD_INTERNAL_VAL", "VAL", "__KEY"}
 
+var unnamedPrefixes = []string{"{", "<lambda", "(", "$_", "._"}
+
 func isUnnamed(name string) bool {
-	for _, prefix := range []string{"{", "<lambda", "(", "$_", "._"} {
-		if strings.HasPrefix(name, prefix) {
-			return true
-		}
-	}
-	return name == ""
+	return name == "" || slices.ContainsFunc(unnamedPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }

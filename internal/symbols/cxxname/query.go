@@ -17,7 +17,7 @@ type Query struct {
 	Path   Path
 }
 
-// Match says how well a name fits a Query. Greater is better.
+// Match says how well a name matches a Query. Greater is better.
 type Match int
 
 // The degrees of Match.
@@ -27,8 +27,8 @@ const (
 	Exact
 )
 
-// Parse reads a name, which may be quoted whole or in part. It returns two readings when
-// the first part may be a scope or a module, as in 'server'::hits.
+// Parse reads a name, which may be quoted whole or in part. It returns two queries when the first part may be a
+// scope or a module, as in 'server'::hits.
 func Parse(text string) ([]Query, error) {
 	var query Query
 	text, query.Rooted = strings.CutPrefix(strings.TrimSpace(text), "::")
@@ -49,7 +49,8 @@ func Parse(text string) ([]Query, error) {
 		}
 		query.Path = append(query.Path, split(inner)...)
 	}
-	if query.Path = Tidy(query.Path); len(query.Path) == 0 {
+	query.Path = Tidy(query.Path)
+	if len(query.Path) == 0 {
 		return nil, fault.Syntax.Errorf("%q is not a name", text)
 	}
 	if possiblePlace == "" || len(query.Path) == 1 {
@@ -70,7 +71,7 @@ func Split(name string) Path { return Tidy(split(name)) }
 
 func split(name string) Path {
 	var path Path
-	for _, piece := range splitOutsideBrackets(spoken(name), "::") {
+	for _, piece := range splitOutsideBrackets(stripImplicit(name), "::") {
 		path = append(path, parsePart(piece))
 	}
 	return path

@@ -8,7 +8,7 @@ import (
 	"github.com/ianlancetaylor/demangle"
 )
 
-// demangled spells a symbol of any scheme, and reports whether it could.
+// demangled demangles a C++ or Rust symbol, and reports whether it could.
 func demangled(symbol string) (string, bool) {
 	text, err := demangle.ToString(symbol, lengthLimit)
 	if err != nil && strings.HasPrefix(symbol, "_R") {
@@ -32,7 +32,8 @@ func separateEmptyNames(symbol string) string {
 			end += min(length, len(symbol)-end)
 		}
 		out.WriteString(symbol[:end])
-		if symbol = symbol[end:]; token == "0" && !strings.HasPrefix(symbol, "_") {
+		symbol = symbol[end:]
+		if token == "0" && !strings.HasPrefix(symbol, "_") {
 			out.WriteByte('_')
 		}
 	}

@@ -7,12 +7,12 @@ var commonAliases = strings.NewReplacer(
 	"std::basic_string<wchar_t>", "std::wstring",
 )
 
-var unspokenScopes = strings.NewReplacer("(anonymous namespace)::", "", "{anonymous}::", "", "::__cxx11::", "::", "::__1::", "::", "::__ndk1::", "::")
+var implicitScopes = strings.NewReplacer("(anonymous namespace)::", "", "{anonymous}::", "", "::__cxx11::", "::", "::__1::", "::", "::__ndk1::", "::")
 
 // Short spells a type as a programmer would, without the template arguments that the standard
 // library fills in itself. Parse reads the result as the same type.
 func Short(typeName string) string {
-	return commonAliases.Replace(shorten(unspokenScopes.Replace(typeName), 0))
+	return commonAliases.Replace(shorten(implicitScopes.Replace(typeName), 0))
 }
 
 func shorten(text string, depth int) string {

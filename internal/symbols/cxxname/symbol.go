@@ -11,7 +11,7 @@ import (
 var lengthLimit = demangle.MaxLength(16)
 
 var (
-	// Link-time optimisation renames the statics that it moves.
+	// Link-time optimization renames the statics that it moves.
 	ltoSuffix    = regexp.MustCompile(`\.(llvm|lto_priv|__uniq)\.\d+`)
 	numberSuffix = regexp.MustCompile(`(\.\d+)+$`)
 	rustLegacy   = regexp.MustCompile(`^_ZN.*17h[0-9a-f]{16}E$`)
@@ -33,7 +33,7 @@ func IsMangled(symbol string) bool {
 	return strings.HasPrefix(symbol, "_Z") || strings.HasPrefix(symbol, "_R")
 }
 
-// Demangle spells a symbol for people.
+// Demangle returns a symbol's demangled name, or the symbol itself if it has none.
 func Demangle(symbol string) string {
 	if text, ok := demangled(symbol); ok {
 		return text
@@ -41,7 +41,7 @@ func Demangle(symbol string) string {
 	return symbol
 }
 
-// Symbol is what a symbol's name tells of the variable or function that it stands for.
+// Symbol is the source name that a symbol encodes.
 type Symbol struct {
 	// Path is empty for what the source does not name, such as a guard or a vtable.
 	Path Path

@@ -48,7 +48,8 @@ func groupLength(text string) int {
 		case isOpener(text[i]):
 			depth++
 		case isCloser(text[i]) && !strings.HasSuffix(text[:i+1], "->"):
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		}

@@ -3,7 +3,6 @@ package debuginfo
 import (
 	"debug/dwarf"
 	"slices"
-	"sort"
 
 	"github.com/tlv/tlv/internal/dwarf/die"
 	"github.com/tlv/tlv/internal/symbols/cxxname"
@@ -106,13 +105,7 @@ func InPrologue(function *die.Entry, pc uint64) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	from := func(address uint64) int {
-		return sort.Search(len(lines.Rows), func(i int) bool {
-			row := lines.Rows[i]
-			return row.Address > address || row.Address == address && !row.EndSequence
-		})
-	}
-	rows := lines.Rows[from(ranges[0][0]):from(ranges[0][1])]
+	rows := slices.DeleteFunc(slices.Clone(rowsIn(lines, ranges[0][0], ranges[0][1])), func(row die.Row) bool { return row.EndSequence })
 	if len(rows) == 0 {
 		return false, nil
 	}
@@ -120,7 +113,7 @@ func InPrologue(function *die.Entry, pc uint64) (bool, error) {
 	end := slices.IndexFunc(rows, func(row die.Row) bool { return row.PrologueEnd })
 	if end < 0 {
 		rows = rows[1:]
-		end = slices.IndexFunc(rows, func(row die.Row) bool { return row.IsStmt && row.Line != 0 && !row.EndSequence })
+		end = slices.IndexFunc(rows, startsStatement)
 	}
 	return end >= 0 && pc < rows[end].Address, nil
 }

@@ -2,6 +2,7 @@ package debuginfo
 
 import (
 	"debug/dwarf"
+	"maps"
 	"slices"
 
 	"github.com/tlv/tlv/internal/dwarf/die"
@@ -44,18 +45,16 @@ func (l *Lines) sourceFiles(visit func(*die.Unit, []string) error) error {
 	return nil
 }
 
-// SourceFiles returns the paths of all source files.
-func (l *Lines) SourceFiles() (all []string, err error) {
+// SourceFiles returns the paths of all source files, in no order.
+func (l *Lines) SourceFiles() ([]string, error) {
 	seen := map[string]bool{}
-	err = l.sourceFiles(func(_ *die.Unit, files []string) error {
+	err := l.sourceFiles(func(_ *die.Unit, files []string) error {
 		for _, file := range files {
-			if !seen[file] {
-				seen[file], all = true, append(all, file)
-			}
+			seen[file] = true
 		}
 		return nil
 	})
-	return all, err
+	return slices.Collect(maps.Keys(seen)), err
 }
 
 // LineSites returns where a line starts in each function and inlined copy that has it. For a line without code, it

@@ -67,7 +67,8 @@ func (m *matcher) compare(d *variableDIE, symbol *namedSymbol) (match, error) {
 	// An inline variable's symbol is listed under one source file, but every unit describes it.
 	if shared := d.external && symbol.mangled; symbol.Local && !shared && !isRust(d) {
 		var err error
-		if f.origin, err = m.originOf(symbol, d.entry.Unit); err != nil || f.origin == otherUnit {
+		f.origin, err = m.originOf(symbol, d.entry.Unit)
+		if err != nil || f.origin == otherUnit {
 			return match{}, err
 		}
 	}
@@ -78,7 +79,8 @@ func (m *matcher) compare(d *variableDIE, symbol *namedSymbol) (match, error) {
 	if f.origin != sameUnit && (namedForAnotherLanguage(d, symbol) || d.linkage == "" && d.isFolded()) {
 		return match{}, nil
 	}
-	if f.name, err = m.compareNames(d, symbol); err != nil || f.name == noEvidence {
+	f.name, err = m.compareNames(d, symbol)
+	if err != nil || f.name == noEvidence {
 		return match{}, err
 	}
 	if err := d.loadDetails(m.types); err != nil {
@@ -280,7 +282,8 @@ func (m *matcher) originOfImporters(symbol *namedSymbol, partial *die.Unit) (ori
 		if err == nil {
 			found, err = m.originOf(symbol, unit)
 		}
-		if best = max(best, found); err != nil || best == sameUnit {
+		best = max(best, found)
+		if err != nil || best == sameUnit {
 			return best, err
 		}
 	}

@@ -92,7 +92,8 @@ func scopeOf(entry *die.Entry) (scope, error) {
 		}
 	}
 	slices.Reverse(raw)
-	if found.path = cxxname.Tidy(raw); len(found.path) == 0 {
+	found.path = cxxname.Tidy(raw)
+	if len(found.path) == 0 {
 		found.path = raw[len(raw)-1:]
 	}
 	return found, nil
@@ -123,7 +124,8 @@ func counterpart(namespace *die.Entry, unit *die.Unit, depth int) (*die.Entry, e
 	if parent == nil || depth > maxScopeDepth {
 		return unit.Root, err
 	}
-	if parent, err = counterpart(parent, unit, depth+1); parent == nil || err != nil {
+	parent, err = counterpart(parent, unit, depth+1)
+	if parent == nil || err != nil {
 		return nil, err
 	}
 	for child, err := range parent.Children() {

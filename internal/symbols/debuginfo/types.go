@@ -157,7 +157,8 @@ func (ts *Types) enumerator(entry *die.Entry) (*Variable, error) {
 	// C++ also lets an unscoped enumerator be qualified with its enum.
 	v.Names[0].Linked = slices.Concat(cxxname.Split(v.Type.Name), where.path[max(len(where.path)-1, 0):])
 	var known bool
-	if v.Const, known = entry.Constant(v.Size); !known {
+	v.Const, known = entry.Constant(v.Size)
+	if !known {
 		return nil, entry.Errorf("an enumerator without a value")
 	}
 	return v, nil

@@ -35,7 +35,8 @@ func (vs *Variables) withoutSymbol(d *variableDIE) (*Variable, error) {
 		v.Storage = ThreadLocal
 	case noLocation:
 		var known bool
-		if v.Const, known = constantOf(d); !known {
+		v.Const, known = constantOf(d)
+		if !known {
 			return unavailable(vs.whyNoStorage(d))
 		}
 		v.Storage = Constant

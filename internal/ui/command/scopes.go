@@ -15,8 +15,8 @@ import (
 // Scope returns where the command evaluates expressions in one of its threads.
 func (c *Call) Scope(thread backend.Thread) *session.Scope {
 	scope := c.Session.In(thread)
-	scope.Across = len(c.Threads) > 1
-	if scope.Across {
+	scope.MultiThread = len(c.Threads) > 1
+	if scope.MultiThread {
 		scope.Frame = 0
 	}
 	if c.Frame != nil {

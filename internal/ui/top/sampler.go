@@ -96,7 +96,7 @@ func (s *Sampler) Take(ctx context.Context) (*Sample, error) {
 
 func (s *Sampler) takeThread(thread backend.Thread) (taken threadSample, alive bool) {
 	scope := s.session.In(thread)
-	scope.Across = true
+	scope.MultiThread = true
 	taken = threadSample{ThreadRow: view.RowOf(scope)}
 	for _, e := range s.expressions {
 		taken.readings = append(taken.readings, scope.Read(e, s.session.Limits))

@@ -64,7 +64,7 @@ func (rs *readings) fold() {
 	for _, r := range rs.rows {
 		var key strings.Builder
 		for _, reading := range r.readings {
-			key.WriteString(view.CellOf(reading).Text + "\n" + reading.Fuller + "\n")
+			key.WriteString(view.CellOf(reading).Text + "\n" + reading.LongText + "\n")
 		}
 		at, seen := position[key.String()]
 		if !seen {

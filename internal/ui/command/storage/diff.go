@@ -78,7 +78,7 @@ func compare(c *command.Call, scope, other *session.Scope, variables []program.L
 			theirs = scope.Snapshot(v.Spelling, initial, err, options)
 		}
 		result.add(base, ours, theirs)
-		c.Session.WarnIfCut(ours)
+		c.Session.WarnIfTruncated(ours)
 	}
 	if err := c.Context.Err(); err != nil {
 		return err

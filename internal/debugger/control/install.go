@@ -9,15 +9,15 @@ import (
 	"github.com/tlv/tlv/internal/target/backend"
 )
 
-// armament is what the process holds during a run.
-type armament struct {
+// installed is the breakpoints and watchpoints that are set in the process during a run.
+type installed struct {
 	everRan bool
 
 	addresses []uint64 // the breakpoints that are set
-	// standing are the user's breakpoints and the lookouts, and errand those of a step.
-	standing, errand []uint64
-	// lookouts are where the process stops so that breakpoints and watchpoints can catch up.
-	lookouts []uint64
+	// persistent are the user's breakpoints and the internal ones. temporary are those of a step.
+	persistent, temporary []uint64
+	// internal are the breakpoints at which tlv updates the others, as after a library is loaded.
+	internal []uint64
 	ranges   map[threadAddress]uint64 // the sizes of the watchpoints that are set
 }
 
@@ -26,15 +26,15 @@ type threadAddress struct {
 	address uint64
 }
 
-// A delayed event came at the same moment as the one that ended a run.
-type delayed struct {
+// A pendingEvent happened at the same time as the event that ended a run.
+type pendingEvent struct {
 	event backend.Stop
 	// registers tell whether the thread has moved since, as it does if the process is resumed.
 	registers []uint64
 }
 
-// arm brings the process into line with the breakpoints, the modules and the threads.
-func (c *Controller) arm() error {
+// install updates the process's breakpoints and watchpoints for its current modules and threads.
+func (c *Controller) install() error {
 	pending := slices.DeleteFunc(c.Breakpoints(), func(b *Breakpoint) bool { return !b.Pending() })
 	if err := c.resolveAll(); err != nil {
 		return err
@@ -44,27 +44,27 @@ func (c *Controller) arm() error {
 			c.notify(&Stop{Reason: Resolved, Breakpoint: b})
 		}
 	}
-	// Watchpoints go first, since only they cannot do without debug registers.
-	if err := c.armWatches(c.breakpoints); err != nil {
+	// Watchpoints go first, since they need debug registers and breakpoints do not.
+	if err := c.installWatches(c.breakpoints); err != nil {
 		return err
 	}
-	c.armed.standing, c.armed.lookouts = nil, c.lookouts()
+	c.installed.persistent, c.installed.internal = nil, c.internalBreakpoints()
 	for _, b := range c.breakpoints {
 		for _, site := range b.Sites() {
-			c.armed.standing = append(c.armed.standing, site.Address)
+			c.installed.persistent = append(c.installed.persistent, site.Address)
 		}
 	}
-	c.armed.standing = append(c.armed.standing, c.armed.lookouts...)
-	return c.armAddresses()
+	c.installed.persistent = append(c.installed.persistent, c.installed.internal...)
+	return c.installAddresses()
 }
 
-func (c *Controller) lookouts() (addresses []uint64) {
+func (c *Controller) internalBreakpoints() (addresses []uint64) {
 	executable := c.session.Modules()[0]
 	needsLoads := func(b *Breakpoint) bool {
 		if b.Kind == Watch {
 			return b.watch.module != executable && b.watch.fixed == 0 || b.watch.early
 		}
-		// An attached process has few debug registers, so what is all in the executable gets none for this.
+		// An attached process has few debug registers, so save this one if every site is in the executable.
 		return c.session.Relaunch != nil || b.Pending() || len(b.sites[executable]) < len(b.Sites())
 	}
 	if addr, ok := c.session.Target.CLibrary.LoadEvent(); ok && slices.ContainsFunc(c.breakpoints, needsLoads) {
@@ -78,7 +78,7 @@ func (c *Controller) lookouts() (addresses []uint64) {
 		addresses = append(addresses, main)
 	}
 	for _, b := range early {
-		// glibc tells of a new library before it has set up its TLS.
+		// glibc reports a new library before it has set up its TLS.
 		if m := b.watch.module; m != nil && m != executable {
 			if addr, ok := c.session.Target.CLibrary.Initialiser(m.Module); ok {
 				addresses = append(addresses, addr)
@@ -88,16 +88,17 @@ func (c *Controller) lookouts() (addresses []uint64) {
 	return addresses
 }
 
-// armAddresses sets and clears only what has changed, since clearing drops unreported hits.
-func (c *Controller) armAddresses() error {
+// installAddresses sets and clears only what has changed, since clearing drops unreported hits.
+func (c *Controller) installAddresses() error {
 	var errs []error
-	wanted := slices.Concat(c.armed.standing, c.armed.errand)
+	wanted := slices.Concat(c.installed.persistent, c.installed.temporary)
 	set, keep := map[uint64]bool{}, map[uint64]bool{}
 	for _, addr := range wanted {
 		keep[addr] = true
 	}
-	c.armed.addresses = slices.DeleteFunc(c.armed.addresses, func(addr uint64) bool {
-		if set[addr] = true; !keep[addr] {
+	c.installed.addresses = slices.DeleteFunc(c.installed.addresses, func(addr uint64) bool {
+		set[addr] = true
+		if !keep[addr] {
 			errs = append(errs, c.runner().ClearBreakpoint(addr))
 		}
 		return !keep[addr]
@@ -109,23 +110,23 @@ func (c *Controller) armAddresses() error {
 		if err := c.runner().SetBreakpoint(addr); err != nil {
 			return errors.Join(append(errs, fmt.Errorf("setting a breakpoint at %#x: %w", addr, err))...)
 		}
-		set[addr], c.armed.addresses = true, append(c.armed.addresses, addr)
+		set[addr], c.installed.addresses = true, append(c.installed.addresses, addr)
 	}
 	return errors.Join(errs...)
 }
 
-// disarm takes everything out of the process, after saving the events that would go with it.
-func (c *Controller) disarm() error {
+// uninstall removes all breakpoints and watchpoints from the process, after saving their unreported hits.
+func (c *Controller) uninstall() error {
 	if c.exit != nil {
 		return nil
 	}
 	err := c.drain()
-	c.armed.standing, c.armed.errand, c.armed.lookouts = nil, nil, nil
-	return errors.Join(err, c.armAddresses(), c.armWatches(nil))
+	c.installed.persistent, c.installed.temporary, c.installed.internal = nil, nil, nil
+	return errors.Join(err, c.installAddresses(), c.installWatches(nil))
 }
 
-// drain moves the runner's unreported events to the backlog. With a context that has ended,
-// the runner hands them out and runs nothing.
+// drain moves the runner's unreported events to the backlog. Given a canceled context, the runner returns them
+// without running the process.
 func (c *Controller) drain() error {
 	ended, cancel := context.WithCancel(context.Background())
 	cancel()
@@ -135,10 +136,10 @@ func (c *Controller) drain() error {
 		case err != nil || event.Reason == backend.Interrupted:
 			return err
 		case event.Reason == backend.Exited:
-			c.backlog = []delayed{{event: event}}
+			c.backlog = []pendingEvent{{event: event}}
 			return nil
 		case event.Reason != backend.ThreadExited:
-			c.backlog = append(c.backlog, delayed{event, c.registerWords(event.Thread)})
+			c.backlog = append(c.backlog, pendingEvent{event, c.registerWords(event.Thread)})
 		}
 	}
 }
@@ -150,10 +151,10 @@ func (c *Controller) registerWords(tid int) []uint64 {
 	return nil
 }
 
-// takeDelayed returns the oldest event of the backlog that still holds, of one thread or with 0 of any.
-func (c *Controller) takeDelayed(tid int) (backend.Stop, bool) {
+// takePending returns the oldest event in the backlog that is still valid, for one thread or, with 0, for any.
+func (c *Controller) takePending(tid int) (backend.Stop, bool) {
 	for {
-		i := slices.IndexFunc(c.backlog, func(d delayed) bool { return tid == 0 || d.event.Thread == tid })
+		i := slices.IndexFunc(c.backlog, func(d pendingEvent) bool { return tid == 0 || d.event.Thread == tid })
 		if i < 0 {
 			return backend.Stop{}, false
 		}

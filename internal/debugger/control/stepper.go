@@ -20,9 +20,9 @@ const (
 	longestJump = 2000
 )
 
-// A mover takes one thread forward. Its methods return a Stop if something else came first,
-// and nil if the thread got where it was to go.
-type mover struct {
+// A stepper moves one thread forward. Its methods return nil if the thread reached its destination, and a Stop if
+// something else happened first.
+type stepper struct {
 	*Controller
 	ctx context.Context
 	tid int
@@ -30,24 +30,24 @@ type mover struct {
 	cfa uint64
 }
 
-// move drives one step of the selected thread.
-func (c *Controller) move(ctx context.Context, step func(m mover, frame int) (*Stop, error)) (*Stop, error) {
-	return c.drive(ctx, func() (*Stop, error) {
+// stepThread runs one step of the selected thread.
+func (c *Controller) stepThread(ctx context.Context, step func(m stepper, frame int) (*Stop, error)) (*Stop, error) {
+	return c.withBreakpoints(ctx, func() (*Stop, error) {
 		tid := c.session.Thread
 		c.runner().ReportExit(tid)
 		defer c.runner().ReportExit(0)
-		return step(mover{Controller: c, ctx: ctx, tid: tid}, c.session.Frame)
+		return step(stepper{Controller: c, ctx: ctx, tid: tid}, c.session.Frame)
 	})
 }
 
-func (m mover) stepped() *Stop { return &Stop{Reason: Stepped, Thread: backend.Thread{ID: m.tid}} }
+func (m stepper) stepped() *Stop { return &Stop{Reason: Stepped, Thread: backend.Thread{ID: m.tid}} }
 
-func (m mover) registers() (*machine.Registers, error) {
+func (m stepper) registers() (*machine.Registers, error) {
 	return m.session.Target.Registers.Registers(m.tid)
 }
 
 // physical returns a frame, counting only those that are not inlined.
-func (m mover) physical(number int) (unwind.Frame, error) {
+func (m stepper) physical(number int) (unwind.Frame, error) {
 	m.session.Stacks.Forget()
 	frames, err := m.session.Stacks.Physical(m.tid, number+1)
 	switch {
@@ -59,13 +59,13 @@ func (m mover) physical(number int) (unwind.Frame, error) {
 	return unwind.Frame{}, fault.Failed.Errorf("this is the outermost frame of thread %d, so there is no caller to return to; use `start` or `continue`", m.tid)
 }
 
-func (m mover) stackPointer(frame unwind.Frame) uint64 {
+func (m stepper) stackPointer(frame unwind.Frame) uint64 {
 	sp, _ := frame.Word(m.session.Target.Arch().SP)
 	return sp
 }
 
 // next returns the registers and the instruction that the thread runs next.
-func (m mover) next() (*machine.Registers, disasm.Instruction, error) {
+func (m stepper) next() (*machine.Registers, disasm.Instruction, error) {
 	registers, err := m.registers()
 	if err != nil {
 		return nil, disasm.Instruction{}, err
@@ -75,7 +75,7 @@ func (m mover) next() (*machine.Registers, disasm.Instruction, error) {
 }
 
 // instruction runs one. The other threads run too if it is a system call, which may wait for them.
-func (m mover) instruction() (*Stop, error) {
+func (m stepper) instruction() (*Stop, error) {
 	if registers, instruction, err := m.next(); err == nil && instruction.Flow == disasm.SystemCall {
 		// The call that ends a signal handler does not come back.
 		if frame, err := m.physical(0); err != nil || !frame.Signal {
@@ -83,9 +83,9 @@ func (m mover) instruction() (*Stop, error) {
 		}
 	}
 	for {
-		event, delayed := m.takeDelayed(m.tid)
+		event, pending := m.takePending(m.tid)
 		var err error
-		if !delayed {
+		if !pending {
 			if event, err = m.runner().StepInstruction(m.ctx, m.tid); err != nil {
 				return nil, err
 			}
@@ -97,20 +97,19 @@ func (m mover) instruction() (*Stop, error) {
 			}
 			return m.onAddress(m.tid, registers.PC())
 		}
-		if stop, err := m.handle(event); stop != nil || err != nil || !delayed && event.Reason == backend.AtWatchpoint {
+		if stop, err := m.handle(event); stop != nil || err != nil || !pending && event.Reason == backend.AtWatchpoint {
 			return stop, err
 		}
 	}
 }
 
-// returnTo runs until the thread is at addr with no more on its stack than sp marks, which a
-// recursive call that passes there has.
-func (m mover) returnTo(addr, sp uint64) (*Stop, error) {
+// returnTo runs until the thread is at addr with a stack pointer of at least sp, which skips recursive calls.
+func (m stepper) returnTo(addr, sp uint64) (*Stop, error) {
 	return m.runTo([]uint64{addr}, sp, func(frame unwind.Frame) bool { return m.stackPointer(frame) >= sp })
 }
 
 // leave runs until a frame, counting only those that are not inlined, is the innermost.
-func (m mover) leave(number int) (*Stop, error) {
+func (m stepper) leave(number int) (*Stop, error) {
 	frame, err := m.physical(number)
 	if err != nil {
 		return nil, err
@@ -120,16 +119,17 @@ func (m mover) leave(number int) (*Stop, error) {
 
 // runTo runs all threads until this one is at one of some addresses in the right frame, or until
 // an exception or a longjmp has taken it to a frame whose stack pointer is floor or above.
-func (m mover) runTo(addresses []uint64, floor uint64, right func(unwind.Frame) bool) (*Stop, error) {
-	catches, jumps := m.escapes(len(addresses))
+func (m stepper) runTo(addresses []uint64, floor uint64, right func(unwind.Frame) bool) (*Stop, error) {
+	catches, jumps := m.nonLocalExits(len(addresses))
 	arrived, escaping := m.stepped(), m.stepped()
 	var hit uint64
 	for {
-		stop, err := m.await(m.ctx, &errand{slices.Concat(addresses, catches, jumps), func(event backend.Stop) (*Stop, error) {
+		stop, err := m.await(m.ctx, &runGoal{slices.Concat(addresses, catches, jumps), func(event backend.Stop) (*Stop, error) {
 			if event.Thread != m.tid {
 				return nil, nil
 			}
-			if hit = event.Addr; !slices.Contains(addresses, hit) {
+			hit = event.Addr
+			if !slices.Contains(addresses, hit) {
 				return escaping, nil
 			}
 			if frame, err := m.physical(0); err != nil || !right(frame) {
@@ -153,13 +153,13 @@ func (m mover) runTo(addresses []uint64, floor uint64, right func(unwind.Frame) 
 	}
 }
 
-// spare returns how many more breakpoints can be set without writing to an attached process.
-func (m mover) spare() int {
+// freeSlots returns how many more breakpoints can be set without writing to an attached process.
+func (m stepper) freeSlots() int {
 	if m.session.Relaunch != nil {
 		return longestLine
 	}
-	used := len(m.armed.addresses)
-	for key, size := range m.armed.ranges {
+	used := len(m.installed.addresses)
+	for key, size := range m.installed.ranges {
 		if key.thread == m.tid && m.session.Target.Arch().Debug.SharedRegisters {
 			used += int(size+7) / 8
 		}
@@ -167,10 +167,10 @@ func (m mover) spare() int {
 	return debugRegisters - used
 }
 
-// escapes returns the functions by which a thread can leave a call without returning from it,
-// as many as there is room for.
-func (m mover) escapes(taken int) (catches, jumps []uint64) {
-	room := m.spare() - taken
+// nonLocalExits returns the functions through which a thread can leave a call without returning: exception
+// handling and longjmp. It returns only as many as there are free breakpoints for.
+func (m stepper) nonLocalExits(taken int) (catches, jumps []uint64) {
+	room := m.freeSlots() - taken
 	find := func(names ...string) (found []uint64) {
 		for _, name := range names {
 			for _, module := range m.session.Modules() {
@@ -187,7 +187,7 @@ func (m mover) escapes(taken int) (catches, jumps []uint64) {
 
 // followCatch takes the thread from the start of __cxa_begin_catch into the handler that called
 // it, unless that is below floor.
-func (m mover) followCatch(floor uint64) (*Stop, error) {
+func (m stepper) followCatch(floor uint64) (*Stop, error) {
 	handler, err := m.physical(1)
 	if err != nil || m.below(handler, floor) {
 		return nil, err
@@ -199,7 +199,7 @@ func (m mover) followCatch(floor uint64) (*Stop, error) {
 }
 
 // followJump steps through longjmp, since where it leads is encrypted, and stops unless that is below floor.
-func (m mover) followJump(floor uint64) (*Stop, error) {
+func (m stepper) followJump(floor uint64) (*Stop, error) {
 	entry, err := m.registers()
 	if err != nil {
 		return nil, err
@@ -219,7 +219,7 @@ func (m mover) followJump(floor uint64) (*Stop, error) {
 				return nil, err
 			}
 			// pthread_exit jumps to where the C library started the thread.
-			if at := m.positionOf(frame.PC); !at.described() && at.module == m.session.ModuleAt(entry.PC()) {
+			if at := m.positionOf(frame.PC); !at.hasLines() && at.module == m.session.ModuleAt(entry.PC()) {
 				return nil, nil
 			}
 			return m.unwound(), nil
@@ -229,11 +229,11 @@ func (m mover) followJump(floor uint64) (*Stop, error) {
 }
 
 // below reports whether a frame is inside the call that is being run through.
-func (m mover) below(frame unwind.Frame, floor uint64) bool {
+func (m stepper) below(frame unwind.Frame, floor uint64) bool {
 	return m.stackPointer(frame) < floor && (m.cfa == 0 || frame.CFA < m.cfa)
 }
 
-func (m mover) unwound() *Stop {
+func (m stepper) unwound() *Stop {
 	stop := m.stepped()
 	stop.Unwound = true
 	return stop
