@@ -118,7 +118,8 @@ func (c *Controller) prepare(request Request) (b *Breakpoint, err error) {
 	if b.Kind == Watch {
 		return b, c.parseWatch(b)
 	}
-	if b.location, err = c.parseLocation(b); err != nil {
+	b.location, err = c.parseLocation(b)
+	if err != nil {
 		return nil, err
 	}
 	return b, c.resolveFirst(b)

@@ -156,7 +156,7 @@ func (c *Controller) onWrite(writer int, addr uint64) (first *Stop, err error) {
 			if write == nil {
 				continue
 			}
-			stop, err := c.countHit(&Stop{Reason: AtWatchpoint, Thread: backend.Thread{ID: writer}, Breakpoint: b, Write: write})
+			stop, err := c.countHit(b, &Stop{Reason: AtWatchpoint, Thread: backend.Thread{ID: writer}, Write: write})
 			if err != nil {
 				return nil, err
 			}

@@ -31,7 +31,8 @@ func (c *Controller) await(ctx context.Context, goal *runGoal) (stop *Stop, err 
 	for stop == nil && err == nil {
 		event, pending := c.takePending(0)
 		if !pending {
-			if event, err = c.runner().Continue(ctx); err != nil {
+			event, err = c.runner().Continue(ctx)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -101,9 +102,8 @@ func (c *Controller) onAddress(tid int, addr uint64) (first *Stop, err error) {
 		if !found || !b.counts(tid) {
 			continue
 		}
-		stop := sites[i].stop(AtBreakpoint, tid)
-		stop.Breakpoint = b
-		if stop, err = c.countHit(stop); err != nil {
+		stop, err := c.countHit(b, sites[i].stop(AtBreakpoint, tid))
+		if err != nil {
 			return nil, err
 		}
 		first = cmp.Or(first, stop)
@@ -112,8 +112,8 @@ func (c *Controller) onAddress(tid int, addr uint64) (first *Stop, err error) {
 }
 
 // countHit counts a hit if its condition holds, and returns it if the run should stop.
-func (c *Controller) countHit(stop *Stop) (*Stop, error) {
-	b := stop.Breakpoint
+func (c *Controller) countHit(b *Breakpoint, stop *Stop) (*Stop, error) {
+	stop.Breakpoint = b
 	if err := c.focus(stop.Thread.ID); err != nil {
 		return nil, err
 	}

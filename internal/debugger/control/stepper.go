@@ -86,7 +86,8 @@ func (m stepper) instruction() (*Stop, error) {
 		event, pending := m.takePending(m.tid)
 		var err error
 		if !pending {
-			if event, err = m.runner().StepInstruction(m.ctx, m.tid); err != nil {
+			event, err = m.runner().StepInstruction(m.ctx, m.tid)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -234,7 +235,5 @@ func (m stepper) below(frame unwind.Frame, floor uint64) bool {
 }
 
 func (m stepper) unwound() *Stop {
-	stop := m.stepped()
-	stop.Unwound = true
-	return stop
+	return &Stop{Reason: Stepped, Thread: backend.Thread{ID: m.tid}, Unwound: true}
 }

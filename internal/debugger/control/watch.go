@@ -65,13 +65,15 @@ func (c *Controller) parseWatch(b *Breakpoint) error {
 	}
 	scope := c.scopeOf(b)
 	w := &watch{expression: e}
-	if w.typ, err = e.EvalType(scope); err != nil {
+	w.typ, err = e.EvalType(scope)
+	if err != nil {
 		return err
 	}
 	if underlying := w.typ.Underlying(); underlying.Kind == ctype.Reference {
 		w.typ = underlying.Elem
 	}
-	if w.size, err = w.typ.Sizeof(); err != nil {
+	w.size, err = w.typ.Sizeof()
+	if err != nil {
 		return err
 	}
 	if w.size == 0 || w.size > largestWatch {

@@ -20,11 +20,8 @@ func (o Options) Attach(pid int) (*session.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	target, files, err := o.native(&snapshot.Process{Process: process}, process.Root(), "")
-	if err != nil {
-		return nil, err
-	}
-	return o.start(target, files.Close, session.Lifecycle{})
+	s, _, err := o.native(&snapshot.Process{Process: process}, process.Root(), "")
+	return s, err
 }
 
 // Launch starts a program, paused at its entry point.
@@ -33,22 +30,21 @@ func (o Options) Launch(command live.Command) (*session.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	target, files, err := o.native(&snapshot.Process{Process: process}, "/", "")
+	s, files, err := o.native(&snapshot.Process{Process: process}, "/", "")
 	if err != nil {
 		return nil, err
 	}
-	return o.start(target, files.Close, session.Lifecycle{
-		Release: func() error { return process.Detach() },
-		Relaunch: func() (*backend.Target, error) {
-			_ = process.Close() // it may have exited already
-			next, err := live.Launch(command, o.Monitor)
-			if err != nil {
-				return nil, err
-			}
-			process = next
-			return linux.New(&snapshot.Process{Process: process}, linux.Options{Finder: files, Monitor: o.Monitor})
-		},
-	})
+	s.Release = func() error { return process.Detach() }
+	s.Relaunch = func() (*backend.Target, error) {
+		_ = process.Close() // it may have exited already
+		next, err := live.Launch(command, o.Monitor)
+		if err != nil {
+			return nil, err
+		}
+		process = next
+		return linux.New(&snapshot.Process{Process: process}, linux.Options{Finder: files, Monitor: o.Monitor})
+	}
+	return s, nil
 }
 
 // Core opens a core. With no executable, it looks for the one that the core names.
@@ -63,15 +59,12 @@ func (o Options) Core(executable, path string) (*session.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	target, files, err := o.native(file, "", executable)
-	if err != nil {
-		return nil, err
-	}
-	return o.start(target, files.Close, session.Lifecycle{})
+	s, _, err := o.native(file, "", executable)
+	return s, err
 }
 
-// native adds modules and TLS to a process. It closes the process if it fails.
-func (o Options) native(process backend.Linux, root, executable string) (*backend.Target, *finder.Finder, error) {
+// native returns the session of a process or core, and its finder. It closes the process if it fails.
+func (o Options) native(process backend.Linux, root, executable string) (*session.Session, *finder.Finder, error) {
 	files, err := o.Finder(root)
 	if err != nil {
 		return nil, nil, errors.Join(err, process.Close())
@@ -87,5 +80,6 @@ func (o Options) native(process backend.Linux, root, executable string) (*backen
 	if err != nil {
 		return nil, nil, errors.Join(err, process.Close(), files.Close())
 	}
-	return target, files, nil
+	s, err := o.start(target, files.Close)
+	return s, files, err
 }

@@ -46,7 +46,8 @@ func (o Options) Finder(defaultRoot string) (*finder.Finder, error) {
 		return nil, err
 	}
 	if o.Sysroot != "" {
-		if defaultRoot, err = filepath.Abs(o.Sysroot); err != nil {
+		defaultRoot, err = filepath.Abs(o.Sysroot)
+		if err != nil {
 			return nil, fmt.Errorf("--sysroot: %w", err)
 		}
 	}
@@ -57,17 +58,17 @@ func (o Options) Finder(defaultRoot string) (*finder.Finder, error) {
 }
 
 // start returns the session of a target. It closes the target and the files if it fails.
-func (o Options) start(target *backend.Target, closeFiles func() error, lifecycle session.Lifecycle) (*session.Session, error) {
+func (o Options) start(target *backend.Target, closeFiles func() error) (*session.Session, error) {
 	p := program.New(target, o.Monitor)
-	lifecycle.Close = func() error {
+	closeAll := func() error {
 		// The target goes first, since saving the cache takes time.
 		err := p.Target.Close()
 		p.Save()
 		return errors.Join(err, closeFiles())
 	}
-	s, err := session.New(p, lifecycle)
+	s, err := session.New(p, closeAll)
 	if err != nil {
-		return nil, errors.Join(err, lifecycle.Close())
+		return nil, errors.Join(err, closeAll())
 	}
 	return s, nil
 }

@@ -28,7 +28,7 @@ func (o Options) Inspector(url string) (*session.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return o.start(target, closeNothing, session.Lifecycle{})
+	return o.start(target, closeNothing)
 }
 
 // wasmCore opens a module with its coredump or memory image.
@@ -52,7 +52,7 @@ func (o Options) wasmCore(module, dump string) (*session.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return o.start(target, closeNothing, session.Lifecycle{})
+	return o.start(target, closeNothing)
 }
 
 func (o Options) wasmFile(path string) (*wasmfile.File, error) {

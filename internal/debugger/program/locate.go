@@ -68,12 +68,10 @@ func (p *Program) inBlocks(addr uint64, tid int) (Owner, error) {
 		}
 		owner := Owner{Thread: tid, Module: m, Offset: addr - block}
 		info, err := m.Info()
-		if errors.Is(err, fault.MissingFile) {
-			owner.Region = "the TLS block"
-			return owner, nil
-		}
 		if err == nil {
 			err = owner.fillFromBlock(info)
+		} else if errors.Is(err, fault.MissingFile) {
+			owner.Region, err = "the TLS block", nil
 		}
 		return owner, err
 	}

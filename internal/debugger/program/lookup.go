@@ -23,11 +23,8 @@ func (p *Program) Lookup(name string) ([]*Variable, error) {
 			return nil, err
 		}
 		s := &search{program: p, queries: queries}
-		if err := s.run(); err != nil {
-			return nil, err
-		}
-		if len(s.best) > 0 {
-			return s.best, nil
+		if err := s.run(); err != nil || len(s.best) > 0 {
+			return s.best, err
 		}
 		if expanded, ok := p.expandAliases(queries[0]); ok {
 			s.queries = []cxxname.Query{expanded}

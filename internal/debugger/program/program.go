@@ -127,7 +127,7 @@ func (p *Program) InfoAt(addr uint64) (*Module, *debuginfo.Module) {
 	if m == nil {
 		return nil, nil
 	}
-	info, _ := m.Info()
+	info, _ := m.Info() // without its file, the module is still worth naming
 	return m, info
 }
 

@@ -20,20 +20,16 @@ import (
 type Session struct {
 	*program.Program
 	State
-	Lifecycle
 	Stacks *stack.Walker
 
-	threads []backend.Thread
-}
-
-// Lifecycle holds the functions that end or restart a target. Package open supplies them.
-type Lifecycle struct {
 	// Close releases the target and its files. It kills a process that tlv started.
 	Close func() error
 	// Release makes Close leave a process that tlv started running. It is nil for any other.
 	Release func() error
 	// Relaunch kills such a process and starts the program again. It is nil for any other.
 	Relaunch func() (*backend.Target, error)
+
+	threads []backend.Thread
 }
 
 // State is everything that commands change in a Session.
@@ -65,8 +61,8 @@ func (s State) Clone() State {
 }
 
 // New returns a session in which the thread that crashed, or else the main one, is selected.
-func New(p *program.Program, lifecycle Lifecycle) (*Session, error) {
-	s := &Session{Program: p, Lifecycle: lifecycle, Stacks: stack.New(p), State: State{
+func New(p *program.Program, closeAll func() error) (*Session, error) {
+	s := &Session{Program: p, Close: closeAll, Stacks: stack.New(p), State: State{
 		Limits: render.Options{
 			MaxDepth: render.DefaultMaxDepth, MaxElements: render.DefaultMaxElements, MaxString: render.DefaultMaxString,
 		},

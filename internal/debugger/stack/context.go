@@ -98,9 +98,10 @@ func (r reader) argument(wanted func(debuginfo.Argument) bool) (*dwarfeval.Conte
 
 // callSite returns the call that created the frame. A tail call leaves no trace on the stack, so the call in the
 // next frame is accepted only if it led directly to this function.
-func (r reader) callSite() (caller reader, site debuginfo.CallSite, err error) {
-	if caller, err = r.caller(); err != nil {
-		return caller, site, err
+func (r reader) callSite() (reader, debuginfo.CallSite, error) {
+	caller, err := r.caller()
+	if err != nil {
+		return reader{}, debuginfo.CallSite{}, err
 	}
 	site, certain, err := debuginfo.CallSiteAt(caller.function, caller.PC-caller.Module.Bias)
 	if certain {

@@ -100,7 +100,8 @@ func (r reader) locate(variable *die.Entry, t *ctype.Type) (value.Value, error) 
 			return value.Value{}, cmp.Or(err, fault.OptimizedOut.Errorf("not stored yet: the function is still setting up its frame"))
 		}
 	}
-	if t, err = r.sized(variable, t); err != nil {
+	t, err = r.sized(variable, t)
+	if err != nil {
 		return value.Value{}, err
 	}
 	unit := variable.UnitOf(dwarf.AttrLocation)
@@ -214,7 +215,8 @@ func (r reader) bound(subrange *die.Entry, attr dwarf.Attr) (int64, error) {
 	if variable == nil {
 		return 0, cmp.Or(err, errOptimizedOut)
 	}
-	if variable, err = variable.Merged(); err != nil {
+	variable, err = variable.Merged()
+	if err != nil {
 		return 0, err
 	}
 	return r.deeper().read(variable).Int()

@@ -97,7 +97,8 @@ func (fs *Functions) Calls(site CallSite, callee *Functions, address uint64) (bo
 		return err == nil && fs == callee && ranges[0][0] == address, err
 	}
 	// A function's clones share its declaration and take other arguments, so the symbol must decide.
-	if origin, err = origin.Merged(); err != nil {
+	origin, err = origin.Merged()
+	if err != nil {
 		return false, err
 	}
 	symbols := callee.file.Symbols().Named(cmp.Or(origin.LinkageName(), origin.String(dwarf.AttrName)))
@@ -115,7 +116,8 @@ func (s CallSite) Arguments() ([]Argument, error) {
 		passed := CallSite{child}
 		argument.Location, _ = passed.Block(dwarf.AttrLocation)
 		argument.Value, _ = passed.Block(passed.either(dwarf.AttrCallValue, attrGNUCallSiteValue))
-		if argument.Parameter, err = passed.Follow(passed.either(dwarf.AttrCallParameter, dwarf.AttrAbstractOrigin)); err != nil {
+		argument.Parameter, err = passed.Follow(passed.either(dwarf.AttrCallParameter, dwarf.AttrAbstractOrigin))
+		if err != nil {
 			return nil, err
 		}
 		if len(argument.Value) > 0 {

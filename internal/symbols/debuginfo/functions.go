@@ -66,7 +66,8 @@ func (fs *Functions) functionAt(pc uint64) (*die.Entry, error) {
 	// Most of a C++ unit is classes, and few functions are defined inside them.
 	for _, deep := range []bool{false, true} {
 		if table := fs.byUnit[unit]; table == nil || deep && !table.deep {
-			if fs.byUnit[unit], err = listFunctions(unit, deep); err != nil {
+			fs.byUnit[unit], err = listFunctions(unit, deep)
+			if err != nil {
 				return nil, err
 			}
 		}

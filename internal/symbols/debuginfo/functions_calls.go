@@ -74,25 +74,21 @@ func (fs *Functions) findCalls(pc uint64) ([]Call, error) {
 }
 
 func functionName(entry *die.Entry) (cxxname.Path, error) {
-	merged, err := entry.Merged()
-	if err != nil {
-		return nil, err
-	}
 	declared, err := scopeOf(entry)
 	if err != nil {
 		return nil, err
 	}
-	name, own := declared.path, cxxname.NewPart(merged.String(dwarf.AttrName))
+	name, own := declared.path, cxxname.NewPart(declared.merged.String(dwarf.AttrName))
 	if own.Name != "" && name.Last() != own.Name {
 		name = append(name, own) // a closure, which paths leave out
 	}
 	// With -g1, only the linkage name has the namespaces and classes.
-	if linkage := merged.LinkageName(); len(name) == 1 && cxxname.IsMangled(linkage) {
+	if linkage := declared.merged.LinkageName(); len(name) == 1 && cxxname.IsMangled(linkage) {
 		if linked := cxxname.ParseSymbol(linkage).Path; len(linked) > 1 {
 			name = linked
 		}
 	}
-	return name, merged.Err()
+	return name, declared.merged.Err()
 }
 
 // InPrologue reports whether pc is in a function's prologue, where its frame is not set up yet.
@@ -106,12 +102,9 @@ func InPrologue(function *die.Entry, pc uint64) (bool, error) {
 		return false, err
 	}
 	rows := slices.DeleteFunc(slices.Clone(rowsIn(lines, ranges[0][0], ranges[0][1])), func(row die.Row) bool { return row.EndSequence })
-	if len(rows) == 0 {
-		return false, nil
-	}
 	// clang mostly marks the end. Otherwise the second statement starts there.
 	end := slices.IndexFunc(rows, func(row die.Row) bool { return row.PrologueEnd })
-	if end < 0 {
+	if end < 0 && len(rows) > 0 {
 		rows = rows[1:]
 		end = slices.IndexFunc(rows, startsStatement)
 	}

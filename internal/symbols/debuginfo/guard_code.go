@@ -79,10 +79,10 @@ func (f tlsFunction) checked(guards []object.Symbol) []object.Symbol {
 // candidateInitializers returns functions that include v's initializer. They are those of its unit, unless
 // link-time optimization has moved the code that sets the guards.
 func (g *Guards) candidateInitializers(v *Variable, guards []object.Symbol) ([]tlsFunction, error) {
-	var own []tlsFunction
 	if g.code.scanner() == nil {
 		return nil, nil
 	}
+	var own []tlsFunction
 	if v.Entry != nil {
 		unit := v.Entry.Unit
 		ranges, err := unit.Ranges()
@@ -148,7 +148,8 @@ func (g *Guards) siteAt(f tlsFunction, pc uint64) (*initSite, error) {
 	var scopes []*die.Entry
 	if !isWrapper(f.Name) { // it may have no unit, and the search for one would read them all
 		var err error
-		if scopes, err = g.functions.ScopesAt(pc); err != nil {
+		scopes, err = g.functions.ScopesAt(pc)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -162,7 +163,8 @@ func (g *Guards) siteAt(f tlsFunction, pc uint64) (*initSite, error) {
 			return nil, err
 		}
 		if isInitializer(cmp.Or(declaration.String(dwarf.AttrName), declaration.LinkageName())) {
-			if at.unit = declaration.Unit; at.unit.IsPartial() { // dwz merges the entries of all units
+			at.unit = declaration.Unit
+			if at.unit.IsPartial() { // dwz merges the entries of all units
 				at.unit = scope.Unit
 			}
 			return at, nil

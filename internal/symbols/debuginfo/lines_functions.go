@@ -78,18 +78,14 @@ func (l *Lines) nameOfFunction(entry *die.Entry) (Name, error) {
 	if err != nil {
 		return Name{}, err
 	}
-	merged, err := entry.Merged()
-	if err != nil {
-		return Name{}, err
-	}
-	name := found.name(merged)
-	if linkage := merged.LinkageName(); cxxname.IsMangled(linkage) {
+	name := found.name(found.merged)
+	if linkage := found.merged.LinkageName(); cxxname.IsMangled(linkage) {
 		name.Linked = cxxname.ParseSymbol(linkage).Path
 		name.Path = name.Path.WithDetailsOf(name.Linked)
-	} else if name.Path[len(name.Path)-1].Params, err = l.types.parameters(entry); err != nil {
-		return Name{}, err
+	} else {
+		name.Path[len(name.Path)-1].Params, err = l.types.parameters(entry)
 	}
-	return name, merged.Err()
+	return name, cmp.Or(err, found.merged.Err())
 }
 
 func (l *Lines) appendSite(sites []Site, function *die.Entry) ([]Site, error) {

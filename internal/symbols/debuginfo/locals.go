@@ -68,7 +68,8 @@ func declaredIn(block *die.Entry) ([]*die.Entry, error) {
 		entries = inOrderOf(abstract, entries)
 	}
 	for i, entry := range entries {
-		if entries[i], err = entry.Merged(); err != nil {
+		entries[i], err = entry.Merged()
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -1,6 +1,7 @@
 package debuginfo
 
 import (
+	"cmp"
 	"debug/dwarf"
 	"fmt"
 	"slices"
@@ -67,10 +68,10 @@ func (d *variableDIE) loadDetails(types *Types) error {
 		return nil
 	}
 	err := d.loadScope()
-	if err != nil {
-		return err
+	if err == nil {
+		d.typ, err = types.Of(d.entry)
 	}
-	if d.typ, err = types.Of(d.entry); err != nil {
+	if err != nil {
 		return err
 	}
 	d.size, err = d.typ.Sizeof()
@@ -78,10 +79,8 @@ func (d *variableDIE) loadDetails(types *Types) error {
 		return err
 	}
 	d.sized = err == nil
-	if d.identity, err = d.identify(); err != nil {
-		return err
-	}
-	return d.entry.Err()
+	d.identity, err = d.identify()
+	return cmp.Or(err, d.entry.Err())
 }
 
 func (d *variableDIE) identify() (string, error) {

@@ -15,7 +15,8 @@ const maxScopeDepth = 256
 
 // A scope is what surrounds a declaration.
 type scope struct {
-	path cxxname.Path // ends with the declaration's own name
+	merged *die.Entry   // the entry itself, merged with its declaration
+	path   cxxname.Path // ends with the declaration's own name
 	// function is the innermost function around it, merged with its declaration, or nil.
 	function *die.Entry
 	// unit holds the declaration. After LTO it is not the unit that holds the code.
@@ -69,7 +70,7 @@ func scopeOf(entry *die.Entry) (scope, error) {
 			return scope{}, err
 		}
 		if depth == 0 {
-			found.unit = declaration.Unit
+			found.merged, found.unit = merged, declaration.Unit
 		}
 		hidden, err := isTransparent(merged, home)
 		if err != nil {
@@ -87,7 +88,8 @@ func scopeOf(entry *die.Entry) (scope, error) {
 		if err := merged.Err(); err != nil {
 			return scope{}, err
 		}
-		if entry, err = declaration.Parent(); err != nil {
+		entry, err = declaration.Parent()
+		if err != nil {
 			return scope{}, err
 		}
 	}

@@ -126,10 +126,10 @@ func onlyDeclared(name string) error {
 func (ts *Types) Enumerators(name string) ([]*Variable, error) {
 	var found []*Variable
 	for entry, err := range ts.dwarf.each(dieindex.Enumerators, name) {
-		var v *Variable
-		if err == nil {
-			v, err = ts.enumerator(entry)
+		if err != nil {
+			return nil, err
 		}
+		v, err := ts.enumerator(entry)
 		if err != nil {
 			return nil, err
 		}
@@ -148,10 +148,11 @@ func (ts *Types) enumerator(entry *die.Entry) (*Variable, error) {
 		return nil, errors.Join(err, entry.Errorf("an enumerator outside any enum"))
 	}
 	v := &Variable{Names: []Name{where.name(entry)}, Storage: Constant, Entry: entry}
-	if v.Type, err = ts.loader().Type(enum); err != nil {
-		return nil, err
+	v.Type, err = ts.loader().Type(enum)
+	if err == nil {
+		v.Size, err = v.Type.Sizeof()
 	}
-	if v.Size, err = v.Type.Sizeof(); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	// C++ also lets an unscoped enumerator be qualified with its enum.
