@@ -39,7 +39,7 @@ func parseRecords(output string) ([]record, error) {
 
 func (r record) answer() answer { return answer{r.Address, r.Type, string(r.Value)} }
 
-// A check judges the output of one run of tlv.
+// A check returns an error if the output of one run of tlv is wrong.
 type check func(output string) error
 
 // A checker is called just before a run, and returns the check of that run.

@@ -117,7 +117,7 @@ func (b *bench) threadsPart() error {
 		if limit == 0 {
 			limit = 2 * each
 		} else {
-			mustReach, result = fmt.Sprintf("under %.0f µs", limit), b.judge(each < limit)
+			mustReach, result = fmt.Sprintf("under %.0f µs", limit), b.result(each < limit)
 		}
 		printRow(strconv.Itoa(threads), later.String(), fmt.Sprintf("%.0f µs", each), mustReach, result)
 	}

@@ -27,7 +27,7 @@ type meter func(argv []string) (sample, error)
 func (b *bench) cache() string { return filepath.Join(b.scratch, "cache") }
 
 // wallTime is the meter for cores. A debugger's exit status 1 means only that a command
-// failed, which the question's check judges.
+// failed, and the question's check decides whether that is right.
 func (b *bench) wallTime(argv []string) (sample, error) {
 	cmd := exec.CommandContext(b.ctx, argv[0], argv[1:]...)
 	cmd.Env = append(os.Environ(), "XDG_CACHE_HOME="+b.cache(), "DEBUGINFOD_URLS=")

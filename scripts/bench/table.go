@@ -62,9 +62,9 @@ func (b *bench) compare(label string, gdb, tlv sample, g goal) {
 	fits := g.underMB == 0 || tlv.peakMB < g.underMB
 	if gdb.time > 0 {
 		times := float64(gdb.time) / float64(tlv.time)
-		ratio, result = fmt.Sprintf("%.1f×", times), b.judge(fits && times >= g.ratio)
+		ratio, result = fmt.Sprintf("%.1f×", times), b.result(fits && times >= g.ratio)
 	} else if !fits {
-		result = b.judge(false)
+		result = b.result(false)
 	}
 	if g == (goal{}) {
 		result = ""
@@ -72,8 +72,8 @@ func (b *bench) compare(label string, gdb, tlv sample, g goal) {
 	printRow(label, gdb.String(), tlv.String(), ratio, g.String(), result)
 }
 
-// judge counts a goal that was missed.
-func (b *bench) judge(reached bool) string {
+// result returns the text of the Result column, and counts the goals that were missed.
+func (b *bench) result(reached bool) string {
 	if reached {
 		return "reached"
 	}

@@ -56,7 +56,7 @@ func TestEveryFormat(t *testing.T) {
 			expect(Variables, 2, 4, "twin hidden")
 			expect(Variables, 0, 0, "absent x argc Point")
 			expect(Declarations, 1, 2, "answer") // gcc repeats it beside a type unit
-			expect(Types, 1, 2, "Point Colour Opaque Local int")
+			expect(Types, 1, 2, "Point Color Opaque Local int")
 			expect(Types, 2, 3, "Pool Hidden")
 			expect(Enumerators, 1, 2, "green top")
 			expect(Functions, 1, 1, "main")

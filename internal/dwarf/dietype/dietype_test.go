@@ -143,7 +143,7 @@ func TestCPlusPlus(t *testing.T) {
 		expect("int Right::* int (Left::*)() 2 3", member("data_member"), member("method"), member("grid").Len, member("grid").Elem.Len)
 		expect("true true", member("letter").Kind == ctype.Char, member("null").Underlying().Kind == ctype.Pointer)
 		expect("24", p.size(member("opaque").Elem))
-		expect("[{red 0} {green 200} {blue -70000}] true", p.body(p.typeOf("colour")).Enumerators, p.typeOf("colour").Signed)
+		expect("[{red 0} {green 200} {blue -70000}] true", p.body(p.typeOf("color")).Enumerators, p.typeOf("color").Signed)
 		expect("[{top 4294967295}] false", p.body(p.typeOf("wide")).Enumerators, p.typeOf("wide").Signed)
 		expect("[{T int false 0} {N int true 3}]", p.body(p.typeOf("pool")).Arguments)
 		expect("[{Ts char false 0} {Ts long false 0}]", p.body(p.typeOf("pack")).Arguments)

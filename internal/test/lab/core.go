@@ -114,7 +114,7 @@ func (p *Process) core(crash func() error) (string, error) {
 	return "", fmt.Errorf("%s left no core (%v): check ulimit -H -c", p.cmd.Path, p.cmd.ProcessState)
 }
 
-// gcore has gdb catch the crash, so that the core names the same thread and signal as the kernel's.
+// gcore makes gdb catch the crash, so that the core names the same thread and signal as the kernel's.
 func (p *Process) gcore(crash func() error) (string, error) {
 	core := filepath.Join(p.cmd.Dir, "core")
 	gdb, err := start(exec.Command("gdb", "-nx", "-batch", "-iex", "set debuginfod enabled off", "-p", strconv.Itoa(p.PID),

@@ -32,7 +32,7 @@ func Fetch(t testing.TB, path string) {
 	check(t, err)
 }
 
-// Request asks the host to do something. Only the emulated machine deals in it.
+// Request asks the host to do something. Only the emulated machine sends one.
 type Request struct {
 	Call string
 	Body []byte

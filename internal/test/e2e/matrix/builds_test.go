@@ -25,7 +25,7 @@ const (
 	separateDebug = "objcopy --only-keep-debug --compress-debug-sections $OUT $OUT.debug; strip $OUT; objcopy --add-gnu-debuglink=$OUT.debug $OUT"
 )
 
-// builds covers each factor at least once, and the likeliest to clash with both compilers.
+// builds covers each option at least once. Those most likely to cause trouble are built with both compilers.
 func builds(arch lab.Arch) []build {
 	traditional, descriptors := " -mtls-dialect=gnu", " -mtls-dialect=gnu2"
 	if arch == lab.ARM64 {
@@ -67,8 +67,8 @@ func buildNamed(arch lab.Arch, name string) build {
 func (b build) isStatic() bool   { return strings.Contains(b.flags, " -static") }
 func (b build) isEmulated() bool { return strings.Contains(b.flags, "-femulated-tls") }
 
-// mayNoteNeedlessly reports whether a variable that is valid from its initial image may yet be
-// called not constructed, because the code leaves that open.
+// mayNoteNeedlessly reports whether tlv may give a valid variable the note not-constructed,
+// because the machine code is ambiguous.
 func (b build) mayNoteNeedlessly(name string) bool {
 	switch name {
 	case "ready::current": // gcc merges a constructor's side effect with the stores around it

@@ -34,7 +34,7 @@ func runMatrix(t *testing.T, builds []build) {
 	}
 }
 
-// decoys are unused namesakes of other variables. An optimiser leaves only their DWARF.
+// decoys are unused variables that share a name with others. An optimizer leaves only their DWARF.
 var decoys = []string{"'two.cc'::survivor", "c_decoys::rate_limit", "c_decoys::c_global"}
 
 // A subject is a run of the fixture.
@@ -44,7 +44,7 @@ type subject struct {
 	reports lab.Reports
 }
 
-// An offer is spellings that tlv listed. Between them they must reach the reported variables.
+// An offer is the spellings that tlv suggested. Together they must name all the reported variables.
 type offer struct {
 	spellings []string
 	reports   lab.Reports
@@ -112,7 +112,7 @@ func (s subject) checkValues(name string, printed tlvtest.Records) {
 		at := slices.IndexFunc(reports, func(r lab.Report) bool { return r.TID == got.Thread })
 		switch {
 		case at < 0:
-			if !s.fitsUnused(got) {
+			if !s.matchesUnused(got) {
 				s.Errorf("this thread has not used the variable, but tlv says %s", got.Line)
 				return
 			}
@@ -130,8 +130,8 @@ func agrees(got tlvtest.Record, want lab.Report) bool {
 	return got.Address == fmt.Sprintf("%#x", want.Address) && string(got.Value) == want.Value
 }
 
-// fitsUnused checks a variable in a thread that has not touched it.
-func (s subject) fitsUnused(got tlvtest.Record) bool {
+// matchesUnused checks a variable in a thread that has not touched it.
+func (s subject) matchesUnused(got tlvtest.Record) bool {
 	var note string
 	if strings.Contains(got.Expr, "lazy") {
 		note = "not-constructed"
@@ -179,7 +179,7 @@ func (s subject) checkList(listed tlvtest.Records) offer {
 		}
 		o.spellings = append(o.spellings, got.Expr)
 	}
-	for _, name := range []string{"a::v1", "Shard::storage", "c_labelled", "tagged", "data_type_for_v<int>", "versioned::exported"} {
+	for _, name := range []string{"a::v1", "Shard::storage", "c_labeled", "tagged", "data_type_for_v<int>", "versioned::exported"} {
 		if !slices.Contains(o.spellings, name) {
 			s.Errorf("tls does not list %s", name)
 		}

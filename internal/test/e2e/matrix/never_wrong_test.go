@@ -144,7 +144,7 @@ func TestBytesMissingFromTheCore(t *testing.T) {
 	requireRefusal(t, records[0], "unreadable")
 	records.Match(t, h.Reports.Named("own"))
 
-	// The file has an initial value for it, which must not stand in.
+	// The file has an initial value for it, which tlv must not show as its value.
 	if err := os.Truncate(core, offsetInCore(t, core, h.Reports.Find(t, h.other, "own").Address)); err != nil {
 		t.Fatal(err)
 	}

@@ -26,7 +26,7 @@ type record struct {
 	Error                                                           struct{ Code, Message string }
 }
 
-// brief spells what a record says, without the ids and addresses that differ between runs.
+// brief summarizes a record, without the ids and addresses that differ between runs.
 func (r record) brief() string {
 	switch {
 	case r.Stop == "exited" && r.Status != nil:

@@ -19,7 +19,7 @@ func TestStartAndPrint(t *testing.T) {
 	}
 }
 
-func TestPointerThatIsOptimisedOut(t *testing.T) {
+func TestPointerThatIsOptimizedOut(t *testing.T) {
 	program := lab.Build(t, lab.Spec{Flags: []string{"-O2"}, Text: map[string]string{"implicit.c": `volatile int sink;
 __attribute__((noinline)) void leaf(void) { sink = 1; }
 int main(void) {
@@ -32,8 +32,8 @@ int main(void) {
 	s.expect(t, oneSite, "breakpoint leaf", "error optimized-out", "error optimized-out", "*pointer=5")
 }
 
-func TestWhatOptimisedCodeLeavesOfLocals(t *testing.T) {
-	program := lab.Build(t, lab.Spec{Sources: []string{"optimised.c"}, Flags: []string{"-O2"}})
+func TestWhatOptimizedCodeLeavesOfLocals(t *testing.T) {
+	program := lab.Build(t, lab.Spec{Sources: []string{"optimized.c"}, Flags: []string{"-O2"}})
 	s := run(t, []string{"exec", program.Path}, "break probe;continue;frame 1 print quotient, ratio;continue;frame 1 print rows[1][2]")
 	for i, want := range map[int]string{2: "quotient=-7", 5: "rows[1][2]=6"} {
 		if got := s.records[i].brief(); got != want && got != "error optimized-out" {
@@ -43,7 +43,7 @@ func TestWhatOptimisedCodeLeavesOfLocals(t *testing.T) {
 	if got := s.records[3].brief(); got != "ratio=2.5" {
 		t.Errorf("the caller passed 2.5: %s", s.result.Stdout)
 	}
-	plain := lab.Build(t, lab.Spec{Sources: []string{"optimised.c"}, Flags: []string{"-O0"}})
+	plain := lab.Build(t, lab.Spec{Sources: []string{"optimized.c"}, Flags: []string{"-O0"}})
 	run(t, []string{"exec", plain.Path}, "break probe;continue;continue;frame 1 print rows[1][2]").
 		expect(t, oneSite, "breakpoint probe", "breakpoint probe", "rows[1][2]=6")
 }

@@ -55,7 +55,7 @@ func checkSelection(t *testing.T, s subject) {
 
 func checkText(t *testing.T, s subject) {
 	plain := s.stackOf("frame plain")
-	text := tlvtest.Text(t, s.target, in(t, plain, "blocks", ""), "bt", "bt 2", "info locals", "regs", "threads", "thread signalled,smashed bt",
+	text := tlvtest.Text(t, s.target, in(t, plain, "blocks", ""), "bt", "bt 2", "info locals", "regs", "threads", "thread signaled,smashed bt",
 		"list in_other_unit", "list frames.c:1", "list 8")
 	for _, want := range []string{
 		`(?m)^ ?\d+  0x[0-9a-f]{16} in inner at \S*frames.c:\d+ \(inlined\)$`,

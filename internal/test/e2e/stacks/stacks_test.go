@@ -101,7 +101,7 @@ func checkReportedFrames(t *testing.T, s subject) {
 		i := stack.index(t, function)
 		got, inlined := stack.Frames[i], report.Address == 0
 		// arm64's vDSO may come without call-frame information.
-		needlessGuess := got.Guessed && (function != "signalled" || lab.Native != lab.ARM64)
+		needlessGuess := got.Guessed && (function != "signaled" || lab.Native != lab.ARM64)
 		inFixture := slices.Contains([]string{"frames.c", "scopes.cpp"}, path.Base(got.File))
 		if got.Line != int(report.Int(t)) || got.Inlined != inlined || needlessGuess || !inFixture {
 			t.Errorf("%s is at line %s, but its frame is %+v", function, report.Value, got)
@@ -117,8 +117,8 @@ func checkReportedFrames(t *testing.T, s subject) {
 }
 
 func checkOddStacks(t *testing.T, s subject) {
-	signalled := s.stackOf("frame handler")
-	if after := signalled.Frames[signalled.index(t, "handler")+1:]; !after[0].Signal || after[1].Module != "linux-vdso.so.1" {
+	signaled := s.stackOf("frame handler")
+	if after := signaled.Frames[signaled.index(t, "handler")+1:]; !after[0].Signal || after[1].Module != "linux-vdso.so.1" {
 		t.Errorf("want a signal frame and the vDSO after the handler: %+v", after)
 	}
 	if deep := s.stackOf("thread deep"); !deep.Truncated || len(deep.Frames) != 256 {
@@ -134,7 +134,7 @@ func checkOddStacks(t *testing.T, s subject) {
 // "expr?value" if the compiler may have dropped the value.
 type expectation struct{ command, want string }
 
-func fits(answer, want string) bool {
+func matches(answer, want string) bool {
 	if expr, value, optional := strings.Cut(want, "?"); optional {
 		return answer == expr+"="+value || answer == expr+"!optimized-out"
 	}
@@ -157,7 +157,7 @@ func expect(t *testing.T, target []string, expectations []expectation) {
 				answers = append(answers, r.Expr+"="+string(r.Value))
 			}
 		}
-		if records = records[1:]; !slices.EqualFunc(answers, strings.Fields(e.want), fits) {
+		if records = records[1:]; !slices.EqualFunc(answers, strings.Fields(e.want), matches) {
 			t.Errorf("%s\n got %s\nwant %s", e.command, strings.Join(answers, " "), e.want)
 		}
 	}
@@ -166,14 +166,14 @@ func expect(t *testing.T, target []string, expectations []expectation) {
 func checkLocals(t *testing.T, s subject, spec lab.Spec) {
 	plain, passes, jumps := s.stackOf("frame plain"), s.stackOf("thread passes"), s.stackOf("thread jumps")
 	elsewhere, deep := s.stackOf("thread elsewhere"), s.stackOf("thread deep")
-	unlessOptimised := func(value string) string {
+	unlessOptimized := func(value string) string {
 		if slices.Contains(spec.Flags, "-O2") {
 			return "!optimized-out"
 		}
 		return "=" + value
 	}
 	// clang keeps less than gcc, and how much depends on the architecture.
-	unlessClangOptimised := func(value string) string {
+	unlessClangOptimized := func(value string) string {
 		if spec.Compiler == lab.Clang && slices.Contains(spec.Flags, "-O2") {
 			return "?" + value
 		}
@@ -185,15 +185,15 @@ func checkLocals(t *testing.T, s subject, spec lab.Spec) {
 		{in(t, plain, "leaf", "print hits, ::hits, calls, total"), "hits=128 ::hits=500 calls=129 total=130"},
 		{in(t, plain, "leaf", "explain hits"), "!unsupported"},
 		{in(t, plain, "inner", "args ^(from|to)$"), "from=7 to=100"},
-		{in(t, plain, "inner", "print sum, *through, n"), "sum=128 *through" + unlessClangOptimised("21") + " n!no-symbol"},
-		{in(t, plain, "blocks", "locals shade"), "shade" + unlessClangOptimised("8") + " shade=9"},
+		{in(t, plain, "inner", "print sum, *through, n"), "sum=128 *through" + unlessClangOptimized("21") + " n!no-symbol"},
+		{in(t, plain, "blocks", "locals shade"), "shade" + unlessClangOptimized("8") + " shade=9"},
 		{in(t, plain, "blocks", "print shade, answer, halves.second, hits, twin"), "shade=9 answer=42 halves.second=77 hits=500 twin=1"},
-		{in(t, plain, "blocks", "print halves.first"), "halves.first" + unlessClangOptimised("35")},
-		{in(t, plain, "blocks", "print dropped"), "dropped" + unlessOptimised("7")},
-		{in(t, plain, "sized", "print grid, grid[1][2]"), "grid" + unlessClangOptimised("[[0,1,2],[3,4,5]]") + " grid[1][2]" + unlessClangOptimised("5")},
-		{in(t, passes, "forgetful", "args"), "passed" + unlessClangOptimised("1234")},
+		{in(t, plain, "blocks", "print halves.first"), "halves.first" + unlessClangOptimized("35")},
+		{in(t, plain, "blocks", "print dropped"), "dropped" + unlessOptimized("7")},
+		{in(t, plain, "sized", "print grid, grid[1][2]"), "grid" + unlessClangOptimized("[[0,1,2],[3,4,5]]") + " grid[1][2]" + unlessClangOptimized("5")},
+		{in(t, passes, "forgetful", "args"), "passed" + unlessClangOptimized("1234")},
 		// The call that is left in the stack passed 1234, to another function.
-		{in(t, jumps, "forgetful", "args"), "passed" + unlessOptimised("1235")},
+		{in(t, jumps, "forgetful", "args"), "passed" + unlessOptimized("1235")},
 		{in(t, s.stackOf("thread early"), "overflows", "args"), "unstored?5"},
 		{in(t, elsewhere, "in_other_unit", "print twin"), "twin=2"},
 		{fmt.Sprintf("thread %d print twin, depth", plain.Thread), "twin!ambiguous depth=-1"},

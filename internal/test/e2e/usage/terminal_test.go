@@ -123,7 +123,7 @@ func TestPrompt(t *testing.T) {
 	term = onTerminal(t, 200, append(config, "NO_COLOR=1"), append(attach, "--no-stop")...)
 	term.expect("(tlv) ")
 	if table := term.ask(previousLine+"\r", "reactor-3"); strings.Contains(table, "\x1b[1m") || isPaused(t, process) {
-		t.Errorf("colour, or a paused process, after:\n%q", table)
+		t.Errorf("color, or a paused process, after:\n%q", table)
 	}
 	term.press("detach\r")
 	term.requireExit()

@@ -10,7 +10,7 @@ import (
 func TestRust(t *testing.T) {
 	builds := map[string]lab.Spec{
 		"debug":        {},
-		"optimised-v0": {Flags: []string{"-O", "-Csymbol-mangling-version=v0"}},
+		"optimized-v0": {Flags: []string{"-O", "-Csymbol-mangling-version=v0"}},
 	}
 	eachBuild(t, builds, func(t *testing.T, spec lab.Spec) {
 		spec.Sources = []string{"locals.rs"}

@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// keepDebugHooks opens a perf event for good. The kernel patches its scheduler whenever the first
+// keepDebugHooks opens a perf event and never closes it. The kernel patches its scheduler whenever the first
 // hardware breakpoint comes or the last goes, and patching code that another emulated processor
 // is running is the likeliest cause of its lock-ups.
 func keepDebugHooks() error {

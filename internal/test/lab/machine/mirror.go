@@ -113,7 +113,7 @@ func (m *mirror) changes(root string) ([]Entry, error) {
 	return entries, err
 }
 
-// unlessMissing forgives a file that a parallel test has just removed.
+// unlessMissing ignores the error for a file that a parallel test has just removed.
 func unlessMissing(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil

@@ -1,5 +1,5 @@
 /* Without an argument, a new thread writes its `hits` and the program exits.
- * With "serve", a thread then calls tick for ever, and main answers each line with a report. */
+ * With "serve", a thread then calls tick forever, and main answers each line with a report. */
 #include <dlfcn.h>
 #include <string.h>
 

@@ -1,4 +1,4 @@
-// Types that need an initialiser to run, and types that only seem to.
+// Types that need an initializer to run, and types that only seem to.
 #include "mark.h"
 
 struct Inlined {

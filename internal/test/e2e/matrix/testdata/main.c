@@ -3,7 +3,7 @@
 #include "report.h"
 
 #ifdef LARGE
-/* Too much code for tlv to search it all for initialisers. */
+/* Too much code for tlv to search it all for initializers. */
 __asm__(".pushsection .text.large, \"axR\"\n.skip 5 << 20\n.popsection");
 #endif
 

@@ -10,7 +10,7 @@ extern "C" {
 long next_value(void);
 
 /* Reports a variable under the name that tlv must find it by.
- * A name that starts with "?" fits several variables, and tlv must say so. */
+ * A name that starts with "?" matches several variables, and tlv must say so. */
 void mark(const char *name, const void *address, long long value);
 
 void use_names(void), use_one(void), use_two(void), use_plain(void), use_left(void), use_right(void);

@@ -1,4 +1,4 @@
-// Every way to declare a thread-local in C++ that needs no initialiser to run.
+// Every way to declare a thread-local in C++ that needs no initializer to run.
 #include "shared.h"
 
 typedef int int32_t;

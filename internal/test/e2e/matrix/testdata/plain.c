@@ -2,7 +2,7 @@
 #include "mark.h"
 
 __thread int c_global = 1;
-__thread long c_labelled __asm__("label_of_global");
+__thread long c_labeled __asm__("label_of_global");
 #ifdef __clang__ /* gcc's DWARF does not mention the label of a static */
 static __thread int c_private __asm__("label_of_static");
 #else
@@ -25,7 +25,7 @@ static inline void c_third(void) {
     SET_AS("c_third::rate_limit", rate_limit);
 }
 
-/* Once optimised, these two look just like thread-locals on aarch64. */
+/* Once optimized, these two look just like thread-locals on aarch64. */
 void c_decoys(void) {
     static __thread unsigned rate_limit;
     unsigned c_global = 0;
@@ -33,6 +33,6 @@ void c_decoys(void) {
 }
 
 void use_plain(void) {
-    SET(c_global), SET(c_labelled), SET(c_private), SET(rate_limit);
+    SET(c_global), SET(c_labeled), SET(c_private), SET(rate_limit);
     c_first(), c_second(), c_third(), c_decoys();
 }

@@ -1,4 +1,4 @@
-// Has a guard of its own, and only statics, so an optimiser leaves no __tls_init but inlined copies.
+// Has a guard of its own, and only statics, so an optimizer leaves no __tls_init but inlined copies.
 #include "lazy.h"
 
 [[gnu::noinline]] Called::Called() : value(next_value()) {}

@@ -1,4 +1,4 @@
-// Each of two threads initialises its copy, and then changes it in a closure.
+// Each of two threads initializes its copy, and then changes it in a closure.
 use std::cell::Cell;
 
 thread_local! {

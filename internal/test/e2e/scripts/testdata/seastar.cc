@@ -1,4 +1,4 @@
-// The shapes of Seastar's types: their names and members, without their behaviour.
+// The shapes of Seastar's types: their names and members, without their behavior.
 // With OLDER, the task queues are in a static_vector, and lw_shared_ptr's box has its first name.
 #include <cstdint>
 #include <cstring>

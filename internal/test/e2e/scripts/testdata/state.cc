@@ -1,7 +1,7 @@
 // One of each kind of value that a script can meet.
 #include "report.h"
 
-enum colour { red, green };
+enum color { red, green };
 struct node { int value; node* next; };
 template <typename T, int Room> struct stack { T items[Room]; int used; };
 struct label { const char* start; int length; };
@@ -18,7 +18,7 @@ struct state {
     unsigned long big = ~0ul;
     double ratio = 0.5;
     bool on = true;
-    colour shade = green;
+    color shade = green;
     char name[8] = "abc";
     const char* title = "hello";
     node* nothing = nullptr;
@@ -35,7 +35,7 @@ handle head{&first};
 strange odd{4};
 endless loop{5};
 int wide[300];
-colour greens[2] = {green, green};
+color greens[2] = {green, green};
 node* wild = (node*)16;
 
 thread_local state mine{.bits = 5};

@@ -5,7 +5,7 @@ load("check.star", "check", "fails")
 mine = eval("mine")
 check([mine.type, mine.address, mine.note, mine.big, mine.bits], [1, 2, 3, (1 << 64) - 1, 5])
 check([mine.ratio, mine.on, mine.shade, mine.name, mine.title, mine.nothing], [0.5, True, "green", "abc", "hello", None])
-check(eval("(colour)7"), 7)
+check(eval("(color)7"), 7)
 check(["green" in eval("greens"), "red" in eval("greens"), eval('"green" == mine.shade')], [True, False, True])
 check("ratio" in dir(mine) and not hasattr(mine, "absent"), True)
 

@@ -68,9 +68,9 @@ OPAQUE void passes_by_jump(long unused) { NAMED("jumps"), jumps(1234); KEEP(0); 
 OPAQUE void handler(int signal) { FRAME("handler"), rest(); KEEP(signal); }
 
 /* The fault is inside the vDSO, which stores the resolution of a clock with no system call. */
-OPAQUE void signalled(long unused) {
+OPAQUE void signaled(long unused) {
     signal(SIGSEGV, handler);
-    FRAME("signalled"), clock_getres(CLOCK_MONOTONIC, (struct timespec *)(seed + 1));
+    FRAME("signaled"), clock_getres(CLOCK_MONOTONIC, (struct timespec *)(seed + 1));
     KEEP(0);
 }
 
@@ -111,7 +111,7 @@ OPAQUE void elsewhere(long unused) { NAMED("elsewhere"), in_other_unit(rest); KE
 
 int main(void) {
     static const struct report_job jobs[] = {
-        {"plain", plain}, {"passes", passes}, {"jumps", passes_by_jump}, {"signalled", signalled},
+        {"plain", plain}, {"passes", passes}, {"jumps", passes_by_jump}, {"signaled", signaled},
         {"deep", deep, 300}, {"equal-1", equal, 2}, {"equal-2", equal, 2}, {"smashed", smashed},
         {"elsewhere", elsewhere}, {"early", early},
     };

@@ -112,7 +112,7 @@ fn work(n: i64) {
     SEED.set(SEED.get() + n);
     LABEL.with_borrow_mut(|label| label.push('!'));
     VALUES.with(|cell| black_box(cell.get_or_init(|| values(n))).counter.load(Ordering::SeqCst));
-    // The optimiser may drop or reshape a static whose address nobody sees.
+    // The optimizer may drop or reshape a static whose address nobody sees.
     DEPTH.with(|cell| { black_box(cell); });
     SEED.with(|cell| { black_box(cell); });
     inner::LEVEL.with(|cell| { black_box(cell); });

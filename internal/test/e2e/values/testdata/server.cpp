@@ -7,7 +7,7 @@
 
 namespace app {
 enum class State : unsigned char { Idle, Busy };
-enum Colour { Red = -1, Green = 5 };
+enum Color { Red = -1, Green = 5 };
 
 struct Database { long rows; };
 template <class Service> struct Sharded { Service *local; unsigned count; };
@@ -38,7 +38,7 @@ thread_local Memory cpu_mem;
 thread_local int **_qs;
 thread_local Sharded<Database> db;
 thread_local Ring<unsigned long, 2> ring;
-thread_local Colour colour;
+thread_local Color color;
 thread_local Object *object, *holder, *private_object;
 thread_local Writer *writer;
 thread_local Memory &tracker = cpu_mem;
@@ -56,7 +56,7 @@ static void members(int n) {
     cpu_mem.small_pools._u.a[3] = {64u + n, 17, -3};
     Memory::owner = 50 + n;
     _qs = new int *[2]{new int[2]{1, 2}, new int[2]{3, 4 + n}};
-    colour = Red;
+    color = Red;
     SAME_POINTER(app::local_engine);
     SAME_POINTER(&app::cpu_mem.small_pools._u.a[1] + 2);
     SAME_POINTER((unsigned char *)local_engine + sizeof(app::Reactor));
@@ -66,7 +66,7 @@ static void members(int n) {
     expect("cpu_mem.small_pools._u.a[3]", "{`_object_size`:%d,`free`:17,`debt`:-3}", 64 + n);
     expect("*_qs[1]@2", "[3,%d]", 4 + n);
     expect("_qs[1][0:2]", "[3,%d]", 4 + n);
-    expect("colour", "`Red`");
+    expect("color", "`Red`");
     expect("local_engine->state == app::State::Busy", "true");
     expect("(app::State)0", "`Idle`");
     SAME(tracker.small_pools._u.a[3]._object_size);

@@ -73,7 +73,7 @@ EXPORT("doze") void doze(volatile int *rounds) {
 #ifdef __wasm_atomics__
 EXPORT("block") void block(volatile int *rounds) {
     static int never;
-    volatile long long nanoseconds = 20 * 1000 * 1000; // Node 20 waits for ever on a constant
+    volatile long long nanoseconds = 20 * 1000 * 1000; // Node 20 waits forever on a constant
     for (;; ++*rounds) __builtin_wasm_memory_atomic_wait32(&never, 0, nanoseconds);
 }
 #endif

@@ -15,7 +15,7 @@ static thread_local int twin;
 outer::Point other_point;
 outer::Pool<int, 3> other_pool;
 outer::Pool<outer::Point, 2> point_pool;
-Colour other_colour = blue;
+Color other_color = blue;
 Wide other_wide = Wide::top;
 
 __attribute__((noinline)) int discarded(int n) { return printf("%d", n) * n; }

@@ -73,7 +73,7 @@ Statics statics;
 Shapes *shapes;
 outer::Point point;
 outer::Pool<int, 3> pool;
-Colour colour;
+Color color;
 Wide wide;
 int &reference = point.x;
 
@@ -114,7 +114,7 @@ int main(int argc, char **) {
   static char room[sizeof(Shapes)] __attribute__((aligned(16)));
   shapes = (Shapes *)room;
   SIZE(bits), SIZE(packed), SIZE(both), SIZE(diamond), SIZE(pack), SIZE(statics), SIZE(point), SIZE(pool);
-  SIZE(colour), SIZE(wide), SIZE(*shapes), keep(&shapes), keep(&reference);
+  SIZE(color), SIZE(wide), SIZE(*shapes), keep(&shapes), keep(&reference);
   BITS(bits, a), BITS(bits, b), BITS(bits, c), BITS(packed, lead), BITS(packed, across);
   FIELD(packed, tail), FIELD(both, left), FIELD(both, right), FIELD(both, both), FIELD(point, weight), FIELD(pool, items);
   FIELD(*shapes, grid), FIELD(*shapes, names), FIELD(*shapes, callback), FIELD(*shapes, data_member), FIELD(*shapes, method);

@@ -17,7 +17,7 @@ template <class T, int N> struct Pool {
 template <class T, int N> thread_local int Pool<T, N>::used;
 }  // namespace outer
 
-enum Colour { red, green = 200, blue = -70000 };
+enum Color { red, green = 200, blue = -70000 };
 enum class Wide : unsigned { top = 0xffffffffu };
 struct Opaque;
 
