@@ -15,7 +15,7 @@ type Kind int
 // The kinds of event. Those from SystemCall to Exiting need [Thread.Follow].
 const (
 	Signalled   Kind = iota // it is about to receive Signal
-	Interrupted             // by request, at birth, or by job control if Signal is set
+	Interrupted             // by request, as a new thread, or by job control if Signal is set
 	Executed                // it has loaded a new program, and now has the process's id
 	SystemCall              // it enters or leaves one
 	Cloned                  // it has created a thread or a process

@@ -1,6 +1,6 @@
 // Package ptrace makes Linux's ptrace system calls, on aarch64 and x86-64.
 //
-// The kernel ties a traced thread to the one thread that seized it. A [Tracer] owns such a
+// The kernel binds a traced thread to the one thread that seized it. A [Tracer] owns such a
 // thread, and the methods of [Thread] work only inside its [Tracer.Do]. Several Tracers can
 // be open at once; none of them sees or reaps the children of the rest of the program.
 //
@@ -52,7 +52,7 @@ func (t *Tracer) serve(ready chan struct{}) {
 	// Returning while locked ends the thread.
 }
 
-// Do runs f on the tracing thread. The hop costs more than several system calls, so batch them.
+// Do runs f on the tracing thread. The thread switch costs more than several system calls, so batch them.
 func (t *Tracer) Do(f func() error) error {
 	result := make(chan error, 1)
 	t.work <- func() { result <- f() }

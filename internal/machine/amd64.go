@@ -13,7 +13,7 @@ var AMD64 = &Arch{
 		{"eflags", 49}, {"rsp", 7}, {"ss", 52}, {"fs_base", 58}, {"gs_base", 59},
 		{"ds", 53}, {"es", 50}, {"fs", 54}, {"gs", 55},
 	},
-	PC: 16, SP: 7, FP: 6, Link: NoNumber,
+	PC: 16, SP: 7, FP: 6, Link: NoNumber, Result: 0,
 	Preserved:   []int{3, 6, 12, 13, 14, 15, 58, 59},
 	FirstVector: 17, Vectors: 16, VectorsAt: 160, // xmm0 follows the x87 state
 	ThreadPointer: "fs_base",
@@ -45,6 +45,6 @@ var AMD64 = &Arch{
 	SystemCall: SystemCall{Number: "orig_rax", Argument: "rdi", Result: "rax", Rewind: 2},
 	Debug: Debug{
 		Trap: []byte{0xcc}, TrapAdvancesPC: true,
-		Flags: "eflags", ResumeFlag: 1 << 16, SharedRegisters: true, AlignedWatches: true,
+		Flags: "eflags", ResumeFlag: 1 << 16, Breakpoints: 4, SharedRegisters: true, AlignedWatches: true,
 	},
 }

@@ -26,6 +26,7 @@ type Arch struct {
 	Registers  []Register
 	PC, SP, FP int
 	Link       int   // where a call puts the return address; NoNumber if it is pushed
+	Result     int   // where an integer is returned; a float is in the first vector register
 	Preserved  []int // the registers whose low 8 bytes survive a call
 	// Vectors registers, numbered from FirstVector, lie at VectorsAt in NT_FPREGSET.
 	FirstVector, Vectors, VectorsAt int
@@ -83,6 +84,7 @@ type Debug struct {
 	Flags      string
 	ResumeFlag uint64
 
+	Breakpoints      int  // how many hardware breakpoints a step may count on
 	SharedRegisters  bool // breakpoints and watchpoints use the same debug registers
 	AlignedWatches   bool // a watched range must be a naturally aligned power of two
 	TrapsBeforeWrite bool // otherwise the trap follows the write, and a status register says which fired

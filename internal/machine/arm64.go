@@ -12,7 +12,7 @@ const arm64Context = 128 + 176
 var ARM64 = &Arch{
 	Name: "aarch64", GoName: "arm64", Machine: elf.EM_AARCH64, PointerSize: 8,
 	Registers: arm64Registers(),
-	PC:        32, SP: 31, FP: 29, Link: 30,
+	PC:        32, SP: 31, FP: 29, Link: 30, Result: 0,
 	Preserved:   append(numbers(19, 29), numbers(72, 79)...), // x19 to x29, v8 to v15
 	FirstVector: 64, Vectors: 32,
 	ThreadPointer: "tpidr_el0", PointerNote: 0x401, // NT_ARM_TLS
@@ -43,7 +43,7 @@ var ARM64 = &Arch{
 		RecordAt: arm64Context + 288 + 4096,
 	},
 	SystemCall: SystemCall{Number: "x8", Argument: "x0", Result: "x0"},
-	Debug:      Debug{Trap: []byte{0x00, 0x00, 0x20, 0xd4}, TrapsBeforeWrite: true}, // brk #0
+	Debug:      Debug{Trap: []byte{0x00, 0x00, 0x20, 0xd4}, Breakpoints: 4, TrapsBeforeWrite: true}, // brk #0
 }
 
 func arm64Registers() (registers []Register) {

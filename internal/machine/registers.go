@@ -13,24 +13,14 @@ type Registers struct {
 	AuthMask uint64
 }
 
-// ByNumber returns the general register that has the given DWARF number.
-func (r *Registers) ByNumber(number int) (uint64, bool) {
-	for i, register := range r.Arch.Registers {
-		if register.DWARF == number && number != NoNumber {
-			return r.Words[i], true
-		}
-	}
-	return 0, false
+// Numbered returns the general register that has the given DWARF number, which must exist.
+func (r *Registers) Numbered(number int) *uint64 {
+	return &r.Words[slices.IndexFunc(r.Arch.Registers, func(register Register) bool { return register.DWARF == number })]
 }
 
 // Named returns the general register that has the given name, which must exist.
 func (r *Registers) Named(name string) *uint64 {
 	return &r.Words[slices.IndexFunc(r.Arch.Registers, func(register Register) bool { return register.Name == name })]
-}
-
-// Set changes the general register that has the given DWARF number, which must exist.
-func (r *Registers) Set(number int, value uint64) {
-	r.Words[slices.IndexFunc(r.Arch.Registers, func(register Register) bool { return register.DWARF == number })] = value
 }
 
 // Vector returns the 16 bytes of the vector register that has the given DWARF number.
@@ -44,16 +34,10 @@ func (r *Registers) Vector(number int) ([]byte, bool) {
 }
 
 // PC returns the program counter.
-func (r *Registers) PC() uint64 {
-	pc, _ := r.ByNumber(r.Arch.PC)
-	return pc
-}
+func (r *Registers) PC() uint64 { return *r.Numbered(r.Arch.PC) }
 
 // SP returns the stack pointer.
-func (r *Registers) SP() uint64 {
-	sp, _ := r.ByNumber(r.Arch.SP)
-	return sp
-}
+func (r *Registers) SP() uint64 { return *r.Numbered(r.Arch.SP) }
 
 // Restarting reports whether the thread's system call has one of the kernel's ERESTART results.
 func (r *Registers) Restarting() bool {

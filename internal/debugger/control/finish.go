@@ -79,8 +79,7 @@ func (m stepper) result(t *ctype.Type) *session.Reading {
 	case underlying == ctype.Float:
 		data, _ = registers.Vector(registers.Arch.FirstVector)
 	case underlying == ctype.Pointer || underlying == ctype.Reference || value.IsInteger(t):
-		word, _ := registers.ByNumber(0) // rax or x0
-		data = binary.LittleEndian.AppendUint64(nil, word)
+		data = binary.LittleEndian.AppendUint64(nil, *registers.Numbered(registers.Arch.Result))
 	}
 	if data == nil {
 		return nil

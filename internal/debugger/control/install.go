@@ -80,7 +80,7 @@ func (c *Controller) internalBreakpoints() (addresses []uint64) {
 	for _, b := range early {
 		// glibc reports a new library before it has set up its TLS.
 		if m := b.watch.module; m != nil && m != executable {
-			if addr, ok := c.session.Target.CLibrary.Initialiser(m.Module); ok {
+			if addr, ok := c.session.Target.CLibrary.Initializer(m.Module); ok {
 				addresses = append(addresses, addr)
 			}
 		}

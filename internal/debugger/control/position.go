@@ -64,14 +64,10 @@ func (p position) lineIn(depth int) (file string, line int) {
 }
 
 func (c *Controller) instructionAt(addr uint64) (disasm.Instruction, error) {
-	const smallestPage = 4096
-	target, code := c.session.Target, make([]byte, disasm.MaxLength)
-	if err := target.ReadMemory(addr, code); err != nil {
-		// The next page may not be mapped.
-		code = code[:min(smallestPage-addr%smallestPage, disasm.MaxLength)]
-		if err := target.ReadMemory(addr, code); err != nil {
-			return disasm.Instruction{}, err
-		}
+	target := c.session.Target
+	code, err := disasm.Fetch(target.ReadMemory, addr, disasm.MaxLength)
+	if err != nil {
+		return disasm.Instruction{}, err
 	}
 	return disasm.Decode(target.Arch(), code, addr), nil
 }

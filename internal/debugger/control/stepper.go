@@ -13,9 +13,6 @@ import (
 )
 
 const (
-	// debugRegisters is how many x86-64 has for breakpoints and watchpoints together.
-	// Common arm64 processors have at least as many for each.
-	debugRegisters = 4
 	// longestJump is more instructions than any longjmp takes.
 	longestJump = 2000
 )
@@ -159,13 +156,13 @@ func (m stepper) freeSlots() int {
 	if m.session.Relaunch != nil {
 		return longestLine
 	}
-	used := len(m.installed.addresses)
+	used, debug := len(m.installed.addresses), m.session.Target.Arch().Debug
 	for key, size := range m.installed.ranges {
-		if key.thread == m.tid && m.session.Target.Arch().Debug.SharedRegisters {
+		if key.thread == m.tid && debug.SharedRegisters {
 			used += int(size+7) / 8
 		}
 	}
-	return debugRegisters - used
+	return debug.Breakpoints - used
 }
 
 // nonLocalExits returns the functions through which a thread can leave a call without returning: exception

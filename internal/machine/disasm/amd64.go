@@ -35,7 +35,7 @@ func decodeAMD64(code []byte, addr uint64) Instruction {
 	decoded, err := x86asm.Decode(padded[:], 64)
 	if size := vectorLength(padded[:]); err != nil || decoded.Op == 0 || decoded.Len > len(code) || size != 0 && size != decoded.Len {
 		code = code[:min(max(size, 1), len(code))]
-		return Instruction{Address: addr, Bytes: code, Flow: Unknown, Text: spellBytes(code)}
+		return Instruction{Address: addr, Bytes: code, Flow: Unknown, Text: byteDirective(code)}
 	}
 	result := Instruction{Address: addr, Bytes: code[:decoded.Len], Text: x86asm.GNUSyntax(decoded, addr, nil)}
 	// The decoder leaves out an offset of 0, which is how the thread pointer is read.
@@ -63,7 +63,7 @@ func decodeAMD64(code []byte, addr uint64) Instruction {
 }
 
 // vectorLength measures an instruction with a VEX or EVEX prefix, so that one that the decoder
-// lacks does not make nonsense of those after it. It returns 0 for any other.
+// lacks does not misalign those after it. It returns 0 for any other.
 func vectorLength(code []byte) int {
 	prefix, table := 0, byte(1)
 	switch code[0] {

@@ -37,7 +37,7 @@ func (w word) flow() Flow {
 	return Onward
 }
 
-// arm64Names has common instructions that the decoder lacks or spells as numbered hints.
+// arm64Names has common instructions that the decoder lacks or prints as numbered hints.
 var arm64Names = map[word]string{
 	0xd503233f: "paciasp", 0xd50323bf: "autiasp", 0xd503237f: "pacibsp", 0xd50323ff: "autibsp", 0xd50320ff: "xpaclri",
 	0xd503241f: "bti", 0xd503245f: "bti c", 0xd503249f: "bti j", 0xd50324df: "bti jc",
@@ -46,7 +46,7 @@ var arm64Names = map[word]string{
 
 func decodeARM64(code []byte, addr uint64) Instruction {
 	if len(code) < instructionSize {
-		return Instruction{Address: addr, Bytes: code, Flow: Unknown, Text: spellBytes(code)}
+		return Instruction{Address: addr, Bytes: code, Flow: Unknown, Text: byteDirective(code)}
 	}
 	w := wordAt(code)
 	result := Instruction{Address: addr, Bytes: code[:instructionSize], Flow: w.flow(), Text: arm64Names[w]}

@@ -81,6 +81,16 @@ type Instruction struct {
 // End returns the address after the instruction.
 func (i Instruction) End() uint64 { return i.Address + uint64(len(i.Bytes)) }
 
+// Fetch reads size bytes of code, or fewer if the next page is not mapped.
+func Fetch(read func(addr uint64, buf []byte) error, addr, size uint64) ([]byte, error) {
+	code := make([]byte, size)
+	if read(addr, code) == nil {
+		return code, nil
+	}
+	code = code[:min(size, PageSize-addr%PageSize)]
+	return code, read(addr, code)
+}
+
 // Decode returns the instruction at the start of code, which is at addr and must not be empty.
 // It always takes at least one byte.
 func Decode(a *machine.Arch, code []byte, addr uint64) Instruction {
@@ -100,10 +110,10 @@ func All(a *machine.Arch, code []byte, addr uint64) iter.Seq[Instruction] {
 	}
 }
 
-func spellBytes(code []byte) string {
-	spelled := make([]string, len(code))
+func byteDirective(code []byte) string {
+	hex := make([]string, len(code))
 	for i, b := range code {
-		spelled[i] = fmt.Sprintf("0x%02x", b)
+		hex[i] = fmt.Sprintf("0x%02x", b)
 	}
-	return ".byte " + strings.Join(spelled, ",")
+	return ".byte " + strings.Join(hex, ",")
 }

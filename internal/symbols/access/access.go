@@ -28,7 +28,7 @@ type Access struct {
 	// Offset counts from the start of the module's block, or of the import. For the module's
 	// own emulated variable, it is the address of the control object.
 	Offset uint64
-	// Exact means that the code reads or writes that very offset, or that a relocation or
+	// Exact means that the code reads or writes exactly that offset, or that a relocation or
 	// control object names it. Otherwise it indexes from the address or lets it escape, and the
 	// address could be one past the end of the variable before.
 	Exact bool

@@ -28,7 +28,7 @@ type Use struct {
 	Size uint64
 	// Callee is where a direct call leads.
 	Callee uint64
-	// Lingering means that the register has also served to reach memory, and so may be no argument.
+	// Lingering means that the register was also used to access memory, and so may not be an argument.
 	Lingering bool
 }
 

@@ -21,7 +21,7 @@ func (t *tracer) Copy(v value) value {
 
 // Consume notes that a value has been used, so that it does not count as an access if it escapes.
 func (t *tracer) Consume(v value) {
-	if v.Kind > disasm.Number && v.Origin != t.PC { // not a partial sum of this very instruction
+	if v.Kind > disasm.Number && v.Origin != t.PC { // not a partial sum of this instruction
 		t.consumed[v.Origin] = true
 	}
 }

@@ -37,7 +37,7 @@ type Process interface {
 	Arch() *machine.Arch
 	// Threads lists the main thread first, and the others by id.
 	Threads() ([]Thread, error)
-	// Close lets go of the target. A process that was attached to keeps running.
+	// Close releases the target. A process that was attached to keeps running.
 	Close() error
 }
 
@@ -69,7 +69,7 @@ type MemoryWriter interface {
 type Pauser interface {
 	// Pause stops every thread. It does nothing if they are stopped already.
 	Pause(ctx context.Context) error
-	// Resume lets the threads go as if no debugger had been there.
+	// Resume releases the threads, as if no debugger had been there.
 	Resume() error
 	Paused() bool
 }

@@ -26,7 +26,7 @@ type Mapping struct {
 	Offset     uint64 // in the file
 	Path       string // without " (deleted)"; empty if anonymous or not recorded
 	Deleted    bool
-	// Handle is a path on this host that opens the very file that is mapped, such as
+	// Handle is a path on this host that opens the exact file that is mapped, such as
 	// /proc/PID/map_files/RANGE. It is empty in a core.
 	Handle string
 

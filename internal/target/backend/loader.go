@@ -58,9 +58,9 @@ type CLibrary interface {
 	// BlockSlot returns, for a thread that has no block for a module, the address of a word
 	// that it writes as it gets one. It may write that word for other reasons too.
 	BlockSlot(tid int, m *Module) (uint64, bool)
-	// Initialiser returns the function that the dynamic linker calls first in a library, by
-	// when the library's TLS is set up.
-	Initialiser(m *Module) (uint64, bool)
+	// Initializer returns the function that the dynamic linker calls first in a library.
+	// The library's TLS is set up by then.
+	Initializer(m *Module) (uint64, bool)
 	// LoadEvent returns the function that the dynamic linker calls around each change
 	// to the list of modules, or false in a static program.
 	LoadEvent() (uint64, bool)

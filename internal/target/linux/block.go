@@ -140,11 +140,11 @@ func explainBlock(trail *backend.Trail, m *module, placement tls.Placement, bloc
 		trail.Addf("DTV", "%#x", block.DTV)
 	}
 	if block.DTV != 0 && placement.Generation != 0 {
-		verdict := "up to date"
+		status := "up to date"
 		if block.Generation < placement.Generation {
-			verdict = "older than the module, so its slot does not count"
+			status = "older than the module, so its slot does not count"
 		}
-		trail.Addf("generation", "the module's is %d; the DTV's is %d, %s", placement.Generation, block.Generation, verdict)
+		trail.Addf("generation", "the module's is %d; the DTV's is %d, %s", placement.Generation, block.Generation, status)
 	}
 	if block.Slot != 0 {
 		explainSlot(trail, "DTV slot", placement.ModuleID, block.Slot, block.Address)

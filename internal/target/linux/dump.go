@@ -23,7 +23,7 @@ func (t *target) Dump(w io.WriteSeeker, tlsOnly bool) error {
 	options := core.Options{Monitor: t.options.Monitor}
 	if tlsOnly {
 		var err error
-		if options.Only, err = t.essentials(); err != nil {
+		if options.Only, err = t.neededMemory(); err != nil {
 			return err
 		}
 	}
@@ -54,9 +54,9 @@ func (r *recorder) keep(addr, size uint64) {
 	}
 }
 
-// essentials returns the memory that a reader of thread-locals and stacks needs. It asks every
-// question afresh, with nothing cached, and keeps what the answers read.
-func (t *target) essentials() ([]backend.Region, error) {
+// neededMemory returns the memory that a reader of thread-locals and stacks needs. It asks every
+// question again, with nothing cached, and keeps what the answers read.
+func (t *target) neededMemory() ([]backend.Region, error) {
 	r := &recorder{Linux: t.Linux, Pauser: t.Linux.(backend.Pauser), pages: map[uint64]bool{}}
 	p, err := newProgram(r, t.options)
 	if err != nil {
@@ -86,7 +86,7 @@ func (t *target) essentials() ([]backend.Region, error) {
 	return regions, nil
 }
 
-// keepThread and keepModule pass over failures: a question that has no answer now fails alike in the dump.
+// keepThread and keepModule ignore failures: a question that has no answer now fails the same way in the dump.
 func (r *recorder) keepThread(p *program, tid int, mappings addressSpace) {
 	regions, _ := p.controlBlock(tid)
 	if registers, err := r.Registers(tid); err == nil {

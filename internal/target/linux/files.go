@@ -134,8 +134,8 @@ func (m *module) hasLayoutOf(file *elffile.File) bool {
 		uint64(len(file.Segments())) == m.program.auxv[atProgramHeaderCount]
 }
 
-// hasDynamicSectionOf compares the sizes and addresses of many tables at once. It finds no
-// fault if memory does not hold the section.
+// hasDynamicSectionOf compares the sizes and addresses of many tables at once. It
+// reports true if memory does not hold the section.
 func (m *module) hasDynamicSectionOf(file *elffile.File) bool {
 	bias := m.biasFor(file)
 	image := loaded.Image{Memory: m.program.process, Bias: bias, Headers: file.Segments()}

@@ -45,7 +45,7 @@ func New(process backend.Linux, options Options) (*backend.Target, error) {
 	if first.live {
 		result.Dumper = t
 	} else {
-		result.Process = filledCore{process, first}
+		result.Process = fileBackedCore{process, first}
 	}
 	return result, nil
 }
@@ -135,7 +135,7 @@ func (t *target) BlockSlot(tid int, public *backend.Module) (uint64, bool) {
 	return addr, err == nil && addr != 0
 }
 
-func (t *target) Initialiser(public *backend.Module) (uint64, bool) {
+func (t *target) Initializer(public *backend.Module) (uint64, bool) {
 	addr, err := askAbout(t, public, func(_ *program, m *module) (uint64, error) { return m.image.Initializer() })
 	return addr, err == nil && addr != 0
 }

@@ -32,15 +32,15 @@ func (s addressSpace) at(addr uint64) backend.Mapping {
 	return backend.Mapping{}
 }
 
-// imageAround looks back from addr for an image that fits, and returns nil if memory shows
+// imageAround looks back from addr for an image that matches, and returns nil if memory shows
 // none. The nearest header will not do: a small file's first page is mapped once per segment.
-func (s addressSpace) imageAround(memory backend.Memory, addr uint64, fits func(*loaded.Image) bool) *loaded.Image {
+func (s addressSpace) imageAround(memory backend.Memory, addr uint64, matches func(*loaded.Image) bool) *loaded.Image {
 	last := s.index(addr)
 	for i := last; i >= 0 && last-i < maxMappingsPerImage; i-- {
 		if s[i].Offset != 0 || s[i].Path != s[last].Path {
 			continue
 		}
-		if image, err := loaded.At(memory, s[i].Start); err == nil && fits(image) {
+		if image, err := loaded.At(memory, s[i].Start); err == nil && matches(image) {
 			return image
 		}
 	}

@@ -12,14 +12,16 @@ import (
 	"github.com/tlv/tlv/internal/target/linux/loaded"
 )
 
-// filledCore is a core whose left-out pages come from files. It needs no lock, since a core's
+// fileBackedCore is a core whose left-out pages come from files. It needs no lock, since a core's
 // modules never change.
-type filledCore struct {
+type fileBackedCore struct {
 	backend.Linux
 	program *program
 }
 
-func (c filledCore) ReadMemory(addr uint64, buf []byte) error { return c.program.ReadMemory(addr, buf) }
+func (c fileBackedCore) ReadMemory(addr uint64, buf []byte) error {
+	return c.program.ReadMemory(addr, buf)
+}
 
 // ReadMemory reads the process. What a core lacks comes from a file only if the build ID proves
 // that it is the same.

@@ -13,10 +13,10 @@ import (
 	"github.com/tlv/tlv/tls"
 )
 
-// vdsoName is what the kernel's library calls itself on both architectures.
+// vdsoName is what the kernel's library calls itself on every supported architecture.
 const vdsoName = "linux-vdso.so.1"
 
-// module is a loaded file, with what has been learnt of it.
+// module is a loaded file, with what has been learned of it.
 type module struct {
 	backend.Module
 	program *program
@@ -81,7 +81,7 @@ func (m *module) setImage(image *loaded.Image) {
 	m.TLSSize = segment.Memsz
 }
 
-// takeHeadersFromFile serves cores that leave out each file's first page, as qemu-user's do.
+// takeHeadersFromFile is for cores that leave out each file's first page, as qemu-user's do.
 func (m *module) takeHeadersFromFile() {
 	if file, err := m.open(); err == nil {
 		m.setImage(loaded.New(m.program.process, file.Segments(), m.biasFor(file), file.Entry()))

@@ -45,7 +45,7 @@ func (p *program) relist() error {
 		p.debug = p.findDebug(mappings)
 	}
 	links := p.walk()
-	// A running process changes its list under the reader, which is no damage.
+	// A running process changes its list under the reader, which is not corruption.
 	if p.linkErr != nil && p.process.Epoch() == p.epoch {
 		p.options.Monitor.Warnf("%v; libraries are listed from the mappings, and their thread-locals may be out of reach", p.linkErr)
 	}
@@ -106,10 +106,10 @@ func (p *program) linkedModules(links []loaded.LinkMap, mappings addressSpace, k
 
 // linkedModule returns nil if the library has just been unloaded.
 func (p *program) linkedModule(link loaded.LinkMap, name string, executable bool, mappings addressSpace) *module {
-	fits := func(image *loaded.Image) bool { return image.Bias == link.Bias && image.Dynamic() == link.Dynamic }
+	matches := func(image *loaded.Image) bool { return image.Bias == link.Bias && image.Dynamic() == link.Dynamic }
 	image, err := loaded.At(p.process, link.Bias)
-	if err != nil || !fits(image) {
-		image = mappings.imageAround(p.process, link.Dynamic, fits)
+	if err != nil || !matches(image) {
+		image = mappings.imageAround(p.process, link.Dynamic, matches)
 	}
 	if image == nil && p.live {
 		return nil
@@ -151,7 +151,7 @@ func (p *program) addMapped(modules []*module, mappings addressSpace, known map[
 }
 
 // addUnidentified appends the libraries of which a core has only the names, so that a
-// variable of theirs is not said not to exist.
+// variable of theirs is not reported as nonexistent.
 func (p *program) addUnidentified(modules []*module, mappings addressSpace) []*module {
 	for _, code := range mappings {
 		listed := func(m *module) bool { return m.mapping.Path == code.Path }
@@ -173,7 +173,7 @@ func (p *program) publish(modules []*module) {
 	}
 }
 
-// isGone reports whether a library has been unloaded. The next one often gets the very same
+// isGone reports whether a library has been unloaded. The next one often gets the same
 // addresses, even for its link map, so the name and the build ID are compared too.
 func (p *program) isGone(m *module) bool {
 	if m.permanent || !p.live || m.link.Addr == 0 || m.checkedAt == p.epoch {
@@ -194,7 +194,7 @@ func (p *program) isGone(m *module) bool {
 func (p *program) loadedModule(public *backend.Module) (*module, error) {
 	m := p.byPublic[public]
 	if m != nil && !p.static && (p.debug == 0 || m.link.Addr == 0 || p.isGone(m)) {
-		// The loader may have got further, or have loaded the same file again.
+		// The loader may have made progress, or have loaded the same file again.
 		if err := p.list(); err != nil {
 			return nil, err
 		}

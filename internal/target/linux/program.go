@@ -29,7 +29,7 @@ type program struct {
 	live    bool
 	epoch   uint64
 	auxv    map[uint64]uint64
-	random  [16]byte // what the kernel drew for this exec
+	random  [16]byte // the AT_RANDOM bytes of this exec
 
 	// started is the file that the kernel ran: the executable, or else its loader.
 	started *module
@@ -127,7 +127,7 @@ func (p *program) findDebug(mappings addressSpace) uint64 {
 		_, p.linkErr = p.started.open() // its headers are not known
 		return 0
 	}
-	// The loader was run as a command. It tells the real program, like any other.
+	// The loader was run as a command. It fills in the real program's DT_DEBUG as usual.
 	for _, image := range mappings.images(p.process) {
 		if addr, _, _ := image.Debug(); addr != 0 {
 			return addr

@@ -17,7 +17,7 @@ const (
 	searchChunk    = 256 << 10
 )
 
-// recoverPointer serves cores that do not record thread pointers.
+// recoverPointer is for cores that do not record thread pointers.
 func (p *program) recoverPointer(tid int) (uint64, error) {
 	if p.recovered == nil {
 		s, err := p.newSearch()

@@ -45,7 +45,7 @@ func (p *Process) Copy(ctx context.Context, pages []uint64, withRegisters bool) 
 				copied.pages[addr] = nil
 			}
 		}
-		return errors.Join(p.memory.Check(), group.LetGo())
+		return errors.Join(p.memory.Check(), group.Detach())
 	})
 	if err := errors.Join(err, group.Release()); err != nil {
 		return nil, err

@@ -32,8 +32,8 @@ func victim(role string, args []string) error {
 		if err != nil {
 			return err
 		}
-		letGo := map[string]func() error{"launch": p.Resume, "detach": p.Detach}[role]
-		fmt.Printf("%d\t%v\t0x0\t0\nready\n", p.PID(), letGo())
+		detach := map[string]func() error{"launch": p.Resume, "detach": p.Detach}[role]
+		fmt.Printf("%d\t%v\t0x0\t0\nready\n", p.PID(), detach())
 		time.Sleep(patience)
 		return p.Close()
 	}

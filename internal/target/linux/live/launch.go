@@ -39,6 +39,7 @@ func Launch(command Command, mon *monitor.Monitor) (*Process, error) {
 		WaitDelay: time.Second, // its children may keep its output open
 	}
 	p := &Process{monitor: mon, group: group, child: &child{cmd: cmd}, known: map[int]knownThread{}}
+	p.newEpoch()
 	if err := group.Do(p.start); err != nil {
 		p.child.kill()
 		_ = p.resume() // the first failure is the one that matters
@@ -62,7 +63,7 @@ func (p *Process) start() (err error) {
 		return err
 	}
 	p.pid = p.child.cmd.Process.Pid
-	if err := p.child.tie(); err != nil {
+	if err := p.child.killWithParent(); err != nil {
 		return err
 	}
 	if err := checkArchitecture(p.pid, p.pid); err != nil {
@@ -77,26 +78,26 @@ func (p *Process) start() (err error) {
 // child is a process that tlv has started, and so must reap.
 type child struct {
 	cmd      *exec.Cmd
-	lifeline []*os.File
+	killPipe []*os.File
 	dying    bool
 }
 
-// tie makes the kernel kill the child when tlv ends in any way: closing either end of a pipe
+// killWithParent makes the kernel kill the child when tlv ends in any way: closing either end of a pipe
 // sends a signal of choice to the owner of the other. Unlike a parent-death signal this can be
 // undone, and unlike PTRACE_O_EXITKILL it holds while the child is not traced.
-func (c *child) tie() error {
+func (c *child) killWithParent() error {
 	const setSignal = 10 // F_SETSIG
 	r, w, err := os.Pipe()
 	if err != nil {
 		return err
 	}
-	c.lifeline = []*os.File{r, w}
+	c.killPipe = []*os.File{r, w}
 	return errors.Join(c.control(unix.F_SETOWN, c.cmd.Process.Pid),
 		c.control(setSignal, int(syscall.SIGKILL)), c.control(unix.F_SETFL, unix.O_ASYNC))
 }
 
 func (c *child) control(command, argument int) error {
-	for _, end := range c.lifeline {
+	for _, end := range c.killPipe {
 		if _, err := unix.FcntlInt(end.Fd(), command, argument); err != nil {
 			return os.NewSyscallError("fcntl", err)
 		}
@@ -111,14 +112,14 @@ func (c *child) kill() {
 	c.dying = true
 }
 
-// disown unties a child that is no longer traced, and reaps it whenever it ends. For one that
+// disown undoes killWithParent for a child that is no longer traced, and reaps it whenever it ends. For one that
 // is dying, it returns once its output has been copied.
 func (c *child) disown() {
 	_ = c.control(unix.F_SETFL, 0) // clearing flags cannot fail
-	for _, end := range c.lifeline {
+	for _, end := range c.killPipe {
 		_ = end.Close()
 	}
-	reap := func() { _ = c.cmd.Wait() } // how it ended is no failure of tlv's
+	reap := func() { _ = c.cmd.Wait() } // how it ended is not an error for tlv
 	if c.dying {
 		reap()
 	} else {

@@ -22,7 +22,7 @@ func (p *Process) ReadMemory(addr uint64, buf []byte) error {
 			return err
 		}
 	}
-	p.group.Hide(addr, buf)
+	p.group.Traps.Hide(addr, buf)
 	return nil
 }
 
@@ -32,16 +32,16 @@ func (p *Process) readCached(addr uint64, buf []byte) bool {
 	if offset+uint64(len(buf)) > PageSize {
 		return false
 	}
-	page := p.still.pages[start]
+	page := p.paused.pages[start]
 	if page == nil {
 		page = make([]byte, PageSize)
 		if p.memory.Read(start, page) != nil {
 			return false
 		}
-		if p.still.pages == nil || len(p.still.pages) >= cachedPages {
-			p.still.pages = map[uint64][]byte{}
+		if p.paused.pages == nil || len(p.paused.pages) >= cachedPages {
+			p.paused.pages = map[uint64][]byte{}
 		}
-		p.still.pages[start] = page
+		p.paused.pages[start] = page
 	}
 	copy(buf, page[offset:])
 	return true
@@ -52,9 +52,9 @@ func (p *Process) WriteMemory(addr uint64, data []byte) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.epoch++
-	p.still.pages = nil
+	p.paused.pages = nil
 	if p.group != nil {
-		return p.group.WriteMemory(addr, data)
+		return p.group.Traps.Write(addr, data)
 	}
 	if err := p.memory.Check(); err != nil {
 		return err

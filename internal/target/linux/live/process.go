@@ -20,11 +20,11 @@ import (
 	"github.com/tlv/tlv/internal/target/linux/live/tracee"
 )
 
-// Process is a live process. It is safe for concurrent use, but calls take turns: to do
+// Process is a live process. It is safe for concurrent use, but calls are serialized: to do
 // anything during Continue, end its context first.
 //
 // An exec that Continue does not report makes every later call fail, because all that was
-// learnt about the old program would be wrong for the new one.
+// learned about the old program would be wrong for the new one.
 type Process struct {
 	pid     int
 	monitor *monitor.Monitor
@@ -34,7 +34,7 @@ type Process struct {
 	group  *tracee.Group // nil unless paused
 	child  *child        // nil unless launched
 	epoch  uint64
-	still  pausedState
+	paused pausedState
 	known  map[int]knownThread
 
 	headToPointer uint64 // see GuessPointer; 0 until known
@@ -83,7 +83,7 @@ func (p *Process) Auxv() (map[uint64]uint64, error) { return throughThread(p, pr
 // Mappings lists the address space.
 func (p *Process) Mappings() ([]backend.Mapping, error) {
 	mappings, err := throughThread(p, procfs.Mappings)
-	// The kernel spells paths from tlv's root, and a process in a chroot has another.
+	// The kernel gives paths from tlv's root, and a process in a chroot has another.
 	if root, _ := os.Readlink(p.Root()); len(root) > 1 {
 		for i, mapping := range mappings {
 			if strings.HasPrefix(mapping.Path, root+"/") {
@@ -94,7 +94,7 @@ func (p *Process) Mappings() ([]backend.Mapping, error) {
 	return mappings, err
 }
 
-// throughThread reads a fact about the whole process by way of one thread, and again if that
+// throughThread reads a fact about the whole process through one thread, and again if that
 // thread has exited meanwhile.
 func throughThread[T any](p *Process, read func(tid int) (T, error)) (T, error) {
 	p.mu.Lock()
@@ -123,7 +123,7 @@ func (p *Process) Epoch() uint64 {
 
 func (p *Process) newEpoch() {
 	p.epoch++
-	p.still = pausedState{}
+	p.paused = pausedState{names: map[int]string{}, pointers: map[int]uint64{}, registers: map[int]*machine.Registers{}}
 }
 
 // Paused reports whether the threads are stopped.
@@ -158,7 +158,7 @@ func (p *Process) pause(ctx context.Context) error {
 		return errors.Join(err, group.Release())
 	}
 	p.newEpoch()
-	p.group, p.still.names = group, names
+	p.group, p.paused.names = group, names
 	return nil
 }
 
@@ -186,17 +186,17 @@ func (p *Process) Close() error {
 	if p.child != nil {
 		p.child.kill()
 	}
-	return p.letGo()
+	return p.detach()
 }
 
 // Detach is like Close, but lets a launched process go on too, even after tlv has ended.
 func (p *Process) Detach() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.letGo()
+	return p.detach()
 }
 
-func (p *Process) letGo() error {
+func (p *Process) detach() error {
 	err := p.resume()
 	if p.child != nil {
 		p.child.disown()

@@ -15,7 +15,7 @@ func (p *Process) control(f func(*tracee.Group) error) error {
 	if err := p.pause(p.monitor.Context()); err != nil {
 		return err
 	}
-	p.still.pages = nil // they hold the traps that were there when they were read
+	p.paused.pages = nil // they hold the traps that were there when they were read
 	p.group.ReportNewThreads, p.group.ReportExit = p.reportNewThreads, p.reportExit
 	err := p.group.Do(func() error { return f(p.group) })
 	if p.group.Exited() {
@@ -54,7 +54,7 @@ func (p *Process) StepInstruction(ctx context.Context, tid int) (backend.Stop, e
 
 // SetBreakpoint stops any thread that reaches addr, except one that was last reported there.
 func (p *Process) SetBreakpoint(addr uint64) error {
-	return p.control(func(g *tracee.Group) error { return g.SetBreakpoint(addr) })
+	return p.control(func(g *tracee.Group) error { return g.Breakpoints.Set(addr) })
 }
 
 // ClearBreakpoint removes a breakpoint, if there is one, and its hits that are not reported yet.
@@ -62,7 +62,7 @@ func (p *Process) ClearBreakpoint(addr uint64) error {
 	if !p.Paused() {
 		return nil
 	}
-	return p.control(func(g *tracee.Group) error { return g.ClearBreakpoint(addr) })
+	return p.control(func(g *tracee.Group) error { return g.Breakpoints.Clear(addr) })
 }
 
 // SetWatchpoint stops one thread after it writes to the size bytes at addr.

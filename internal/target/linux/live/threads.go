@@ -26,10 +26,7 @@ func (p *Process) Threads() ([]backend.Thread, error) {
 	if err := p.memory.Check(); err != nil {
 		return nil, err
 	}
-	if p.still.names == nil {
-		p.still.names = map[int]string{}
-	}
-	return p.named(p.group.Threads(), p.still.names), nil
+	return p.named(p.group.Threads(), p.paused.names), nil
 }
 
 // named looks up the threads that names lacks, and adds them to it.
@@ -81,34 +78,10 @@ func (p *Process) Registers(tid int) (*machine.Registers, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.group != nil {
-		return p.pausedRegisters(tid)
+		return readPaused(p.group, p.paused.registers, 1, tid, p.group.Registers)
 	}
 	state := p.states([]int{tid})[tid]
 	return state.Registers, state.Err
-}
-
-// pausedRegisters reads every thread's registers once a second thread's are asked for.
-func (p *Process) pausedRegisters(tid int) (regs *machine.Registers, err error) {
-	if regs, ok := p.still.registers[tid]; ok {
-		return regs, nil
-	}
-	err = p.group.Do(func() (err error) {
-		switch len(p.still.registers) {
-		case 0:
-			p.still.registers = map[int]*machine.Registers{}
-		case 1:
-			for _, other := range p.group.Threads() {
-				if regs, err := p.group.Registers(other); err == nil {
-					p.still.registers[other] = regs
-				}
-			}
-		}
-		if regs, err = p.group.Registers(tid); err == nil {
-			p.still.registers[tid] = regs
-		}
-		return err
-	})
-	return regs, err
 }
 
 // PointerRegister returns a thread's pointer. In a running process it stops that thread
@@ -117,7 +90,7 @@ func (p *Process) PointerRegister(tid int) (uint64, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.group != nil {
-		return p.pausedPointer(tid)
+		return readPaused(p.group, p.paused.pointers, 0, tid, p.group.Pointer)
 	}
 	if err := p.learnPointer(tid); err != nil {
 		return 0, err
@@ -128,25 +101,26 @@ func (p *Process) PointerRegister(tid int) (uint64, error) {
 	return 0, p.missing(tid)
 }
 
-// pausedPointer reads every thread's pointer at the first request: one hop to the tracing
-// thread costs as much as dozens of them.
-func (p *Process) pausedPointer(tid int) (pointer uint64, err error) {
-	if pointer, ok := p.still.pointers[tid]; ok {
-		return pointer, nil
+// readPaused reads a fact about a stopped thread through a cache. Once the cache has batchAt
+// entries it reads every thread's, since a switch to the tracing thread costs dozens of reads.
+func readPaused[T any](group *tracee.Group, cache map[int]T, batchAt, tid int, read func(int) (T, error)) (fact T, err error) {
+	if fact, ok := cache[tid]; ok {
+		return fact, nil
 	}
-	err = p.group.Do(func() (err error) {
-		if p.still.pointers == nil {
-			p.still.pointers = map[int]uint64{}
-			for _, other := range p.group.Threads() {
-				if pointer, err := p.group.Pointer(other); err == nil {
-					p.still.pointers[other] = pointer
+	err = group.Do(func() (err error) {
+		if len(cache) == batchAt {
+			for _, other := range group.Threads() {
+				if fact, err := read(other); err == nil {
+					cache[other] = fact
 				}
 			}
 		}
-		pointer, err = p.group.Pointer(tid)
+		if fact, err = read(tid); err == nil {
+			cache[tid] = fact
+		}
 		return err
 	})
-	return pointer, err
+	return fact, err
 }
 
 // learnPointer stops a running thread to read its pointer, unless that is known.

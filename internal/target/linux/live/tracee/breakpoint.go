@@ -22,7 +22,8 @@ func (b *breakpoints) breaksAt(addr uint64) bool {
 	return b.traps.original[addr] != nil || slices.Contains(b.hardware, addr)
 }
 
-func (b *breakpoints) set(addr uint64) error {
+// Set stops any thread that reaches addr. Setting one twice changes nothing.
+func (b *breakpoints) Set(addr uint64) error {
 	if b.breaksAt(addr) {
 		return nil
 	}
@@ -37,13 +38,14 @@ func (b *breakpoints) set(addr uint64) error {
 	}
 	b.hardware = append(b.hardware, addr)
 	if err := b.loadAllTriggers(); err != nil {
-		return errors.Join(err, b.clear(addr))
+		return errors.Join(err, b.Clear(addr))
 	}
 	return nil
 }
 
-// clear drops unreported hits. Those threads have not run the instruction, so they hit it again if it is set again.
-func (b *breakpoints) clear(addr uint64) error {
+// Clear removes a breakpoint, and its hits that are not reported yet. Those threads have not
+// run the instruction, so they hit it again if it is set again.
+func (b *breakpoints) Clear(addr uint64) error {
 	b.stops.pending = slices.DeleteFunc(b.stops.pending, func(s backend.Stop) bool {
 		return s.Reason == backend.AtBreakpoint && s.Addr == addr
 	})
@@ -69,7 +71,7 @@ func (b *breakpoints) moveToSoftware() error {
 // onBreakpoint leaves a thread as it was just before the instruction at addr.
 func (b *breakpoints) onBreakpoint(t *thread, regs *machine.Registers, addr uint64) error {
 	if debug := &Host.Debug; debug.TrapAdvancesPC || debug.ResumeFlag != 0 {
-		regs.Set(Host.PC, addr)
+		*regs.Numbered(Host.PC) = addr
 		if debug.ResumeFlag != 0 { // it would skip a hit that is dropped and must come again
 			*regs.Named(debug.Flags) &^= debug.ResumeFlag
 		}

@@ -1,8 +1,8 @@
 // Package tracee stops, runs and steps the threads of one process with ptrace.
 //
-// A stopped thread is always in one of three states: interrupted between instructions, at one of tlv's own
-// traps, or about to receive a signal that it holds. Every other event is handled
-// at once, so no trap is ever pending and no signal depends on tlv staying alive.
+// A stopped thread was interrupted between instructions, is at one of tlv's own traps, or is about
+// to receive a signal. Every other event is handled at once, so no trap is ever pending and no
+// signal depends on tlv staying alive.
 package tracee
 
 import (
@@ -16,7 +16,7 @@ import (
 )
 
 // Group is the threads that tlv traces in one process, from seizing them to releasing them.
-// Its methods must run inside Do, except Release, Threads, Exited, Hide and WriteMemory.
+// Its methods must run inside Do, except Release, Threads, Exited and those of Traps.
 type Group struct {
 	*ptrace.Tracer
 	Options
@@ -26,8 +26,8 @@ type Group struct {
 	// Each part uses only those before it.
 	process     *process
 	stops       *stopQueue
-	traps       *traps
-	breakpoints *breakpoints
+	Traps       *traps
+	Breakpoints *breakpoints
 	children    *children
 	events      *dispatcher
 	stepper     *stepper
@@ -48,28 +48,16 @@ func New(mon *monitor.Monitor) (*Group, error) {
 	}
 	g := &Group{Tracer: tracer, process: &process{tracer: tracer, monitor: mon, threads: map[ptrace.Thread]*thread{}}}
 	g.stops = &stopQueue{process: g.process}
-	g.traps = &traps{g.process, map[uint64][]byte{}}
-	g.breakpoints = &breakpoints{g.process, g.stops, g.traps, &g.Options, nil}
-	g.children = &children{g.process, g.traps, map[ptrace.Thread]bool{}}
-	g.events = &dispatcher{g.process, g.stops, g.traps, g.breakpoints, g.children, &g.Options, false}
-	g.stepper = &stepper{g.process, g.stops, g.traps, g.breakpoints, g.events}
+	g.Traps = &traps{g.process, map[uint64][]byte{}}
+	g.Breakpoints = &breakpoints{g.process, g.stops, g.Traps, &g.Options, nil}
+	g.children = &children{g.process, g.Traps, map[ptrace.Thread]bool{}}
+	g.events = &dispatcher{g.process, g.stops, g.Traps, g.Breakpoints, g.children, &g.Options, false}
+	g.stepper = &stepper{g.process, g.stops, g.Traps, g.Breakpoints, g.events}
 	return g, nil
 }
 
 // Threads lists the process's threads, the main one first.
 func (g *Group) Threads() []int { return g.process.ids() }
-
-// SetBreakpoint stops any thread that reaches addr. Setting one twice changes nothing.
-func (g *Group) SetBreakpoint(addr uint64) error { return g.breakpoints.set(addr) }
-
-// ClearBreakpoint removes a breakpoint, and its hits that are not reported yet.
-func (g *Group) ClearBreakpoint(addr uint64) error { return g.breakpoints.clear(addr) }
-
-// Hide replaces the traps in buf, which was read at addr, with the program's own bytes.
-func (g *Group) Hide(addr uint64, buf []byte) { g.traps.hide(addr, buf) }
-
-// WriteMemory changes memory, and keeps the traps that are in it.
-func (g *Group) WriteMemory(addr uint64, data []byte) error { return g.traps.write(addr, data) }
 
 // Exited reports whether the process has ended.
 func (g *Group) Exited() bool { return g.stops.exited }
@@ -92,23 +80,23 @@ func unlessGone(err error) error {
 	return err
 }
 
-// Release lets the threads go, and ends the Group.
+// Release detaches from the threads, and ends the Group.
 func (g *Group) Release() error {
 	// Ending the tracer frees the threads that never stopped, which nothing else can.
 	defer g.Close()
-	return g.Do(g.LetGo)
+	return g.Do(g.Detach)
 }
 
-// LetGo removes every breakpoint and watchpoint, and detaches from the threads that are stopped.
-func (g *Group) LetGo() error {
+// Detach removes every breakpoint and watchpoint, and detaches from the threads that are stopped.
+func (g *Group) Detach() error {
 	var errs []error
 	for child := range g.children.unreported {
 		errs = append(errs, g.children.releaseChild(child))
 	}
-	for addr := range g.traps.original {
-		errs = append(errs, g.traps.remove(addr))
+	for addr := range g.Traps.original {
+		errs = append(errs, g.Traps.remove(addr))
 	}
-	g.breakpoints.hardware = nil
+	g.Breakpoints.hardware = nil
 	for _, t := range g.process.all() {
 		errs = append(errs, unlessGone(g.release(t)))
 	}
@@ -126,5 +114,5 @@ func (g *Group) release(t *thread) error {
 	if !t.stopped {
 		return nil
 	}
-	return errors.Join(g.breakpoints.loadTriggers(t), t.Detach(t.signal))
+	return errors.Join(g.Breakpoints.loadTriggers(t), t.Detach(t.signal))
 }

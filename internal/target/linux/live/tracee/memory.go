@@ -13,7 +13,7 @@ import (
 )
 
 // Memory is the address space of one program. It never shows that of a later program or
-// process with the same id, because its open /proc/PID/mem stays tied to the first.
+// process with the same id, because its open /proc/PID/mem stays bound to the first.
 type Memory struct {
 	pid  int
 	via  int // a living thread: the kernel shows no memory through one that has exited

@@ -129,7 +129,7 @@ func (g *Group) start(chosen func(*thread) bool) error {
 		held = held || t.writing != 0
 	}
 	g.stops.stopAll = held || len(g.stops.pending) > reported || g.stops.exited
-	if err := errors.Join(g.control(), g.breakpoints.loadAllTriggers()); err != nil || g.stops.stopAll {
+	if err := errors.Join(g.control(), g.Breakpoints.loadAllTriggers()); err != nil || g.stops.stopAll {
 		return err
 	}
 	for _, t := range g.process.ready(chosen) {

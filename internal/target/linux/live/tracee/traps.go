@@ -92,19 +92,16 @@ func (s *traps) cleanCopy(pid int) error {
 
 // code returns the program's own instructions at addr, as far as a step needs and they are mapped.
 func (s *traps) code(addr uint64) []byte {
-	const smallestPage = 4096
-	code := make([]byte, 4*disasm.LongestSequence)
-	if s.process.memory.Read(addr, code) != nil {
-		code = code[:min(uint64(len(code)), smallestPage-addr%smallestPage)]
-		if s.process.memory.Read(addr, code) != nil {
-			return nil
-		}
+	code, err := disasm.Fetch(s.process.memory.Read, addr, 4*disasm.LongestSequence)
+	if err != nil {
+		return nil
 	}
-	s.hide(addr, code)
+	s.Hide(addr, code)
 	return code
 }
 
-func (s *traps) hide(addr uint64, buf []byte) {
+// Hide replaces the traps in buf, which was read at addr, with the program's own bytes.
+func (s *traps) Hide(addr uint64, buf []byte) {
 	for at, original := range s.original {
 		for i, b := range original {
 			if offset := at + uint64(i) - addr; offset < uint64(len(buf)) {
@@ -114,7 +111,8 @@ func (s *traps) hide(addr uint64, buf []byte) {
 	}
 }
 
-func (s *traps) write(addr uint64, data []byte) error {
+// Write changes memory, and keeps the traps that are in it.
+func (s *traps) Write(addr uint64, data []byte) error {
 	trapped, replaced := slices.Clone(data), map[*byte]byte{}
 	for at, original := range s.original {
 		for i := range original {

@@ -68,9 +68,9 @@ func (g *Group) SetWatchpoint(tid int, addr, size uint64) error {
 		return fault.Unsupported.Errorf("cannot watch %d bytes at %#x: out of debug registers. A thread has %d, "+
 			"each for up to 8 aligned bytes, and thread %d already uses %d", size, addr, limit, tid, used)
 	}
-	if err := g.breakpoints.fitTriggers(t); err != nil {
+	if err := g.Breakpoints.loadOrEvict(t); err != nil {
 		t.watches = previous
-		return errors.Join(err, g.breakpoints.loadTriggers(t))
+		return errors.Join(err, g.Breakpoints.loadTriggers(t))
 	}
 	return nil
 }
@@ -89,7 +89,7 @@ func (g *Group) ClearWatchpoint(tid int, addr uint64) error {
 		return s.Reason == backend.AtWatchpoint && s.Thread == tid && s.Addr == addr
 	})
 	t.watches = t.watchesWithout(addr)
-	return g.breakpoints.fitTriggers(t)
+	return g.Breakpoints.loadOrEvict(t)
 }
 
 // loadTriggers brings a stopped thread's debug registers up to date.
@@ -116,8 +116,8 @@ func (b *breakpoints) loadTriggers(t *thread) error {
 	return nil
 }
 
-// fitTriggers loads a thread's debug registers, making room at the cost of hardware breakpoints.
-func (b *breakpoints) fitTriggers(t *thread) error {
+// loadOrEvict loads a thread's debug registers, making room at the cost of hardware breakpoints.
+func (b *breakpoints) loadOrEvict(t *thread) error {
 	for {
 		err := b.loadTriggers(t)
 		if err == nil || len(b.hardware) == 0 {
@@ -137,7 +137,7 @@ func (b *breakpoints) loadAllTriggers() error {
 	for {
 		before := len(b.hardware)
 		for _, t := range b.process.threads {
-			if err := b.fitTriggers(t); err != nil {
+			if err := b.loadOrEvict(t); err != nil {
 				return err
 			}
 		}

@@ -52,8 +52,8 @@ func (p *Process) Asleep(tid int) *machine.Registers {
 		return nil
 	}
 	registers := &machine.Registers{Arch: tracee.Host, Words: make([]uint64, len(tracee.Host.Registers))}
-	registers.Set(tracee.Host.PC, pc)
-	registers.Set(tracee.Host.SP, sp)
+	*registers.Numbered(tracee.Host.PC) = pc
+	*registers.Numbered(tracee.Host.SP) = sp
 	return registers
 }
 
