@@ -53,7 +53,7 @@ type x86Instruction struct {
 // call tells the dynamic models apart by the padding that the ABI gives a general-dynamic call.
 func (in *x86Instruction) call(callee uint64, padded bool) Successors {
 	in.operand(0)
-	to := in.CPU.Call(callee, in.next)
+	to := in.Call(callee, in.next)
 	if result := &in.Registers[rax]; result.Kind == Address && result.Model != machine.Emulated && !padded {
 		result.Model, result.Base = machine.LocalDynamic, true
 	}
