@@ -36,7 +36,7 @@ func TestRehearsalLeavesLittleForThePause(t *testing.T) {
 	c.listings = 0
 	must(s.Modules())
 	c.reads = 0
-	for _, report := range process.Reports.Named("linked") {
+	for _, report := range process.Reports.All(t, "linked") {
 		must(s.Block(report.TID, m, nil))
 	}
 	if c.listings != 0 || c.reads != 0 {

@@ -3,7 +3,7 @@
 //
 //	program := lab.Build(t, lab.Spec{Sources: []string{"hits.c"}, Flags: []string{"-O2"}})
 //	process := lab.Start(t, program)
-//	for _, want := range process.Reports.Named("hits") {
+//	for _, want := range process.Reports.All(t, "hits") {
 //		// thread want.TID of process.PID holds want.Value at want.Address
 //	}
 //	core := process.Core(t)

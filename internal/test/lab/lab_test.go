@@ -86,7 +86,7 @@ func checkHits(t *testing.T, reports lab.Reports, m io.ReaderAt) {
 	if len(reports.TIDs()) != 3 {
 		t.Fatalf("reports = %v, want three threads", reports)
 	}
-	for n, report := range reports.Named("hits") {
+	for n, report := range reports.All(t, "hits") {
 		if got := word(t, m, report.Address); got != int64(100+n) || got != report.Int(t) {
 			t.Errorf("thread %d holds %d and reports %s, want %d", report.TID, got, report.Value, 100+n)
 		}

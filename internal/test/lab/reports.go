@@ -31,6 +31,16 @@ func (rs Reports) Named(name string) Reports {
 	return slices.DeleteFunc(slices.Clone(rs), func(r Report) bool { return r.Name != name })
 }
 
+// All is [Reports.Named] for a loop of checks. It fails the test if there is nothing to check.
+func (rs Reports) All(t testing.TB, name string) Reports {
+	t.Helper()
+	named := rs.Named(name)
+	if len(named) == 0 {
+		t.Fatalf("lab: the fixture did not report %s", name)
+	}
+	return named
+}
+
 // Find returns a thread's latest report of a variable, and fails the test if there is none.
 func (rs Reports) Find(t testing.TB, tid int, name string) Report {
 	t.Helper()

@@ -90,7 +90,7 @@ func TestGcore(t *testing.T) {
 	reports := parseReports(output)
 	f := open(t, path)
 	wantValues(t, f, reports, "hits", "shared")
-	for _, want := range reports.Named("pointer") {
+	for _, want := range reports.All(t, "pointer") {
 		if got, err := f.PointerRegister(want.TID); got != want.Address {
 			t.Errorf("thread %d has pointer %#x, %v; want %#x", want.TID, got, err, want.Address)
 		}
@@ -115,7 +115,7 @@ func TestQemuUserCore(t *testing.T) {
 		}
 		wantValues(t, f, reports, "hits")
 		wantCrashed(t, f, reports.TIDs()[2])
-		for _, want := range reports.Named("pointer") {
+		for _, want := range reports.All(t, "pointer") {
 			if got, err := f.PointerRegister(want.TID); err != nil || got != 0 && got != want.Address {
 				t.Errorf("%s: thread %d has pointer %#x, %v; want 0 or %#x", emulator, want.TID, got, err, want.Address)
 			}

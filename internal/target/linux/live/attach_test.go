@@ -52,7 +52,7 @@ func checkThreads(t *testing.T, p *Process, fixture *lab.Process, count int) {
 	if len(threads) != count {
 		t.Fatalf("threads: %v, want %d", threads, count)
 	}
-	for _, want := range fixture.Reports.Named("mine") {
+	for _, want := range fixture.Reports.All(t, "mine") {
 		if !slices.Contains(threads, backend.Thread{ID: want.TID, Name: "a) (b"}) || p.InnerID(want.TID) != want.TID {
 			t.Errorf("thread %d is not right in %v", want.TID, threads)
 		}

@@ -108,7 +108,7 @@ func TestBreakpointsAndSteps(t *testing.T) {
 	equal(t, "a new thread", again != worker, true)
 	c.do("terminate", nil)
 	c.await("terminated")
-	equal[error](t, "signalling the process", syscall.Kill(again, 0), syscall.ESRCH)
+	equal[error](t, "signaling the process", syscall.Kill(again, 0), syscall.ESRCH)
 }
 
 func TestPendingBreakpointIsVerifiedWhenItsLibraryLoads(t *testing.T) {
