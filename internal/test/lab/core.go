@@ -17,14 +17,16 @@ import (
 // kernel writes. On a machine that sends cores elsewhere, gdb's gcore writes it.
 func (p *Process) Core(t testing.TB) string {
 	t.Helper()
-	return p.CoreFrom(t, p.PID)
+	core, err := p.core(func() error { return syscall.Kill(p.PID, syscall.SIGABRT) })
+	check(t, err)
+	return core
 }
 
 // CoreFrom is [Process.Core] with the given thread as the one that crashes.
 func (p *Process) CoreFrom(t testing.TB, tid int) string {
 	t.Helper()
-	// Linux offers a signal that is sent to a thread's id to that thread first.
-	core, err := p.core(func() error { return syscall.Kill(tid, syscall.SIGABRT) })
+	// With kill, any thread of the process could take the signal.
+	core, err := p.core(func() error { return syscall.Tgkill(p.PID, tid, syscall.SIGABRT) })
 	check(t, err)
 	return core
 }
