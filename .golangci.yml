@@ -25,7 +25,13 @@ linters:
     gocognit:
       min-complexity: 35
     misspell:
-      ignore-rules: [rela] # ELF's relocations with addends
+      locale: US
+      ignore-rules:
+        - rela # ELF's relocations with addends
+        - signalled # released API
+        - optimised # released message text
+        - initialised # released message text
+        - optimisation # released message text
     nolintlint:
       require-explanation: true
       require-specific: true
