@@ -1,8 +1,6 @@
 package dwarfeval
 
-import (
-	"fmt"
-)
+import "fmt"
 
 // compute executes an operation that pushes one value, and returns that value.
 func (m *machine) compute(op Operation) (value, error) {

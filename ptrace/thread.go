@@ -1,8 +1,6 @@
 package ptrace
 
-import (
-	"unsafe"
-)
+import "unsafe"
 
 // Thread is a kernel thread id. Unless a method says otherwise, the thread must be stopped.
 type Thread int

@@ -1,8 +1,6 @@
 package printers
 
-import (
-	"github.com/tlv/tlv/internal/eval/value"
-)
+import "github.com/tlv/tlv/internal/eval/value"
 
 // scalar reads the number or pointer inside wrappers such as NonNull and Unique.
 func (o object) scalar() uint64 {

@@ -1,11 +1,11 @@
 package value
 
 import (
-	"encoding/binary"
 	"math/big"
 	"slices"
 
 	"github.com/tlv/tlv/internal/base/ctype"
+	"github.com/tlv/tlv/internal/base/cursor"
 	"github.com/tlv/tlv/internal/base/fault"
 )
 
@@ -68,7 +68,7 @@ func (v Value) Uint() (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	n := word(data)
+	n := cursor.LittleEndian(data)
 	if unused := 64 - 8*len(data); signed && unused > 0 {
 		n = uint64(int64(n) << unused >> unused)
 	}
@@ -134,15 +134,9 @@ func wrap(n *big.Int, bits int, signed bool) *big.Int {
 	return low
 }
 
-func word(data []byte) uint64 {
-	var padded [8]byte
-	copy(padded[:], data)
-	return binary.LittleEndian.Uint64(padded[:])
-}
-
 func decodeInteger(data []byte) *big.Int {
 	if len(data) <= 8 {
-		return new(big.Int).SetUint64(word(data))
+		return new(big.Int).SetUint64(cursor.LittleEndian(data))
 	}
 	bigEndian := slices.Clone(data)
 	slices.Reverse(bigEndian)

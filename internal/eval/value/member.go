@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tlv/tlv/internal/base/ctype"
+	"github.com/tlv/tlv/internal/base/cursor"
 	"github.com/tlv/tlv/internal/base/fault"
 )
 
@@ -66,7 +67,7 @@ func (v Value) variant(variants *ctype.Variants) (Member, error) {
 		// Compare only the tag's own bits, since a case's number may be sign-extended.
 		unused := 64 - 8*min(len(data), 8)
 		matches := func(c ctype.Variant) bool {
-			return !c.Default && c.Tag<<unused == word(data)<<unused && (len(data) <= 8 || c.TagHigh == word(data[8:]))
+			return !c.Default && c.Tag<<unused == cursor.LittleEndian(data)<<unused && (len(data) <= 8 || c.TagHigh == cursor.LittleEndian(data[8:]))
 		}
 		if i := slices.IndexFunc(variants.Cases, matches); i >= 0 {
 			chosen = i

@@ -2,6 +2,7 @@ package value
 
 import (
 	"github.com/tlv/tlv/internal/base/ctype"
+	"github.com/tlv/tlv/internal/base/cursor"
 	"github.com/tlv/tlv/internal/base/fault"
 )
 
@@ -35,7 +36,7 @@ func (v Value) Deref() (Value, error) {
 			return v.held.target.Part(u.Elem, 0), nil
 		}
 		data, err := v.Bytes()
-		target := At(v.env, u.Elem, word(data))
+		target := At(v.env, u.Elem, cursor.LittleEndian(data))
 		if target.addr == 0 {
 			target.held = nullTarget
 		}

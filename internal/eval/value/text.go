@@ -5,6 +5,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/tlv/tlv/internal/base/ctype"
+	"github.com/tlv/tlv/internal/base/cursor"
 )
 
 // IsText reports whether t is an array of characters, or a pointer to one.
@@ -43,7 +44,7 @@ func (v Value) CString(limit int64) (data []byte, more bool, err error) {
 			return data, false, err
 		}
 		for i := uint64(0); i < uint64(len(chunk)); i += width {
-			if word(chunk[i:i+width]) == 0 {
+			if cursor.LittleEndian(chunk[i:i+width]) == 0 {
 				return append(data, chunk[:i]...), false, nil
 			}
 		}
@@ -59,7 +60,7 @@ func DecodeText(data []byte, width int) string {
 	}
 	var runes []rune
 	for unit := range slices.Chunk(data, width) {
-		r, last := rune(word(unit)), len(runes)-1
+		r, last := rune(cursor.LittleEndian(unit)), len(runes)-1
 		if last >= 0 && utf16.DecodeRune(runes[last], r) > 0xffff {
 			runes[last] = utf16.DecodeRune(runes[last], r)
 		} else {

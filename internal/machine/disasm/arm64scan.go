@@ -1,8 +1,6 @@
 package disasm
 
-import (
-	"github.com/tlv/tlv/internal/machine"
-)
+import "github.com/tlv/tlv/internal/machine"
 
 func arm64Seeds(m *Module, in Code, start func(uint64)) {
 	code := in.Bytes

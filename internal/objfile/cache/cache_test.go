@@ -80,10 +80,10 @@ func TestRoundTrip(t *testing.T) {
 			t.Errorf("%s has mode %o", path, got)
 		}
 	}
-	if items := must(store.cache.List()); len(items) != 2 || items[0].BuildID != "abcd" || must(store.cache.Usage()) != 2*fileSizeFor(2*chunkSize+1) {
+	if items := must(store.cache.List()); len(items) != 2 || items[0].BuildID != "abcd" || sizeOf(must(store.cache.List())) != 2*fileSizeFor(2*chunkSize+1) {
 		t.Errorf("List = %+v", items)
 	}
-	if check(t, store.cache.Clear()); store.Load("pieces") != nil || must(store.cache.Usage()) != 0 {
+	if check(t, store.cache.Clear()); store.Load("pieces") != nil || sizeOf(must(store.cache.List())) != 0 {
 		t.Error("Clear left something")
 	}
 }

@@ -52,14 +52,11 @@ func (c *Cache) List() ([]Item, error) {
 	return items, err
 }
 
-// Usage returns how many bytes the cache holds.
-func (c *Cache) Usage() (uint64, error) {
-	items, err := c.List()
-	total := uint64(0)
+func sizeOf(items []Item) (total uint64) {
 	for _, item := range items {
 		total += item.Size
 	}
-	return total, err
+	return total
 }
 
 // Clear removes everything. Runs that are using an entry keep their copy until they end.
@@ -78,10 +75,7 @@ func (c *Cache) Clear() error {
 func (c *Cache) trim() {
 	items, _ := c.List() // what cannot be listed cannot be trimmed
 	items = slices.DeleteFunc(items, func(item Item) bool { return item.temporary() && removeStale(item.path) })
-	total := uint64(0)
-	for _, item := range items {
-		total += item.Size
-	}
+	total := sizeOf(items)
 	for _, item := range slices.Backward(items) {
 		if total > c.limit && !item.temporary() {
 			_ = os.Remove(item.path) // another run may have been quicker

@@ -4,6 +4,7 @@ package elffile
 
 import (
 	"bytes"
+	"cmp"
 	"debug/elf"
 	"errors"
 	"io"
@@ -64,9 +65,7 @@ var _ object.File = (*File)(nil)
 
 // Open maps the file at path.
 func Open(path string, options Options) (*File, error) {
-	if options.Name == "" {
-		options.Name = path
-	}
+	options.Name = cmp.Or(options.Name, path)
 	disk, info, err := openRegular(path, options.Name)
 	if err != nil {
 		return nil, err

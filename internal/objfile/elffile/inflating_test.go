@@ -216,8 +216,8 @@ func TestLyingStreamsFail(t *testing.T) {
 			f := open(t, write(t, data), Options{Cache: c})
 			section := must(f.DWARF()).Section(largeName)
 			_, err := section.Slice(0, section.Size())
-			if _ = f.Close(); !errors.Is(err, fault.Unreadable) || !strings.Contains(err.Error(), want) || must(c.Usage()) != 0 {
-				t.Errorf("%s, size %d: %v, with %d bytes cached", method, claim, err, must(c.Usage()))
+			if _ = f.Close(); !errors.Is(err, fault.Unreadable) || !strings.Contains(err.Error(), want) || len(must(c.List())) != 0 {
+				t.Errorf("%s, size %d: %v, with %d files cached", method, claim, err, len(must(c.List())))
 			}
 		}
 	}

@@ -91,7 +91,7 @@ func TestBadAnswersAreRefused(t *testing.T) {
 	} {
 		options, _ := served(t, handler)
 		_, err := newFinder(t, options).Find(Want{Path: "/app", BuildID: buildID(app)})
-		if wantMissing(t, err, reason); must(options.Cache.Usage()) != 0 {
+		if wantMissing(t, err, reason); len(must(options.Cache.List())) != 0 {
 			t.Errorf("%s: something was cached", reason)
 		}
 	}

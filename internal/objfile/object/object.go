@@ -2,7 +2,12 @@
 // Addresses here are the file's own: add the module's load bias to get a process's.
 package object
 
-import "github.com/tlv/tlv/internal/machine"
+import (
+	"bytes"
+
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/machine"
+)
 
 // File is an executable, a library or a relocatable object, joined with its separate
 // debug file if it has one. Its parts are read on first use.
@@ -74,4 +79,95 @@ type Fact struct {
 	Key, Value string
 	// Problem marks a fact that describes a defect of the file.
 	Problem bool
+}
+
+// Section is a run of bytes that may be produced on demand: a read can wait for
+// inflating to reach it. It is safe for concurrent use.
+type Section interface {
+	Size() uint64
+	// Slice returns n bytes at off. They are read-only and valid until the file is closed.
+	Slice(off, n uint64) ([]byte, error)
+	// CString returns the bytes from off up to the next NUL.
+	CString(off uint64) ([]byte, error)
+	// Release hints that a range will not be read again soon. Its slices stay valid.
+	Release(off, n uint64)
+}
+
+// Bytes is a Section that is already in memory.
+type Bytes []byte
+
+// Size implements Section.
+func (b Bytes) Size() uint64 { return uint64(len(b)) }
+
+// Slice implements Section.
+func (b Bytes) Slice(off, n uint64) ([]byte, error) {
+	if off > b.Size() || n > b.Size()-off {
+		return nil, fault.Unreadable.Errorf("%d bytes at %#x lie outside a section of %d bytes", n, off, len(b))
+	}
+	return b[off : off+n : off+n], nil
+}
+
+// CString implements Section.
+func (b Bytes) CString(off uint64) ([]byte, error) {
+	if off < b.Size() {
+		if n := bytes.IndexByte(b[off:], 0); n >= 0 {
+			return b.Slice(off, uint64(n))
+		}
+	}
+	return nil, fault.Unreadable.Errorf("no string at %#x in a section of %d bytes", off, len(b))
+}
+
+// Release implements Section.
+func (Bytes) Release(_, _ uint64) {}
+
+// Symbols is a file's fullest symbol table. It lists defined symbols only, each once.
+type Symbols interface {
+	// ThreadLocals returns the symbols of kind ThreadLocal and Emulated.
+	ThreadLocals() []Symbol
+	// Named returns the symbols with exactly this name.
+	Named(name string) []Symbol
+	// Mentioning returns the symbols whose names contain text.
+	Mentioning(text string) []Symbol
+	// At returns the Function or Data symbol that covers addr.
+	At(addr uint64) (Symbol, bool)
+	// CodeOfGroup returns the addresses of a group's local functions and code markers.
+	CodeOfGroup(group int) []uint64
+	// HasLocals reports whether the table lists statics too, or only exported names.
+	HasLocals() bool
+}
+
+// VariableSymbols is a shortcut that Symbols may offer.
+type VariableSymbols interface {
+	// VariablesMentioning is Mentioning without functions, vtables and type information.
+	VariablesMentioning(text string) []Symbol
+}
+
+// SymbolKind says what a symbol's Value means.
+type SymbolKind uint8
+
+// The kinds of symbol.
+const (
+	Function    SymbolKind = iota // Value is an address
+	Data                          // Value is an address
+	ThreadLocal                   // Value is an offset into the module's TLS block; Size is never 0
+	Emulated                      // Value is the address of an emulated-TLS control object
+)
+
+// Symbol is one entry of a symbol table.
+type Symbol struct {
+	// Name has no version suffix. For an Emulated symbol, Name and Size are those of the
+	// variable: the prefix "__emutls_v." is dropped.
+	Name  string
+	Value uint64
+	Size  uint64
+	Kind  SymbolKind
+	Local bool
+	// Preemptible means that another module's definition may be used in its place.
+	Preemptible bool
+	// Indirect marks an ifunc: Value is the address of the code that chooses the function.
+	Indirect bool
+	// Group numbers, from 1, the named STT_FILE symbol that a local symbol follows, and
+	// File is that name. Group is 0 for all other symbols.
+	Group int
+	File  string
 }

@@ -57,13 +57,9 @@ func (m *module) readSection(s wasmbin.Section, c *wasmbin.Cursor) {
 			m.readImport(c)
 		}
 	case wasmbin.MemorySection:
-		for range c.Vector() {
-			m.memories = append(m.memories, c.Limits())
-		}
+		m.memories = wasmbin.ReadVector(c, m.memories, c.Limits)
 	case wasmbin.GlobalSection:
-		for range c.Vector() {
-			m.globals = append(m.globals, c.Global())
-		}
+		m.globals = wasmbin.ReadVector(c, m.globals, c.Global)
 	case wasmbin.ExportSection:
 		for range c.Vector() {
 			if name, kind, index := c.Name(), c.Byte(), c.Uint(); kind == externGlobal && int(index) < len(m.globals) {
@@ -78,9 +74,7 @@ func (m *module) readSection(s wasmbin.Section, c *wasmbin.Cursor) {
 			m.functions = append(m.functions, function{s.Offset + c.Pos - len(body), body})
 		}
 	case wasmbin.DataSection:
-		for range c.Vector() {
-			m.segments = append(m.segments, c.Segment())
-		}
+		m.segments = wasmbin.ReadVector(c, m.segments, c.Segment)
 	}
 }
 

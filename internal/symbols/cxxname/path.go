@@ -3,6 +3,7 @@
 package cxxname
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -92,9 +93,7 @@ func (p Path) WithDetailsOf(symbol Path) Path {
 	next := len(p) - 1
 	for _, part := range slices.Backward(symbol) {
 		if next >= 0 && p[next].Name == part.Name {
-			if detailed[next].Args == "" {
-				detailed[next].Args = part.Args
-			}
+			detailed[next].Args = cmp.Or(detailed[next].Args, part.Args)
 			detailed[next].Params = part.Params
 			next--
 		}

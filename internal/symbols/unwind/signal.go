@@ -1,5 +1,7 @@
 package unwind
 
+import "slices"
+
 // inTrampoline recognizes the code that returns from a signal handler. The arm64 kernel's and
 // musl's have no call-frame information.
 func (w *walker) inTrampoline(frame *Frame) bool {
@@ -7,12 +9,10 @@ func (w *walker) inTrampoline(frame *Frame) bool {
 	if !frame.interrupted() {
 		steps = steps[:1]
 	}
-	for _, offset := range steps {
-		if code, err := w.read(frame.PC-offset, len(trampoline)); err == nil && string(code) == trampoline {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(steps, func(offset uint64) bool {
+		code, err := w.read(frame.PC-offset, len(trampoline))
+		return err == nil && string(code) == trampoline
+	})
 }
 
 // stepBySignalContext reads the registers that the kernel saved when it delivered the signal.

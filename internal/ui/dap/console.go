@@ -36,8 +36,7 @@ func (s *Server) newConsole() *command.Interpreter {
 
 // commandIn returns the command in a line from the console. A minus may also start an expression.
 func (s *Server) commandIn(text string) (line string, ok bool) {
-	line, ok = strings.CutPrefix(text, "`")
-	if ok {
+	if line, ok := strings.CutPrefix(text, "`"); ok {
 		return line, true
 	}
 	line, ok = strings.CutPrefix(text, "-")

@@ -21,12 +21,11 @@ type frameID struct{ thread, number int }
 
 // scopeOf returns the scope of a frame, or with 0 that of the selected thread.
 func (s *Server) scopeOf(reference int) (*session.Scope, error) {
-	id, err := frameID{s.session.Thread, s.topFrame(s.session.Thread)}, error(nil)
-	if reference != 0 {
-		id, err = s.frames.get(reference)
-		if err != nil {
-			return nil, err
-		}
+	id, err := s.frames.get(reference)
+	if reference == 0 {
+		id = frameID{s.session.Thread, s.topFrame(s.session.Thread)}
+	} else if err != nil {
+		return nil, err
 	}
 	thread, err := s.session.FindThread(id.thread)
 	scope := s.session.In(thread)

@@ -26,8 +26,7 @@ type invocation struct {
 
 // unpack takes pairs of a parameter's name and where its argument goes.
 func (c invocation) unpack(pairs ...any) error {
-	err := starlark.UnpackArgs(c.name, c.args, c.kwargs, pairs...)
-	if err != nil {
+	if err := starlark.UnpackArgs(c.name, c.args, c.kwargs, pairs...); err != nil {
 		return fault.Syntax.Errorf("%w", err)
 	}
 	return nil

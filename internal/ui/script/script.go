@@ -9,8 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"go.starlark.net/starlark"
@@ -82,7 +80,7 @@ func (e *engine) runScript(call *command.Call, path string, args []string) error
 
 // defineCommands makes a command of each function named command_NAME.
 func (e *engine) defineCommands(globals starlark.StringDict) error {
-	for _, global := range slices.Sorted(maps.Keys(globals)) {
+	for _, global := range globals.Keys() {
 		name, isCommand := strings.CutPrefix(global, "command_")
 		fn, isFunction := globals[global].(*starlark.Function)
 		if !isCommand || !isFunction {

@@ -3,10 +3,9 @@ package script
 import (
 	"fmt"
 
-	"github.com/tlv/tlv/internal/base/ctype"
-
 	"go.starlark.net/starlark"
 
+	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/eval/expr"
 	"github.com/tlv/tlv/internal/eval/value"

@@ -184,7 +184,7 @@ func (p *process) disable() error {
 }
 
 // Close implements backend.Process. Node crashes if it has something to send just as the
-// socket closes, so tlv first waits forevery thread's pending messages, even if the user has interrupted.
+// socket closes, so tlv first waits for every thread's pending messages, even if the user has interrupted.
 func (p *process) Close() error {
 	// If any of this fails the connection is gone, which resumes the threads too.
 	_ = p.Resume()

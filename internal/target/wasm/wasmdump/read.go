@@ -53,22 +53,16 @@ func parseCoredump(sections []wasmbin.Section) (*coredump, error) {
 func (d *coredump) readSection(s wasmbin.Section, c *wasmbin.Cursor) {
 	switch {
 	case s.ID == wasmbin.MemorySection:
-		for range c.Vector() {
-			d.memories = append(d.memories, c.Limits())
-		}
+		d.memories = wasmbin.ReadVector(c, d.memories, c.Limits)
 	case s.ID == wasmbin.GlobalSection:
-		for range c.Vector() {
-			d.globals = append(d.globals, c.Global())
-		}
+		d.globals = wasmbin.ReadVector(c, d.globals, c.Global)
 	case s.ID == wasmbin.DataSection:
-		for range c.Vector() {
-			d.segments = append(d.segments, c.Segment())
-		}
+		d.segments = wasmbin.ReadVector(c, d.segments, c.Segment)
 	case s.Name == instancesSection:
 		for range c.Vector() {
 			readVersion(c)
 			c.Uint() // the module
-			d.instances = append(d.instances, instance{readIndexes(c), readIndexes(c)})
+			d.instances = append(d.instances, instance{wasmbin.ReadVector(c, nil, c.Uint), wasmbin.ReadVector(c, nil, c.Uint)})
 		}
 	case s.Name == stackSection:
 		d.stacks = append(d.stacks, readStack(c))
@@ -86,13 +80,6 @@ func readVersion(c *wasmbin.Cursor) {
 	if version := c.Byte(); version != 0 {
 		c.Failf("an item has the unknown version %d", version)
 	}
-}
-
-func readIndexes(c *wasmbin.Cursor) (indexes []uint32) {
-	for range c.Vector() {
-		indexes = append(indexes, c.Uint())
-	}
-	return indexes
 }
 
 func readStack(c *wasmbin.Cursor) stack {

@@ -20,10 +20,10 @@ import (
 type process struct {
 	*wasm.Guest
 	wasm.Memory
-	unmap func() error
+	mapping []byte
 }
 
-func (p *process) Close() error { return p.unmap() }
+func (p *process) Close() error { return unix.Munmap(p.mapping) }
 
 // Open opens a coredump or a memory image of a module.
 func Open(path string, file *wasmfile.File, options wasm.Options) (*backend.Target, error) {
@@ -35,7 +35,6 @@ func Open(path string, file *wasmfile.File, options wasm.Options) (*backend.Targ
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), unix.Munmap(data))
 	}
-	p.unmap = func() error { return unix.Munmap(data) }
 	return &backend.Target{Process: p, Loader: p}, nil
 }
 
@@ -89,7 +88,7 @@ func load(data []byte, file *wasmfile.File, options wasm.Options) (*process, err
 		return nil, fault.Unsupported.Errorf("it does not record __memory_base, which a position-independent module "+
 			"such as %s needs; use tlv's `dump` command", file.Path())
 	}
-	return &process{Guest: guest, Memory: snapshot.Memory}, nil
+	return &process{Guest: guest, Memory: snapshot.Memory, mapping: data}, nil
 }
 
 // readCoredump also reports whether the dump proves that it is of this module.

@@ -1,8 +1,6 @@
 package tracee
 
-import (
-	"github.com/tlv/tlv/ptrace"
-)
+import "github.com/tlv/tlv/ptrace"
 
 type thread struct {
 	ptrace.Thread
