@@ -1,11 +1,16 @@
 package ptrace
 
-import "unsafe"
+import (
+	"encoding/binary"
+	"unsafe"
+)
 
 // Thread is a kernel thread id. Unless a method says otherwise, the thread must be stopped.
 type Thread int
 
 const (
+	requestPeek        = 2
+	requestPoke        = 5
 	requestContinue    = 7
 	requestStep        = 9
 	requestDetach      = 17
@@ -141,6 +146,25 @@ func ReadMemory(t Thread, addr uint64, buf []byte) (int, error) {
 		return 0, nil
 	}
 	return readMemory(t, addr, buf)
+}
+
+// WriteMemory changes the memory of the thread's process, even its code. It works where
+// /proc/PID/mem refuses, at the cost of two system calls for each word.
+func (t Thread) WriteMemory(addr uint64, data []byte) error {
+	for len(data) > 0 {
+		aligned := uintptr(addr &^ 7)
+		old, err := t.word(requestPeek, aligned)
+		if err != nil {
+			return err
+		}
+		word := binary.NativeEndian.AppendUint64(nil, old)
+		n := copy(word[addr%8:], data)
+		if err := request(requestPoke, t, aligned, uintptr(binary.NativeEndian.Uint64(word))); err != nil {
+			return err
+		}
+		addr, data = addr+uint64(n), data[n:]
+	}
+	return nil
 }
 
 // RobustList returns the address that the thread has registered for its robust futexes, or 0.

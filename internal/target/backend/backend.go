@@ -114,3 +114,23 @@ type Mapping struct {
 	// Present is the number of bytes from Start that the back end can read.
 	Present uint64
 }
+
+// Pager is a live process, which knows the pages that it has never used.
+type Pager interface {
+	// Populated returns the ascending ranges of a mapping that may hold anything but zeros or the
+	// file's own bytes, and can be read without growing the process.
+	Populated(m Mapping) ([]Region, error)
+	// Unpopulated says what the rest of the mapping holds.
+	Unpopulated(m Mapping) (Content, error)
+}
+
+// Content is what a mapping holds where it is not populated.
+type Content int
+
+// The kinds of content.
+const (
+	Zeros     Content = iota
+	FileBytes         // which can be read
+	Unserved          // the process itself has yet to supply it, by userfaultfd or FUSE
+	Hidden            // shared memory that others may have written, and that tlv may not open
+)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tlv/tlv/internal/base/monitor"
 	"github.com/tlv/tlv/internal/target/backend"
 )
 
@@ -27,14 +28,61 @@ type piece struct {
 	span
 	flags elf.ProgFlag
 	keep  uint64
-	// demandZero means that a page which was never touched is known to hold zeros.
-	demandZero bool
+	// gaps are ascending parts that are not read. They hold zeros, or else are left out.
+	gaps        []span
+	gapsAreZero bool
 }
 
-func planDump(process backend.Linux, mappings []backend.Mapping, procfs *procfs, only []backend.Region) ([]piece, error) {
+// chunk is a gap, or at most copyChunk bytes to read.
+type chunk struct {
+	span
+	gap bool
+}
+
+func (p *piece) chunks(yield func(chunk) bool) {
+	at, end := p.start, p.start+p.keep
+	for _, gap := range append(slices.Clip(p.gaps), span{end, end}) {
+		for ; at < gap.start; at += copyChunk {
+			if !yield(chunk{span: span{at, min(at+copyChunk, gap.start)}}) {
+				return
+			}
+		}
+		if gap.size() > 0 && !yield(chunk{gap, true}) {
+			return
+		}
+		at = gap.end
+	}
+}
+
+// keepPopulated keeps a mapping without reading the pages that it never used.
+func (p *piece) keepPopulated(pager backend.Pager, m backend.Mapping, mon *monitor.Monitor) error {
+	content, err := pager.Unpopulated(m)
+	if err != nil || content == backend.FileBytes {
+		p.keep = p.size()
+		return err
+	}
+	populated, err := pager.Populated(m)
+	if len(populated) > 0 || p.size() <= maxUntouched {
+		p.keep, p.gapsAreZero = p.size(), content == backend.Zeros
+		at := p.start
+		for _, r := range append(populated, backend.Region{Start: p.end, End: p.end}) {
+			if r.Start > at {
+				p.gaps = append(p.gaps, span{at, r.Start})
+			}
+			at = r.End
+		}
+	}
+	if content == backend.Hidden && (p.keep == 0 || len(p.gaps) > 0) {
+		mon.Warnf("the dump leaves out shared memory that no process has mapped in, since reading would allocate it: " +
+			"to keep all that was ever written, run tlv as root or with CAP_CHECKPOINT_RESTORE")
+	}
+	return err
+}
+
+func planDump(process backend.Linux, mappings []backend.Mapping, procfs *procfs, options Options) ([]piece, error) {
 	switch {
-	case only != nil:
-		return planOnly(mappings, pagesOf(only)), nil
+	case options.Only != nil:
+		return planOnly(mappings, pagesOf(options.Only)), nil
 	case procfs == nil: // the source is itself a core
 		return planOnly(mappings, []span{{0, math.MaxUint64}}), nil
 	}
@@ -50,11 +98,13 @@ func planDump(process backend.Linux, mappings []backend.Mapping, procfs *procfs,
 	for i, m := range mappings {
 		p := piece{span: span{m.Start, m.End}, flags: permissions(m)}
 		switch u := usage[m.Start]; {
-		case !m.Read || u.excluded:
+		case !m.Read || u.Excluded:
 		case m.Start == auxv[auxvVDSO]:
 			p.keep = p.size()
-		case worthKeeping(m, u):
-			p.keep, p.demandZero = p.size(), !m.Shared && !mapsFile(m)
+		case worthKeeping(m, u.Modified):
+			if err := p.keepPopulated(procfs, m, options.Monitor); err != nil {
+				return nil, err
+			}
 		case !m.Shared && m.Offset == 0 && mapsFile(m) && startsELF(process, m.Start):
 			p.keep = min(p.size(), max(pageSize, auxv[auxvPageSize])) // it has the build ID
 		}
@@ -64,14 +114,14 @@ func planDump(process backend.Linux, mappings []backend.Mapping, procfs *procfs,
 }
 
 // worthKeeping follows the kernel's default coredump_filter: memory that no file holds.
-func worthKeeping(m backend.Mapping, u usage) bool {
+func worthKeeping(m backend.Mapping, modified bool) bool {
 	switch {
 	case mapsFile(m) && !m.Shared:
-		return u.modified
+		return modified
 	case mapsFile(m) && !m.Deleted: // shared anonymous memory appears as a deleted file
 		return false
 	}
-	return u.resident || u.modified || m.End-m.Start <= maxUntouched
+	return true
 }
 
 // mapsFile tells a path from a label such as [stack].

@@ -29,6 +29,8 @@ const (
 	copyChunk = 1 << 20
 	// spareSegments is room in the table for the splits that unreadable pages cause.
 	spareSegments = 64
+	// maxSparseFile is the size past which untouched memory is left out, and not a hole. ext4 allows 16 TiB.
+	maxSparseFile = 1 << 40
 	// maxUnreadable is how much is tried page by page before giving up on the rest of a range.
 	maxUnreadable = 16 << 20
 )
@@ -44,16 +46,15 @@ func Write(w io.WriteSeeker, process backend.Linux, options Options) error {
 	if err != nil {
 		return err
 	}
-	defer procfs.close()
 	notes, err := encodeNotes(process, mappings, procfs)
 	if err != nil {
 		return err
 	}
-	plan, err := planDump(process, mappings, procfs, options.Only)
+	plan, err := planDump(process, mappings, procfs, options)
 	if err != nil {
 		return err
 	}
-	d := &dump{out: seekWriter{w}, process: process, procfs: procfs, monitor: options.Monitor, buffer: make([]byte, copyChunk)}
+	d := &dump{out: seekWriter{w}, process: process, monitor: options.Monitor, buffer: make([]byte, copyChunk)}
 	defer d.monitor.EndProgress()
 	if err := d.write(notes, plan); err != nil {
 		return fmt.Errorf("cannot write the core: %w", err)
@@ -76,7 +77,6 @@ func (s seekWriter) WriteAt(data []byte, offset int64) (int, error) {
 type dump struct {
 	out     io.WriterAt
 	process backend.Linux
-	procfs  *procfs
 	monitor *monitor.Monitor
 	buffer  []byte
 
@@ -122,18 +122,17 @@ func (d *dump) checkAlive() error {
 
 func (d *dump) writePiece(p piece) error {
 	d.segments = append(d.segments, segment{kind: elf.PT_LOAD, flags: p.flags, start: p.start, end: p.end, offset: d.size})
-	kept, before := span{p.start, p.start + p.keep}, d.done
+	before := d.done
 	d.done += p.keep
 	var unreadable uint64
-	for chunk, err := range d.chunks(kept, p.demandZero) {
-		if err == nil {
-			err = d.monitor.Progress("writing the core", before+chunk.start-p.start, d.total)
-		}
-		if err != nil {
+	for chunk := range p.chunks {
+		if err := d.monitor.Progress("writing the core", before+chunk.start-p.start, d.total); err != nil {
 			return err
 		}
-		if chunk.untouched {
-			d.reserve(chunk.span)
+		if chunk.gap {
+			if p.gapsAreZero && d.size+chunk.size() <= maxSparseFile {
+				d.reserve(chunk.span)
+			}
 			continue
 		}
 		copied, err := d.copyChunk(chunk.span)

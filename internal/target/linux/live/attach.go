@@ -20,6 +20,9 @@ func Attach(pid int, mon *monitor.Monitor) (*Process, error) {
 		return nil, fault.Unsupported.Errorf("%w", err)
 	}
 	tracer.Close()
+	if err := checkProc(); err != nil {
+		return nil, err
+	}
 	if err := checkProcess(pid); err != nil {
 		return nil, err
 	}
@@ -39,6 +42,15 @@ func Attach(pid int, mon *monitor.Monitor) (*Process, error) {
 		return nil, err
 	}
 	return &Process{pid: pid, monitor: mon, memory: memory, known: map[int]knownThread{}}, nil
+}
+
+// checkProc keeps tlv from describing one process and stopping another.
+func checkProc() error {
+	if procfs.IsOwn() {
+		return nil
+	}
+	return fault.Unsupported.Errorf("/proc is not mounted, or belongs to another PID namespace than tlv: " +
+		"mount this one's (unshare --mount-proc), or enter both namespaces (nsenter --pid --mount)")
 }
 
 func checkProcess(pid int) error {

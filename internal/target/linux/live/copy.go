@@ -14,7 +14,8 @@ type Copy struct {
 
 	pid    int
 	states map[int]ThreadState
-	pages  map[uint64][]byte // nil for one that is not mapped
+	pages  map[uint64][]byte
+	failed map[uint64]error // why a page could not be read
 }
 
 // Copy stops a running process just long enough to copy some pages and each thread's state.
@@ -26,7 +27,7 @@ func (p *Process) Copy(ctx context.Context, pages []uint64, withRegisters bool) 
 		return nil, err
 	}
 	tids, names := idsAndNames(threads)
-	copied := &Copy{pid: p.pid, states: make(map[int]ThreadState, len(tids)), pages: blankPages(pages)}
+	copied := &Copy{pid: p.pid, states: make(map[int]ThreadState, len(tids)), pages: blankPages(pages), failed: map[uint64]error{}}
 	group, err := tracee.New(p.monitor)
 	if err != nil {
 		return nil, err
@@ -40,11 +41,7 @@ func (p *Process) Copy(ctx context.Context, pages []uint64, withRegisters bool) 
 		for _, tid := range tids {
 			copied.states[tid] = stateOf(group, tid, withRegisters)
 		}
-		for _, addr := range pages {
-			if p.memory.Read(addr, copied.pages[addr]) != nil {
-				copied.pages[addr] = nil
-			}
-		}
+		copied.fill(p.memory, pages)
 		return errors.Join(p.memory.Check(), group.Detach())
 	})
 	if err := errors.Join(err, group.Release()); err != nil {
@@ -64,12 +61,31 @@ func blankPages(addresses []uint64) map[uint64][]byte {
 	return pages
 }
 
+// fill reads each run of neighboring pages at once. They are neighbors in the copy too.
+func (c *Copy) fill(memory *tracee.Memory, pages []uint64) {
+	for len(pages) > 0 {
+		n := 1
+		for n < len(pages) && pages[n] == pages[n-1]+PageSize {
+			n++
+		}
+		if memory.Read(pages[0], c.pages[pages[0]][:n*PageSize]) != nil {
+			for _, addr := range pages[:n] {
+				c.failed[addr] = memory.Read(addr, c.pages[addr])
+			}
+		}
+		pages = pages[n:]
+	}
+}
+
 // Read fills buf. It reports false if the copy lacks a page.
 func (c *Copy) Read(addr uint64, buf []byte) (held bool, err error) {
 	for len(buf) > 0 {
 		page, held := c.pages[addr&^(PageSize-1)]
-		if page == nil {
-			return held, tracee.Unmapped(c.pid, addr)
+		if !held {
+			return false, nil
+		}
+		if err := c.failed[addr&^(PageSize-1)]; err != nil {
+			return true, tracee.FailureAt(addr, err)
 		}
 		n := copy(buf, page[addr%PageSize:])
 		addr, buf = addr+uint64(n), buf[n:]

@@ -33,6 +33,9 @@ func Launch(command Command, mon *monitor.Monitor) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := checkProc(); err != nil {
+		return nil, errors.Join(err, group.Release())
+	}
 	cmd := &exec.Cmd{
 		Path: command.Path, Args: append([]string{command.Path}, command.Args...), Dir: command.Dir, Env: command.Env,
 		Stdin: command.Stdin, Stdout: command.Stdout, Stderr: command.Stderr,

@@ -1,5 +1,12 @@
 package live
 
+import (
+	"errors"
+
+	"github.com/tlv/tlv/internal/target/backend"
+	"github.com/tlv/tlv/internal/target/linux/live/tracee"
+)
+
 const (
 	// PageSize is the unit in which memory is copied and cached.
 	PageSize = 4096
@@ -53,11 +60,28 @@ func (p *Process) WriteMemory(addr uint64, data []byte) error {
 	defer p.mu.Unlock()
 	p.epoch++
 	p.paused.pages = nil
+	write := func() error { return p.group.Traps.Write(addr, data) }
 	if p.group != nil {
-		return p.group.Traps.Write(addr, data)
+		return p.group.Do(write)
 	}
 	if err := p.memory.Check(); err != nil {
 		return err
 	}
-	return p.memory.Write(addr, data)
+	if err := p.memory.Write(addr, data); !errors.Is(err, tracee.ErrNotStopped) {
+		return err
+	}
+	if err := p.pause(p.monitor.Context()); err != nil {
+		return err
+	}
+	return errors.Join(p.group.Do(write), p.resume())
+}
+
+// Populated implements backend.Pager. Its cost follows the pages in use, not the mapping's size.
+func (p *Process) Populated(m backend.Mapping) ([]backend.Region, error) {
+	return throughThread(p, func(int) ([]backend.Region, error) { return p.memory.Populated(p.monitor.Context(), m) })
+}
+
+// Unpopulated implements backend.Pager.
+func (p *Process) Unpopulated(m backend.Mapping) (backend.Content, error) {
+	return throughThread(p, func(int) (backend.Content, error) { return p.memory.Unpopulated(m) })
 }

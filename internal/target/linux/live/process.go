@@ -53,6 +53,7 @@ type pausedState struct {
 
 var _ interface {
 	backend.Linux
+	backend.Pager
 	backend.Pauser
 	backend.MemoryWriter
 	backend.Runner
@@ -78,7 +79,9 @@ func (p *Process) path(name string) string {
 }
 
 // Auxv returns the auxiliary vector.
-func (p *Process) Auxv() (map[uint64]uint64, error) { return throughThread(p, procfs.Auxv) }
+func (p *Process) Auxv() (map[uint64]uint64, error) {
+	return throughThread(p, func(int) (map[uint64]uint64, error) { return p.memory.Auxv() })
+}
 
 // Mappings lists the address space.
 func (p *Process) Mappings() ([]backend.Mapping, error) {

@@ -32,6 +32,8 @@ func (p *Process) control(f func(*tracee.Group) error) error {
 func (p *Process) run(f func(*tracee.Group) (backend.Stop, error)) (stop backend.Stop, err error) {
 	err = p.control(func(g *tracee.Group) (err error) {
 		p.newEpoch()
+		p.memory.Forget()
+		defer p.memory.Forget()
 		if stop, err = f(g); stop.Reason == backend.Executed {
 			clear(p.known)
 			p.headToPointer = 0

@@ -9,8 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-
-	"github.com/tlv/tlv/internal/target/backend"
 )
 
 // Path names a file about a process or, given its id, any one thread.
@@ -60,6 +58,7 @@ type Task struct {
 	Name    string
 	State   byte   // as ps shows it
 	Started uint64 // in clock ticks since boot; tells apart threads that had the same id
+	Stack   uint64 // where the program's first stack began, with argc
 	flags   uint64
 }
 
@@ -88,17 +87,21 @@ func Alive(pid, tid int) bool {
 }
 
 func parseTask(text string) (Task, error) {
-	const stateField, flagsField, startField = 0, 6, 19
+	const stateField, flagsField, startField, stackField = 0, 6, 19, 25
 	// The name may itself hold parentheses and spaces.
 	open, end := strings.IndexByte(text, '('), strings.LastIndexByte(text, ')')
 	fields := strings.Fields(text[end+1:])
 	if open < 0 || end < open || len(fields) <= startField {
 		return Task{}, fmt.Errorf("malformed stat file: %q", text)
 	}
-	return Task{
+	task := Task{
 		Name: text[open+1 : end], State: fields[stateField][0],
 		Started: number(fields[startField], 10), flags: number(fields[flagsField], 10),
-	}, nil
+	}
+	if len(fields) > stackField {
+		task.Stack = number(fields[stackField], 10)
+	}
+	return task, nil
 }
 
 // Status is the part of a thread's status file that tlv uses.
@@ -107,6 +110,7 @@ type Status struct {
 	Tracer          int    // the thread that traces it, or 0
 	InnerID         int    // its id in its own PID namespace
 	Caught, Ignored uint64 // signal n is bit n-1
+	Pending         uint64 // for the thread or its process
 }
 
 // ReadStatus describes a thread.
@@ -125,6 +129,8 @@ func ReadStatus(tid int) (Status, error) {
 			status.InnerID = int(number(last, 10))
 		case "SigCgt":
 			status.Caught = number(last, 16)
+		case "SigPnd", "ShdPnd":
+			status.Pending |= number(last, 16)
 		case "SigIgn":
 			status.Ignored = number(last, 16)
 		}
@@ -160,42 +166,11 @@ func Auxv(tid int) (map[uint64]uint64, error) {
 	return vector, err
 }
 
-// Mappings reads the address space through a living thread.
-func Mappings(tid int) ([]backend.Mapping, error) {
-	text, err := os.ReadFile(Path(tid, "maps"))
-	if err != nil {
-		return nil, err
-	}
-	var mappings []backend.Mapping
-	for line := range strings.Lines(string(text)) {
-		m, err := parseMapping(tid, strings.TrimSuffix(line, "\n"))
-		if err != nil {
-			return nil, err
-		}
-		mappings = append(mappings, m)
-	}
-	return mappings, nil
-}
-
-// parseMapping reads "START-END PERMISSIONS OFFSET DEVICE INODE   NAME".
-func parseMapping(tid int, line string) (backend.Mapping, error) {
-	fields := strings.SplitN(line+" ", " ", 6)
-	if len(fields) < 6 || len(fields[1]) < 4 {
-		return backend.Mapping{}, fmt.Errorf("malformed line in maps file: %q", line)
-	}
-	start, end, _ := strings.Cut(fields[0], "-")
-	may, name := fields[1], strings.TrimSuffix(strings.TrimLeft(fields[5], " "), " ")
-	m := backend.Mapping{
-		Start: number(start, 16), End: number(end, 16), Offset: number(fields[2], 16),
-		Read: may[0] == 'r', Write: may[1] == 'w', Exec: may[2] == 'x', Shared: may[3] == 's',
-	}
-	// The kernel's own data pages cannot be read from outside.
-	if m.Read && !strings.HasPrefix(name, "[vvar") && name != "[vsyscall]" {
-		m.Present = m.End - m.Start
-	}
-	if strings.HasPrefix(name, "/") {
-		m.Path, m.Deleted = strings.CutSuffix(strings.ReplaceAll(name, `\012`, "\n"), " (deleted)")
-		m.Handle = Path(tid, fmt.Sprintf("map_files/%x-%x", m.Start, m.End))
-	}
-	return m, nil
+// IsOwn reports whether /proc numbers processes as tlv's system calls do. That of an outer PID
+// namespace lists several ids for tlv, and any other lacks it.
+func IsOwn() bool {
+	text, err := os.ReadFile("/proc/self/status")
+	_, rest, _ := strings.Cut(string(text), "\nNSpid:")
+	ids, _, _ := strings.Cut(rest, "\n")
+	return err == nil && len(strings.Fields(ids)) <= 1
 }

@@ -27,7 +27,7 @@ func TestParseMapping(t *testing.T) {
 		"1000-2000 rw-s 00000000 00:00 0":           {Start: 0x1000, End: 0x2000, Read: true, Write: true, Shared: true, Present: 0x1000},
 		"1000-2000 r--p 00000000 00:00 0    [vvar]": {Start: 0x1000, End: 0x2000, Read: true},
 	} {
-		if got, err := parseMapping(7, line); err != nil || got != want {
+		if got, err := parseArea(7, line); err != nil || got.Mapping != want {
 			t.Errorf("%q: got %+v, %v", line, got, err)
 		}
 	}
@@ -38,6 +38,6 @@ func FuzzParsersDoNotPanic(f *testing.F) {
 	f.Add(mapsLine)
 	f.Fuzz(func(_ *testing.T, text string) {
 		_, _ = parseTask(text)
-		_, _ = parseMapping(1, text)
+		_, _ = parseArea(1, text)
 	})
 }

@@ -17,6 +17,8 @@ import (
 // Stop seizes and stops every thread of a process. tids are those that it had a moment ago.
 func (g *Group) Stop(ctx context.Context, memory *Memory, tids []int) error {
 	g.process.pid, g.process.memory = memory.pid, memory
+	memory.tracees = g.process.traced
+	defer memory.SetStopped(true)
 	for {
 		before := len(g.process.threads)
 		ended, err := g.process.seize(tids)
@@ -104,7 +106,7 @@ func (g *Group) RunToEntry(ctx context.Context, memory *Memory) error {
 		return err
 	}
 	for {
-		auxv, err := procfs.Auxv(g.process.pid)
+		auxv, err := memory.Auxv()
 		if err != nil {
 			return err
 		}

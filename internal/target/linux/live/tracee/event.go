@@ -128,6 +128,7 @@ func (d *dispatcher) onExec(id ptrace.Thread) error {
 	if err := d.process.memory.open(); err != nil {
 		return Refusal(d.process.pid, 0, err)
 	}
+	d.process.memory.SetStopped(true)
 	t := d.process.add(id)
 	t.followed = true
 	d.stops.report(t, backend.Stop{Reason: backend.Executed})

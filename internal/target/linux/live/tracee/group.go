@@ -16,7 +16,7 @@ import (
 )
 
 // Group is the threads that tlv traces in one process, from seizing them to releasing them.
-// Its methods must run inside Do, except Release, Threads, Exited and those of Traps.
+// Its methods must run inside Do, except Release, Threads, Exited and Traps.Hide.
 type Group struct {
 	*ptrace.Tracer
 	Options
@@ -99,6 +99,9 @@ func (g *Group) Detach() error {
 	g.Breakpoints.hardware = nil
 	for _, t := range g.process.all() {
 		errs = append(errs, unlessGone(g.release(t)))
+	}
+	if memory := g.process.memory; memory != nil {
+		memory.SetStopped(false)
 	}
 	return errors.Join(errs...)
 }

@@ -36,6 +36,8 @@ func (p *process) ids() []int {
 // all returns a list that stays as it is while threads come and go.
 func (p *process) all() []*thread { return slices.Collect(maps.Values(p.threads)) }
 
+func (p *process) traced() []ptrace.Thread { return slices.Collect(maps.Keys(p.threads)) }
+
 func (p *process) has(t *thread) bool { return p.threads[t.Thread] == t }
 
 func (p *process) add(id ptrace.Thread) *thread {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tlv/tlv/internal/machine/disasm"
 	"github.com/tlv/tlv/internal/target/linux/live/procfs"
+	"github.com/tlv/tlv/ptrace"
 )
 
 // traps is the breakpoint instructions that tlv has written into the process.
@@ -84,6 +85,7 @@ func (s *traps) cleanCopy(pid int) error {
 		return Refusal(pid, 0, err)
 	}
 	defer memory.Close()
+	memory.tracees = func() []ptrace.Thread { return []ptrace.Thread{ptrace.Thread(pid)} }
 	for addr, original := range s.original {
 		err = errors.Join(err, restore(memory, addr, original))
 	}
