@@ -15,7 +15,7 @@ ln -s fd/1 /dev/stdout
 ln -s fd/2 /dev/stderr
 ip link set lo up
 for module in virtio_ring virtio virtio_mmio virtio_blk virtio_console; do
-	insmod "$(find /lib/modules -name "$module.ko*")"
+	find /lib/modules -name "$module.ko" -exec insmod {} \; # some kernels have it built in
 done
 /agent -agent
 poweroff -f

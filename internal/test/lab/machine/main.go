@@ -22,10 +22,12 @@ import (
 
 type options struct {
 	testFlags []string
+	tags      string
 	command   bool
 	timeout   time.Duration
 	cpus      int
-	pauth     bool
+
+	extensions, largePages bool
 }
 
 var errJobFailed = errors.New("a job failed")
@@ -36,7 +38,9 @@ func main() {
 	flag.BoolVar(&o.command, "exec", false, "run the arguments as one command; the files that they name by relative paths in the checkout are copied in")
 	flag.DurationVar(&o.timeout, "timeout", 10*time.Minute, "stop the machine after this long")
 	flag.IntVar(&o.cpus, "cpus", min(runtime.NumCPU(), 8), "processors, and packages tested at once")
-	flag.BoolVar(&o.pauth, "pauth", false, "give the processor pointer authentication, which makes it slower")
+	flag.BoolVar(&o.extensions, "extensions", false, "give the processor pointer authentication, SVE and memory tagging, which make it slower")
+	flag.BoolVar(&o.largePages, "16k", false, "boot a kernel with 16 KiB pages")
+	flag.StringVar(&o.tags, "tags", "", "as for go test")
 	for _, name := range []string{"run", "skip", "count", "bench", "benchtime"} {
 		flag.Func(name, "as for go test", o.forward(name))
 	}

@@ -20,13 +20,22 @@ import (
 	"github.com/tlv/tlv/internal/test/lab"
 )
 
-// model leaves out what is slow to emulate: scalable vectors, and pointer authentication, which
-// the kernel uses in every call. Where a test needs that, a cheap hash stands in for QARMA.
-func (o options) model() string {
-	if o.pauth {
-		return "max,sve=off,sme=off,pauth-impdef=on"
+// model leaves out the extensions that are slow to emulate, unless they are asked for: SVE, memory tagging,
+// and pointer authentication, which the kernel uses in every call. A cheap hash then stands in for QARMA.
+func (o options) model() (board, cpu string) {
+	const virt = "virt,gic-version=3,its=off"
+	if o.extensions {
+		return virt + ",mte=on", "max,sme=off,pauth-impdef=on"
 	}
-	return "max,sve=off,sme=off,pauth=off"
+	return virt, "max,sve=off,sme=off,pauth=off"
+}
+
+// kernelPart names the kernel for scripts/arm64-root.
+func (o options) kernelPart() string {
+	if o.largePages {
+		return "kernel-16k"
+	}
+	return "kernel"
 }
 
 // kernelOptions switch off self-tests and hardening that only cost time here.
@@ -77,7 +86,7 @@ func (m machine) run(ctx context.Context, host *Host) error {
 
 // prepare makes the initial file system and the disk, and returns the kernel.
 func (m machine) prepare(ctx context.Context) (string, error) {
-	fetch := exec.CommandContext(ctx, filepath.Join(lab.Root(), "scripts/arm64-root"), "kernel", "guest")
+	fetch := exec.CommandContext(ctx, filepath.Join(lab.Root(), "scripts/arm64-root"), m.kernelPart(), "guest")
 	fetch.Stderr = os.Stderr
 	output, err := fetch.Output()
 	if err != nil {
@@ -105,8 +114,9 @@ func (m machine) prepare(ctx context.Context) (string, error) {
 }
 
 func (m machine) qemu(ctx context.Context, kernel string) *exec.Cmd {
+	board, cpu := m.model()
 	return exec.CommandContext(ctx, "qemu-system-aarch64",
-		"-M", "virt,gic-version=3,its=off", "-cpu", m.model(), "-accel", "tcg,thread=multi", "-smp", strconv.Itoa(m.cpus), "-m", "4096",
+		"-M", board, "-cpu", cpu, "-accel", "tcg,thread=multi", "-smp", strconv.Itoa(m.cpus), "-m", "4096",
 		"-nodefaults", "-display", "none", "-nic", "none", "-no-reboot", "-serial", "file:"+m.file("console"),
 		"-kernel", kernel, "-initrd", m.file("initrd"), "-append", kernelOptions,
 		"-drive", "id=disk,if=none,format=raw,cache=unsafe,file="+m.file("disk"), "-device", "virtio-blk-device,drive=disk",
