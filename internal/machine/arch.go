@@ -30,6 +30,7 @@ type Arch struct {
 	Preserved  []int // the registers whose low 8 bytes survive a call
 	// Vectors registers, numbered from FirstVector, lie at VectorsAt in NT_FPREGSET.
 	FirstVector, Vectors, VectorsAt int
+	Scalable *Scalable // nil if all vectors have a fixed length
 
 	// ThreadPointer is a general register, unless PointerNote gives the type of a note that holds it.
 	ThreadPointer string
@@ -92,6 +93,12 @@ type Debug struct {
 
 // Untagged returns an address without its tag.
 func (a *Arch) Untagged(addr uint64) uint64 { return addr &^ a.TagMask }
+
+// SameAddress reports whether two pointers lead to the same byte, whatever their tags.
+func (a *Arch) SameAddress(p, q uint64) bool { return a.Untagged(p) == a.Untagged(q) }
+
+// Offset returns how far addr lies after start, whatever their tags. It is huge if addr lies before.
+func (a *Arch) Offset(addr, start uint64) uint64 { return a.Untagged(addr) - a.Untagged(start) }
 
 // Host returns the architecture that tlv runs on. Where tlv cannot trace, it is an arbitrary one.
 func Host() *Arch {

@@ -15,6 +15,11 @@ var ARM64 = &Arch{
 	PC:        32, SP: 31, FP: 29, Link: 30, Result: 0,
 	Preserved:   append(numbers(19, 29), numbers(72, 79)...), // x19 to x29, v8 to v15
 	FirstVector: 64, Vectors: 32,
+	Scalable: &Scalable{
+		Note: 0x405, StreamingNote: 0x40b, // NT_ARM_SVE, NT_ARM_SSVE
+		LengthRegister: 46, FirstPredicate: 48, FirstVector: 96, // vg, p0, z0
+		SignalMagic: 0x53564501, ExtraMagic: 0x45585401,
+	},
 	ThreadPointer: "tpidr_el0", PointerNote: 0x401, // NT_ARM_TLS
 	AuthNote: 0x406, TagMask: 0xff << 56, AuthMask: 0xffff << 48, // NT_ARM_PAC_MASK
 

@@ -9,6 +9,9 @@ type Registers struct {
 	Words []uint64
 	// Floating is the kernel's NT_FPREGSET, or nil if it is not known.
 	Floating []byte
+	// Scalable is nil if the thread has no scalable vectors, or their length is not known.
+	Scalable  ScalableSet
+	Streaming bool // it is the set of streaming mode
 	// AuthMask has the bits of a code pointer that arm64 pointer authentication uses.
 	AuthMask uint64
 }

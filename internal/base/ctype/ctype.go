@@ -46,6 +46,7 @@ type Type struct {
 	Elem *Type
 	// Len is an Array's length, or UnknownLen.
 	Len      int64
+	Scalable *Scalable // of an Array
 	Params   []*Type // of a Function
 	Variadic bool
 	Class    *Type // of a MemberPointer
@@ -53,6 +54,12 @@ type Type struct {
 	Declared bool
 	// Define loads the body of a Struct, Union or Enum. Use Definition.
 	Define func() (*Definition, error)
+}
+
+// Scalable describes a vector whose length depends on the thread, as arm64's SVE vectors do.
+type Scalable struct {
+	UpperBound []byte // a DWARF expression
+	Bits       bool   // each element is one bit
 }
 
 // UnknownLen is the length of an array that has no bound.

@@ -11,6 +11,7 @@ import (
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/dwarf/die"
 	"github.com/tlv/tlv/internal/symbols/debuginfo"
+	"github.com/tlv/tlv/internal/symbols/unwind"
 )
 
 var errNoEntryValue = fault.OptimizedOut.Errorf("optimised out, and the caller does not tell for certain what it passed")
@@ -61,6 +62,9 @@ func (r reader) entryRegister(number int) ([]byte, error) {
 func (r reader) register(number int) ([]byte, error) {
 	if data, ok := r.Register(number); ok {
 		return data, nil
+	}
+	if r.walker.program.Target.Arch().IsVectorLength(number) {
+		return nil, unwind.ErrNoVectorLength
 	}
 	return nil, fault.OptimizedOut.Errorf("optimised out: the register that held it was not saved")
 }

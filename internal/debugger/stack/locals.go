@@ -77,7 +77,11 @@ func (r reader) read(variable *die.Entry) value.Value {
 	if err != nil {
 		return value.Unavailable(r.env, &ctype.Type{}, err)
 	}
-	v, err := r.locate(variable, t)
+	scaled, err := r.scaled(t)
+	if err != nil {
+		return value.Unavailable(r.env, t, err)
+	}
+	v, err := r.locate(variable, scaled)
 	if err != nil {
 		return value.Unavailable(r.env, t, err)
 	}

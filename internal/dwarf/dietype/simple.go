@@ -167,6 +167,7 @@ func (r reader) array(e *die.Entry, t *loaded) error {
 	}
 	if e.Flag(die.AttrGNUVector) {
 		t.Size, _ = e.Uint(dwarf.AttrByteSize) // given if a vector of three is padded to four
+		t.Scalable = scalable(e, t.Elem)
 	}
 	return nil
 }

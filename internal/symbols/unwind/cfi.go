@@ -100,15 +100,13 @@ func (e evaluator) apply(r rule, number int) ([]byte, error) {
 	case inRegister:
 		data, err := e.register(r.register)
 		return wordBytes(cursor.LittleEndian(data) + r.offset), err
-	case atOffset:
-		return e.read(e.frame.CFA+r.offset, wordSize)
 	case isOffset:
 		return wordBytes(e.frame.CFA + r.offset), nil
 	case isExpression:
 		word, err := e.evaluate(r.expression, e.frame.CFA)
 		return wordBytes(word), err
-	case atExpression:
-		addr, err := e.evaluate(r.expression, e.frame.CFA)
+	case atOffset, atExpression:
+		addr, err := e.addressOf(r)
 		if err != nil {
 			return nil, err
 		}
@@ -118,9 +116,24 @@ func (e evaluator) apply(r rule, number int) ([]byte, error) {
 	}
 }
 
+// addressOf returns where a rule says that a register is saved.
+func (e evaluator) addressOf(r rule) (uint64, error) {
+	switch r.kind {
+	case atOffset:
+		return e.frame.CFA + r.offset, nil
+	case atExpression:
+		return e.evaluate(r.expression, e.frame.CFA)
+	default:
+		return 0, fault.OptimizedOut.Errorf("the register is not saved in memory")
+	}
+}
+
 func (e evaluator) register(number int) ([]byte, error) {
 	if data, ok := e.frame.Register(number); ok {
 		return data, nil
+	}
+	if e.arch.IsVectorLength(number) {
+		return nil, ErrNoVectorLength
 	}
 	return nil, lost(number)
 }

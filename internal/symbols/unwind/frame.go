@@ -83,5 +83,6 @@ func topFrame(thread *machine.Registers) Frame {
 		}
 		known[number] = data
 	}
+	known.addScalable(thread.Arch, thread.Scalable)
 	return Frame{PC: thread.PC(), LookupPC: thread.PC(), Method: FromThread, registers: known}
 }

@@ -74,7 +74,7 @@ func (w *walker) stepByReturnAddress(frame *Frame, pc uint64) (Frame, error) {
 // points to.
 func (w *walker) frameRecord(frame *Frame) (callerFP, pc uint64, ok bool) {
 	fp, ok := frame.Word(w.arch.FP)
-	if sp, _ := frame.Word(w.arch.SP); !ok || fp < sp || fp%wordSize != 0 {
+	if sp, _ := frame.Word(w.arch.SP); !ok || w.arch.Untagged(fp) < w.arch.Untagged(sp) || fp%wordSize != 0 {
 		return 0, 0, false
 	}
 	record, err := w.read(fp, 2*wordSize)

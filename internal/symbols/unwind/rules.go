@@ -159,13 +159,22 @@ func (in *interpreter) defineCFA(op uint64) {
 	case cfaDefCFARegister:
 		in.cfa.kind, in.cfa.register = inRegister, in.register()
 	case cfaDefCFAOffset:
-		in.cfa.offset = in.ULEB()
+		in.setCFAOffset(in.ULEB())
 	case cfaDefCFAOffsetSF:
-		in.cfa.offset = uint64(in.SLEB()) * in.dataFactor
+		in.setCFAOffset(uint64(in.SLEB()) * in.dataFactor)
 	case cfaDefCFAExpression:
 		// The offset stays: assembly code goes back to it with DW_CFA_def_cfa_register alone.
 		in.cfa.kind, in.cfa.expression = isExpression, in.Bytes(in.ULEB())
 	}
+}
+
+// setCFAOffset also ends a rule that depends on the vector length: gcc 12 says no more than the new offset
+// once an epilogue has dropped its scalable vectors.
+func (in *interpreter) setCFAOffset(offset uint64) {
+	if base, ok := scaledBase(in.cfa.expression); ok && in.cfa.kind == isExpression {
+		in.cfa = rule{kind: inRegister, register: base}
+	}
+	in.cfa.offset = offset
 }
 
 func (in *interpreter) readRule(op uint64) rule {

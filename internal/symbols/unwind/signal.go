@@ -34,6 +34,7 @@ func (w *walker) stepBySignalContext(frame *Frame) (Frame, error) {
 	for i := range len(vectors) / vectorSize {
 		caller.registers[w.arch.FirstVector+i] = vectors[i*vectorSize:][:vectorSize]
 	}
+	caller.registers.addScalable(w.arch, w.savedScalable(sp))
 	caller.PC, _ = caller.Word(w.arch.PC)
 	caller.LookupPC = caller.PC
 	frame.CFA, _ = caller.Word(w.arch.SP)
@@ -62,16 +63,28 @@ func (w *walker) signalContext(frame *Frame) (uint64, bool) {
 	if sp, ok := frame.Word(w.arch.SP); ok {
 		return sp, true
 	}
-	const alignment = 16
+	// Long scalable vectors make the context larger.
+	const alignment, maxGrowth = 16, 16 << 10
 	fp, ok := frame.Word(w.arch.FP)
 	if !ok || w.arch.SignalFrame.RecordAt == 0 {
 		return 0, false
 	}
-	record, err := w.read(fp, 2*wordSize)
-	if err != nil {
-		return 0, false
+	for growth := uint64(0); growth <= maxGrowth; growth += alignment {
+		if sp := (fp - w.arch.SignalFrame.RecordAt - growth) &^ (alignment - 1); w.isSignalFrame(sp, frame) {
+			return sp, true
+		}
 	}
-	sp := (fp - w.arch.SignalFrame.RecordAt) &^ (alignment - 1)
-	copies, err := w.read(sp+w.arch.SignalFrame.RegistersAt+uint64(w.arch.FP)*wordSize, len(record))
-	return sp, err == nil && string(copies) == string(record)
+	return 0, false
+}
+
+// isSignalFrame reports whether the context at sp is the one whose record a trampoline's frame pointer points to.
+func (w *walker) isSignalFrame(sp uint64, trampoline *Frame) bool {
+	layout := &w.arch.SignalFrame
+	if head, err := w.word(sp + layout.FloatingAt); err != nil || uint32(head) != layout.FloatingMagic {
+		return false
+	}
+	fp, _ := trampoline.Word(w.arch.FP)
+	record, recordErr := w.read(fp, 2*wordSize)
+	copies, err := w.read(sp+layout.RegistersAt+uint64(w.arch.FP)*wordSize, 2*wordSize)
+	return recordErr == nil && err == nil && string(copies) == string(record)
 }

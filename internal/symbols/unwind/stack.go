@@ -63,6 +63,7 @@ func (w *walker) walk(frame Frame, limit int, yield func(Frame, error) bool) err
 		case err != nil:
 			return fault.CodeOf(err).Errorf("cannot find the caller of %#x: %w", frame.PC, err)
 		}
+		w.inheritVectorLength(&caller, &frame)
 		frame = caller
 	}
 	return fault.Unsupported.Errorf("the stack is more than %d frames deep", limit)
@@ -81,7 +82,10 @@ func (w *walker) step(frame *Frame) (Frame, error) {
 		return w.guess(frame, err)
 	}
 	caller, err := w.stepByRules(frame, rules, bias)
-	if errors.Is(err, fault.OptimizedOut) {
+	switch {
+	case errors.Is(err, ErrNoVectorLength):
+		return w.stepWithoutVectorLength(frame, rules, bias)
+	case errors.Is(err, fault.OptimizedOut):
 		return w.stepByFramePointer(frame, err)
 	}
 	return caller, err

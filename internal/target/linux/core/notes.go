@@ -15,8 +15,7 @@ import (
 
 const (
 	maxThreads = 1 << 17
-	// maxNoteBytes bounds all notes together. A thread takes up to 12 KB, most of it vector
-	// registers that are skipped.
+	// maxNoteBytes bounds all notes together. A thread takes up to 12 KB, most of it vector registers.
 	maxNoteBytes = 2 << 30
 	// maxNoteSize bounds one note that is read: NT_FILE, for a million mapped files.
 	maxNoteSize = 128 << 20
@@ -151,6 +150,9 @@ func (n *notes) readNote(in *bufio.Reader, kind noteKind, size uint64) error {
 	if kind.owner == registerSetOwner && kind.kind != 0 && (kind.kind == n.arch.PointerNote || kind.kind == n.arch.AuthNote) {
 		parse = func(n *notes, data []byte) error { return n.parseRegisterSet(kind.kind, data) }
 	}
+	if kind.owner == registerSetOwner && slices.Contains(n.arch.ScalableNotes(), kind.kind) {
+		parse = func(n *notes, data []byte) error { return n.parseScalable(kind.kind, data) }
+	}
 	if parse == nil {
 		_, err := in.Discard(int(size))
 		return err
@@ -211,6 +213,15 @@ func (n *notes) parseRegisterSet(kind uint32, data []byte) error {
 		n.latest.pointer = le.Uint64(data)
 	case kind == n.arch.AuthNote && len(data) >= 16:
 		n.latest.registers.AuthMask = le.Uint64(data[8:])
+	}
+	return nil
+}
+
+func (n *notes) parseScalable(kind uint32, data []byte) error {
+	registers := &n.latest.registers
+	if registers.Arch != nil {
+		registers.SetScalable(kind, data)
+		registers.Scalable = slices.Clone(registers.Scalable) // frees the rest of the note
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/machine"
 	"github.com/tlv/tlv/internal/target/backend"
 )
 
@@ -81,7 +82,21 @@ func appendThread(notes []byte, t thread) []byte {
 	if mask := t.registers.AuthMask; mask != 0 {
 		notes = appendNote(notes, noteKind{registerSetOwner, t.registers.Arch.AuthNote}, appendWords(nil, mask, mask))
 	}
-	return notes
+	return appendScalable(notes, &t.registers)
+}
+
+// appendScalable writes the note as the kernel does: where the vectors are not in use, the ordinary ones follow the header.
+func appendScalable(notes []byte, registers *machine.Registers) []byte {
+	set := registers.Scalable
+	switch {
+	case set == nil:
+		return notes
+	case registers.Streaming:
+		return appendNote(notes, noteKind{registerSetOwner, registers.Arch.Scalable.StreamingNote}, set)
+	case !set.InUse():
+		set = slices.Concat(set, registers.Floating)
+	}
+	return appendNote(notes, noteKind{registerSetOwner, registers.Arch.Scalable.Note}, set)
 }
 
 func appendWords(data []byte, words ...uint64) []byte {

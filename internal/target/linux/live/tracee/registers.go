@@ -53,7 +53,21 @@ func (g *Group) Registers(tid int) (*machine.Registers, error) {
 			regs.AuthMask = order.Uint64(masks[8:])
 		}
 	}
+	t.readScalable(regs)
 	return regs, nil
+}
+
+// readScalable adds the scalable vectors, if the processor has any. Mostly the header is all there is to read.
+func (t *thread) readScalable(regs *machine.Registers) {
+	for _, note := range Host.ScalableNotes() {
+		set, err := t.Registers(int(note), make([]byte, machine.ScalableHeaderSize))
+		if header := machine.ScalableSet(set); header.InUse() {
+			set, err = t.Registers(int(note), make([]byte, header.FullSize()))
+		}
+		if err == nil {
+			regs.SetScalable(note, set)
+		}
+	}
 }
 
 // Pointer returns the thread pointer of a stopped thread.
