@@ -19,11 +19,13 @@ test-host: setup ## run the tests on this machine only
 
 test-arm64: setup ## run the tests that need a kernel on an arm64 one
 	packages=$$(scripts/list-kernel-packages) && scripts/arm64-test $$packages
-	scripts/arm64-test -pauth ./internal/test/e2e/stacks
+	scripts/arm64-test -extensions ./internal/test/e2e/stacks
 
-test-latest: setup ## run the tests that need Debian unstable's compilers, which it downloads
+test-latest: setup ## run the tests that need Debian unstable's compilers or a kernel with 16 KiB pages, which it downloads
 	scripts/latest-root
 	go test -count=1 -tags latest $$(grep -rl --include='*_test.go' '^//go:build latest' . | xargs dirname | sort -u)
+	scripts/arm64-test -16k ./internal/target/linux/... ./tls
+	scripts/arm64-test -16k -extensions ./internal/test/e2e/stacks
 
 setup: ## install the Debian packages that the tests need
 	scripts/setup
@@ -33,7 +35,7 @@ lint: ## run golangci-lint, which also checks the direction of imports
 
 vet: ## run go vet for both architectures, also on the tests tagged latest
 	GOARCH=amd64 go vet -tags latest ./...
-	GOARCH=arm64 go vet ./...
+	GOARCH=arm64 go vet -tags extensions ./...
 
 fuzz: setup ## run every fuzz target for FUZZTIME
 	scripts/fuzz $(FUZZTIME)

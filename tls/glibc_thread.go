@@ -38,7 +38,7 @@ func (g *glibc) findPthread(tp uint64) error {
 		if g.abi.Variant1 {
 			i = len(words) - 1 - n // search away from the pointer
 		}
-		if addr := start + uint64(i)*wordSize; words[i] == addr-firstKeyBlock {
+		if addr := start + uint64(i)*wordSize; g.arch.SameAddress(words[i], addr-firstKeyBlock) {
 			g.pthread = g.layoutAround(int64(addr - tp))
 			return nil
 		}

@@ -77,12 +77,12 @@ func (l *musl) findPthread(tp uint64) (muslThread, error) {
 	words := l.window(start, muslPthreadReach)
 	for i := range (muslPthreadReach-muslPthreadSize)/wordSize + 1 {
 		t := muslThread{addr: start + uint64(i)*wordSize, words: words[i:]}
-		if t.words[0] != t.addr || !l.abi.Variant1 && i > 0 {
+		if !l.arch.SameAddress(t.words[0], t.addr) || !l.abi.Variant1 && i > 0 {
 			continue
 		}
 		l.chooseVersion(&t, tp)
 		// In the ring of threads, "next" follows "prev".
-		if next, err := l.word(t.words[t.previous]+uint64(t.previous+1)*wordSize, "memory"); err == nil && next == t.addr {
+		if next, err := l.word(t.words[t.previous]+uint64(t.previous+1)*wordSize, "memory"); err == nil && l.arch.SameAddress(next, t.addr) {
 			return t, nil
 		}
 	}

@@ -19,14 +19,14 @@ func (r *Runtime) FindThreads(addr uint64, memory []byte, found func(tp uint64, 
 		}
 	}
 	for variant1 := r.abi.Variant1; len(memory) >= wordSize; addr, memory = addr+wordSize, memory[wordSize:] {
+		// The record's pointers to itself have the thread pointer's tag.
 		switch word := binary.LittleEndian.Uint64(memory); {
 		case word == addr && !variant1:
 			try(addr, func(Thread) bool { return true })
-		case word == addr:
-			start := addr
-			try(addr+muslPthreadSize, func(t Thread) bool { return t.Library == "musl" && t.Start == start })
-		case word == addr-firstKeyBlock && variant1:
-			try(r.endOfGlibcThread(addr), func(t Thread) bool { return t.Library == "glibc" })
+		case r.arch.SameAddress(word, addr):
+			try(word+muslPthreadSize, func(t Thread) bool { return t.Library == "musl" && t.Start == word })
+		case r.arch.SameAddress(word, addr-firstKeyBlock) && variant1:
+			try(r.endOfGlibcThread(word+firstKeyBlock), func(t Thread) bool { return t.Library == "glibc" })
 		}
 	}
 }
@@ -41,7 +41,8 @@ func (t target) endOfGlibcThread(anchor uint64) uint64 {
 		first, _ := t.word(dtv+glibcEntrySize, "memory")
 		capacity, _ := t.word(dtv-glibcEntrySize, "memory")
 		unfilled := first == unallocated // as glibc 2.17 leaves even a static block's slot
-		if capacity > 0 && capacity < maxModules && (unfilled || first >= tp+t.abi.TCBSize && first-tp <= maxBlockDistance) {
+		distance := t.arch.Offset(first, tp)
+		if capacity > 0 && capacity < maxModules && (unfilled || distance >= t.abi.TCBSize && distance <= maxBlockDistance) {
 			return tp
 		}
 	}

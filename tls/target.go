@@ -29,13 +29,14 @@ const (
 // target is the process, with what both C libraries need to read it.
 type target struct {
 	Process
+	arch  *machine.Arch
 	abi   *machine.TLS
 	debug uint64
 }
 
 func (t target) words(addr uint64, count int, what string) ([]uint64, error) {
 	buf := make([]byte, count*wordSize)
-	if err := t.ReadMemory(addr, buf); err != nil {
+	if err := t.ReadMemory(t.arch.Untagged(addr), buf); err != nil {
 		return nil, fmt.Errorf("reading %s: %w", what, err)
 	}
 	words := make([]uint64, count)

@@ -99,7 +99,7 @@ func New(process Process, machine elf.Machine, debug uint64) (*Runtime, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: the TLS of %v", errors.ErrUnsupported, machine)
 	}
-	return &Runtime{target: target{Process: process, abi: &record.TLS, debug: debug}}, nil
+	return &Runtime{target: target{Process: process, arch: record, abi: &record.TLS, debug: debug}}, nil
 }
 
 // Place finds out where threads keep a module's block.

@@ -30,7 +30,7 @@ type Arch struct {
 	Preserved  []int // the registers whose low 8 bytes survive a call
 	// Vectors registers, numbered from FirstVector, lie at VectorsAt in NT_FPREGSET.
 	FirstVector, Vectors, VectorsAt int
-	Scalable *Scalable // nil if all vectors have a fixed length
+	Scalable                        *Scalable // nil if all vectors have a fixed length
 
 	// ThreadPointer is a general register, unless PointerNote gives the type of a note that holds it.
 	ThreadPointer string

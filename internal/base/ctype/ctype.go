@@ -47,7 +47,7 @@ type Type struct {
 	// Len is an Array's length, or UnknownLen.
 	Len      int64
 	Scalable *Scalable // of an Array
-	Params   []*Type // of a Function
+	Params   []*Type   // of a Function
 	Variadic bool
 	Class    *Type // of a MemberPointer
 	// Declared means that the unit gives only the name of this Struct, Union or Enum.

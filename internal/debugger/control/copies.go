@@ -29,6 +29,7 @@ func (c *Controller) findCopies(b *Breakpoint) {
 		found := &watched{contents: make([]byte, w.size)}
 		var err error
 		found.address, err = c.addressIn(w, owner)
+		found.address = c.session.Target.Arch().Untagged(found.address) // watchpoints on one byte share it
 		if err == nil {
 			err = c.session.Target.ReadMemory(found.address, found.contents)
 		}

@@ -91,6 +91,7 @@ func (c *Controller) parseAddress(text string, scope *session.Scope) (*location,
 	}
 	addr, err := v.Uint()
 	if err == nil {
+		addr = c.session.Target.Arch().Untagged(addr)
 		err = c.checkInstructionStart(addr)
 	}
 	if err != nil {

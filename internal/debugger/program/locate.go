@@ -39,7 +39,7 @@ func (p *Program) Locate(addr uint64, threads []backend.Thread) (Owner, error) {
 	if !ok {
 		return Owner{}, fault.NoSymbol.Errorf("%#x is in no thread's TLS, and in no variable or function", addr)
 	}
-	owner := Owner{Module: m, Offset: addr - m.Bias - symbol.Value}
+	owner := Owner{Module: m, Offset: p.Target.Arch().Offset(addr, m.Bias+symbol.Value)}
 	if symbol.Kind == object.Function {
 		owner.Region = "the code of " + p.Symbolize(addr-owner.Offset)
 		return owner, nil
@@ -63,10 +63,11 @@ func (p *Program) inBlocks(addr uint64, tid int) (Owner, error) {
 			continue
 		}
 		block, err := p.Target.Block(tid, m.Module, nil)
-		if err != nil || addr-block >= m.TLSSize {
+		offset := p.Target.Arch().Offset(addr, block)
+		if err != nil || offset >= m.TLSSize {
 			continue
 		}
-		owner := Owner{Thread: tid, Module: m, Offset: addr - block}
+		owner := Owner{Thread: tid, Module: m, Offset: offset}
 		info, err := m.Info()
 		if err == nil {
 			err = owner.fillFromBlock(info)
@@ -100,13 +101,14 @@ func (o *Owner) fillFromBlock(info *debuginfo.Module) error {
 }
 
 func (p *Program) inControlBlock(addr uint64, tid int) (Owner, error) {
-	if errno, err := p.Target.CLibrary.Errno(tid, nil); err == nil && addr-errno < 4 {
-		return Owner{Thread: tid, Variable: p.errno(), Offset: addr - errno}, nil
+	arch := p.Target.Arch()
+	if errno, err := p.Target.CLibrary.Errno(tid, nil); err == nil && arch.Offset(addr, errno) < 4 {
+		return Owner{Thread: tid, Variable: p.errno(), Offset: arch.Offset(addr, errno)}, nil
 	}
 	regions, _ := p.Target.CLibrary.ControlBlock(tid) // a thread that has none owns nothing
 	for _, region := range regions {
-		if region.Start <= addr && addr < region.End {
-			return Owner{Thread: tid, Region: region.Name, Offset: addr - region.Start}, nil
+		if offset := arch.Offset(addr, region.Start); offset < region.End-region.Start {
+			return Owner{Thread: tid, Region: region.Name, Offset: offset}, nil
 		}
 	}
 	return Owner{}, nil
@@ -119,8 +121,8 @@ func (p *Program) inEmulated(addr uint64, tid int) (owner Owner, err error) {
 				continue
 			}
 			start, err := p.Target.CLibrary.Emulated(tid, m.Module, m.Bias+symbol.Value, nil)
-			if err == nil && addr-start < symbol.Size {
-				owner = Owner{Thread: tid, Module: m, Offset: addr - start}
+			if offset := p.Target.Arch().Offset(addr, start); err == nil && offset < symbol.Size {
+				owner = Owner{Thread: tid, Module: m, Offset: offset}
 				return owner.fill(symbol)
 			}
 		}

@@ -160,6 +160,7 @@ func (p *Program) DynamicType(vtablePointer uint64) (*ctype.Type, error) {
 
 // SymbolAt returns the function or ordinary variable that covers an address.
 func (p *Program) SymbolAt(addr uint64) (*Module, object.Symbol, bool) {
+	addr = p.Target.Arch().Untagged(addr)
 	m, info := p.InfoAt(addr)
 	if info == nil {
 		return nil, object.Symbol{}, false
@@ -175,7 +176,7 @@ func (p *Program) Symbolize(addr uint64) string {
 		return ""
 	}
 	name := cxxname.Demangle(symbol.Name)
-	if offset := addr - m.Bias - symbol.Value; offset != 0 {
+	if offset := p.Target.Arch().Offset(addr, m.Bias+symbol.Value); offset != 0 {
 		name += fmt.Sprintf("+%#x", offset)
 	}
 	return name

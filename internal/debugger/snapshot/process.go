@@ -126,8 +126,8 @@ func (p *Process) ReadMemory(addr uint64, buf []byte) error {
 		}
 		p.missed = true // read on, so that the rest of the work loads its files before the pause
 	}
-	first := addr &^ (live.PageSize - 1)
-	for offset := uint64(0); p.rehearsal != nil && offset < addr-first+uint64(len(buf)) && p.canCopy(); offset += live.PageSize {
+	first := p.Arch().Untagged(addr) &^ (live.PageSize - 1)
+	for offset := uint64(0); p.rehearsal != nil && offset < addr%live.PageSize+uint64(len(buf)) && p.canCopy(); offset += live.PageSize {
 		p.pages[first+offset] = true
 	}
 	return p.Process.ReadMemory(addr, buf)

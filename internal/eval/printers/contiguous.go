@@ -32,7 +32,8 @@ func elements(first object, n int64) value.Sequence {
 
 // distance counts the elements from one pointer up to another.
 func distance(begin, end object) int64 {
-	from, to, stride := begin.number(), end.number(), begin.target().stride()
+	arch := begin.Env().Arch
+	from, to, stride := arch.Untagged(begin.number()), arch.Untagged(end.number()), begin.target().stride()
 	begin.require(from <= to, "its end %#x lies before its beginning %#x", to, from)
 	begin.require((to-from)%stride == 0, "its %d bytes are no whole number of elements", to-from)
 	begin.require((to-from)/stride <= maxLength, "it claims %d elements", (to-from)/stride)

@@ -48,7 +48,7 @@ func (c chain) nodes(yield func(uint64, error) bool) {
 	// Remembering every power of two after that finds any other in little memory.
 	const remembered = 4096
 	seen := map[uint64]bool{}
-	for count, previous, node := 0, c.end, c.first; node != c.end; count++ {
+	for count, previous, node := 0, c.end, c.first; !c.same(node, c.end); count++ {
 		if count == longWalk {
 			c.checker = c.cached()
 		}
@@ -78,7 +78,7 @@ func (p *checker) cached() *checker { return &checker{whole: p.whole.Cached()} }
 // checkBackLink checks that a node links back to the one that led to it.
 func (p *checker) checkBackLink(node, offset, want uint64) error {
 	got, err := p.link(node + offset)
-	if err == nil && got != want {
+	if err == nil && !p.same(got, want) {
 		return p.damaged("the node at %#x is reached from %#x, but links back to %#x", node, want, got)
 	}
 	return err
@@ -86,7 +86,7 @@ func (p *checker) checkBackLink(node, offset, want uint64) error {
 
 // sequence presents the chain's n elements, where n may be ctype.UnknownLen.
 func (c chain) sequence(element payload, n int64) value.Sequence {
-	c.require(n == ctype.UnknownLen || (n == 0) == (c.first == c.end), "its size %d contradicts its first link", n)
+	c.require(n == ctype.UnknownLen || (n == 0) == c.same(c.first, c.end), "its size %d contradicts its first link", n)
 	return c.counted(c.nodes, element, n)
 }
 

@@ -199,6 +199,9 @@ func (p *checker) link(address uint64) (uint64, error) {
 	return binary.LittleEndian.Uint64(word[:]), nil
 }
 
+// same reports whether two links lead to one place. An object can be reached under several tags.
+func (p *checker) same(a, b uint64) bool { return p.whole.Env().Arch.SameAddress(a, b) }
+
 // maxParts bounds a search among an object's parts, which damaged debug information can make endless.
 const maxParts = 1024
 

@@ -49,7 +49,7 @@ func basicString(o object) value.View {
 		return cowString(first)
 	}
 	n := o.field("_M_string_length").length()
-	if address, _ := buffer.Address(); address == first.address() {
+	if address, _ := buffer.Address(); o.same(address, first.address()) {
 		return inlineText(buffer, n)
 	}
 	return terminatedText(first, n, o.field("_M_allocated_capacity").number())

@@ -236,7 +236,7 @@ func (t *table) spansOverlapping(first, last uint64) []span {
 	}
 	relocatable := t.file.Type() == elf.ET_REL
 	for i := range t.entries {
-		s := span{start: t.entries[i].Value, entry: i}
+		s := span{start: t.file.Arch().Untagged(t.entries[i].Value), entry: i}
 		if relocatable {
 			s.start = t.value(i)
 		}

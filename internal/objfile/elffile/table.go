@@ -121,7 +121,7 @@ func (t *table) section(i int) *Section {
 func (t *table) value(i int) uint64 {
 	value := t.entries[i].Value
 	if t.file.Type() != elf.ET_REL {
-		return value
+		return t.file.Arch().Untagged(value) // HWASan tags the symbols of variables
 	}
 	switch s := t.section(i); {
 	case s == nil:

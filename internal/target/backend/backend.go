@@ -27,7 +27,7 @@ type Target struct {
 
 // Memory reads a target's address space.
 type Memory interface {
-	// ReadMemory fills all of buf, or fails with fault.Unreadable.
+	// ReadMemory fills all of buf, or fails with fault.Unreadable. Like the processor, it ignores the address's tag.
 	ReadMemory(addr uint64, buf []byte) error
 }
 

@@ -48,6 +48,7 @@ func (r *recorder) ReadMemory(addr uint64, buf []byte) error {
 }
 
 func (r *recorder) keep(addr, size uint64) {
+	addr = r.Arch().Untagged(addr)
 	end := addr + min(size, maxDumpedBlock)
 	for page := addr &^ (loaded.PageSize - 1); page < end; page += loaded.PageSize {
 		r.pages[page] = true
@@ -90,7 +91,7 @@ func (t *target) neededMemory() ([]backend.Region, error) {
 func (r *recorder) keepThread(p *program, tid int, mappings addressSpace) {
 	regions, _ := p.controlBlock(tid)
 	if registers, err := r.Registers(tid); err == nil {
-		regions = append(regions, mappings.stackAbove(registers.SP(), maxDumpedStack))
+		regions = append(regions, mappings.stackAbove(r.Arch().Untagged(registers.SP()), maxDumpedStack))
 	}
 	for _, region := range regions {
 		r.keep(region.Start, region.End-region.Start)

@@ -47,7 +47,8 @@ func (p *program) readOrFill(addr uint64, buf []byte, source func(addr uint64) *
 	for len(buf) > 0 {
 		page := buf[:min(uint64(len(buf)), loaded.PageSize-addr%loaded.PageSize)]
 		if err := p.process.ReadMemory(addr, page); err != nil {
-			if err := source(addr).fill(addr, page, err); err != nil {
+			at := p.process.Arch().Untagged(addr)
+			if err := source(at).fill(at, page, err); err != nil {
 				return err
 			}
 		}

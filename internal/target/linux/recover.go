@@ -65,7 +65,7 @@ func (p *program) newSearch() (*search, error) {
 	for i, thread := range threads {
 		s.missing[p.process.InnerID(thread.ID)] = true
 		if registers, err := p.process.Registers(thread.ID); err == nil && i > 0 {
-			s.ranges = append(s.ranges, addressSpace(mappings).stackAbove(registers.SP(), maxStackSearch))
+			s.ranges = append(s.ranges, addressSpace(mappings).stackAbove(registers.Arch.Untagged(registers.SP()), maxStackSearch))
 		}
 	}
 	bySize := slices.SortedStableFunc(slices.Values(mappings), func(a, b backend.Mapping) int { return cmp.Compare(a.Present, b.Present) })

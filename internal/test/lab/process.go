@@ -154,7 +154,7 @@ func (p *Process) awaitReady() error {
 		}
 		if tid, ok := strings.CutPrefix(line, "parked "); ok {
 			parked = append(parked, tid)
-		} else if report, ok := parseReport(line); ok {
+		} else if report, ok := ParseReport(line); ok {
 			p.Reports = append(p.Reports, report)
 		} else {
 			p.Lines = append(p.Lines, line)

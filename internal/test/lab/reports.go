@@ -64,9 +64,9 @@ func (rs Reports) TIDs() []int {
 	return tids
 }
 
-// parseReport reads "tid name address value". The fields are separated by tabs,
+// ParseReport reads "tid name address value". The fields are separated by tabs,
 // or by spaces in a line that has no tab.
-func parseReport(line string) (Report, bool) {
+func ParseReport(line string) (Report, bool) {
 	separator := " "
 	if strings.Contains(line, "\t") {
 		separator = "\t"

@@ -24,13 +24,14 @@ var (
 // ReadMemory fills all of buf, or fails. It never makes up zeros.
 func (f *File) ReadMemory(addr uint64, buf []byte) error {
 	for len(buf) > 0 {
-		i := sort.Search(len(f.segments), func(i int) bool { return f.segments[i].end > addr })
-		if i == len(f.segments) || addr < f.segments[i].start || addr-f.segments[i].start >= f.segments[i].fileSize {
-			return unreadable(addr, f.whyAbsent(addr))
+		at := f.arch.Untagged(addr) // errors keep the address as it was given
+		i := sort.Search(len(f.segments), func(i int) bool { return f.segments[i].end > at })
+		if i == len(f.segments) || at < f.segments[i].start || at-f.segments[i].start >= f.segments[i].fileSize {
+			return unreadable(addr, f.whyAbsent(at))
 		}
 		s := f.segments[i]
-		part := buf[:min(uint64(len(buf)), s.start+s.fileSize-addr)]
-		n, err := f.pages.ReadAt(part, int64(s.offset+addr-s.start))
+		part := buf[:min(uint64(len(buf)), s.start+s.fileSize-at)]
+		n, err := f.pages.ReadAt(part, int64(s.offset+at-s.start))
 		if errors.Is(err, io.EOF) {
 			f.warnTruncated()
 			return unreadable(addr+uint64(n), ErrTruncated)

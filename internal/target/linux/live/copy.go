@@ -80,11 +80,12 @@ func (c *Copy) fill(memory *tracee.Memory, pages []uint64) {
 // Read fills buf. It reports false if the copy lacks a page.
 func (c *Copy) Read(addr uint64, buf []byte) (held bool, err error) {
 	for len(buf) > 0 {
-		page, held := c.pages[addr&^(PageSize-1)]
+		start := tracee.Host.Untagged(addr) &^ (PageSize - 1)
+		page, held := c.pages[start]
 		if !held {
 			return false, nil
 		}
-		if err := c.failed[addr&^(PageSize-1)]; err != nil {
+		if err := c.failed[start]; err != nil {
 			return true, tracee.FailureAt(addr, err)
 		}
 		n := copy(buf, page[addr%PageSize:])

@@ -102,7 +102,7 @@ func checkReportedFrames(t *testing.T, s subject) {
 		got, inlined := stack.Frames[i], report.Address == 0
 		// arm64's vDSO may come without call-frame information.
 		needlessGuess := got.Guessed && (function != "signaled" || lab.Native != lab.ARM64)
-		inFixture := slices.Contains([]string{"frames.c", "scopes.cpp"}, path.Base(got.File))
+		inFixture := slices.Contains([]string{"frames.c", "scopes.cpp", "vectors.c", "tagged.cpp"}, path.Base(got.File))
 		if got.Line != int(report.Int(t)) || got.Inlined != inlined || needlessGuess || !inFixture {
 			t.Errorf("%s is at line %s, but its frame is %+v", function, report.Value, got)
 		}

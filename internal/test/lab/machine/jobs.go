@@ -33,7 +33,11 @@ func commandJob(args []string) ([]Job, error) {
 // testJobs cross-compiles the tests of the packages into dir.
 func testJobs(ctx context.Context, o options, patterns []string, dir string) ([]Job, error) {
 	const format = "{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}} {{.Dir}}{{end}}"
-	list, err := goCommand(ctx, append([]string{"list", "-tags=" + o.tags, "-f", format}, patterns...)...).Output()
+	tags := "-tags="
+	if o.extensions {
+		tags += "extensions"
+	}
+	list, err := goCommand(ctx, append([]string{"list", tags, "-f", format}, patterns...)...).Output()
 	if err != nil {
 		return nil, fmt.Errorf("go list: %w", err)
 	}
@@ -41,7 +45,7 @@ func testJobs(ctx context.Context, o options, patterns []string, dir string) ([]
 	for line := range strings.Lines(string(list)) {
 		name, packageDir, _ := strings.Cut(strings.TrimSpace(line), " ")
 		binary := filepath.Join(dir, "tests", name+".test")
-		if err := goCommand(ctx, "test", "-c", "-vet=off", "-tags="+o.tags, "-o", binary, name).Run(); err != nil {
+		if err := goCommand(ctx, "test", "-c", "-vet=off", tags, "-o", binary, name).Run(); err != nil {
 			return nil, fmt.Errorf("compiling %s: %w", name, err)
 		}
 		// A test's own time-out comes first, because it prints where the test is stuck.

@@ -22,7 +22,6 @@ import (
 
 type options struct {
 	testFlags []string
-	tags      string
 	command   bool
 	timeout   time.Duration
 	cpus      int
@@ -38,9 +37,8 @@ func main() {
 	flag.BoolVar(&o.command, "exec", false, "run the arguments as one command; the files that they name by relative paths in the checkout are copied in")
 	flag.DurationVar(&o.timeout, "timeout", 10*time.Minute, "stop the machine after this long")
 	flag.IntVar(&o.cpus, "cpus", min(runtime.NumCPU(), 8), "processors, and packages tested at once")
-	flag.BoolVar(&o.extensions, "extensions", false, "give the processor pointer authentication, SVE and memory tagging, which make it slower")
+	flag.BoolVar(&o.extensions, "extensions", false, "add pointer authentication, SVE and memory tagging, which are slow, and the tests that need them")
 	flag.BoolVar(&o.largePages, "16k", false, "boot a kernel with 16 KiB pages")
-	flag.StringVar(&o.tags, "tags", "", "as for go test")
 	for _, name := range []string{"run", "skip", "count", "bench", "benchtime"} {
 		flag.Func(name, "as for go test", o.forward(name))
 	}

@@ -106,7 +106,7 @@ func (s *traps) code(addr uint64) []byte {
 func (s *traps) Hide(addr uint64, buf []byte) {
 	for at, original := range s.original {
 		for i, b := range original {
-			if offset := at + uint64(i) - addr; offset < uint64(len(buf)) {
+			if offset := Host.Offset(at+uint64(i), addr); offset < uint64(len(buf)) {
 				buf[offset] = b
 			}
 		}
@@ -118,7 +118,7 @@ func (s *traps) Write(addr uint64, data []byte) error {
 	trapped, replaced := slices.Clone(data), map[*byte]byte{}
 	for at, original := range s.original {
 		for i := range original {
-			if offset := at + uint64(i) - addr; offset < uint64(len(data)) {
+			if offset := Host.Offset(at+uint64(i), addr); offset < uint64(len(data)) {
 				trapped[offset], replaced[&original[i]] = Host.Debug.Trap[i], data[offset]
 			}
 		}
