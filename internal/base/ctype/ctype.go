@@ -62,6 +62,9 @@ type Scalable struct {
 	Bits       bool   // each element is one bit
 }
 
+// ErrScalable is why a Scalable has neither size nor elements.
+var ErrScalable = fault.Unsupported.Errorf("its size depends on the SVE vector length, which is known only for a variable of a frame")
+
 // UnknownLen is the length of an array that has no bound.
 const UnknownLen = -1
 
@@ -163,6 +166,8 @@ func (t *Type) Sizeof() (uint64, error) {
 			return 0, err
 		}
 		return def.Size, nil
+	case u.Scalable != nil:
+		return 0, ErrScalable
 	case u.Kind == Array && u.Size == 0: // only a padded vector has a Size of its own
 		size, err := u.Elem.Sizeof()
 		overflow, total := bits.Mul64(size, uint64(max(u.Len, 0)))
@@ -179,7 +184,7 @@ func (t *Type) Sizeof() (uint64, error) {
 // whose length is not known, where Sizeof gives what a flexible member takes: nothing.
 func (t *Type) Stride() (uint64, error) {
 	for u := t.Underlying(); u.Kind == Array; u = u.Elem.Underlying() {
-		if u.Len == UnknownLen {
+		if u.Len == UnknownLen && u.Scalable == nil {
 			return 0, fault.OptimizedOut.Errorf("the size of %s is not known here", t)
 		}
 	}

@@ -143,6 +143,9 @@ func (r *reader) plain(v value.Value, depth int) *Node {
 	switch u := v.Type.Underlying(); {
 	case r.isString(u):
 		return r.cString(v)
+	case u.Scalable != nil: // only its frame can give it a length
+		_, err := v.Part(v.Env().SizeType(), 0).Bytes()
+		return failed(cmp.Or(err, ctype.ErrScalable))
 	case u.Kind == ctype.Array:
 		if u.Len == ctype.UnknownLen { // no element will be read, so check for this here
 			if _, err := v.AddressOf(); err != nil && fault.CodeOf(err) == fault.OptimizedOut {

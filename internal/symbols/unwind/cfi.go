@@ -122,7 +122,12 @@ func (e evaluator) addressOf(r rule) (uint64, error) {
 	case atOffset:
 		return e.frame.CFA + r.offset, nil
 	case atExpression:
-		return e.evaluate(r.expression, e.frame.CFA)
+		addr, err := e.evaluate(r.expression, e.frame.CFA)
+		if err != nil || r.anchor == nil {
+			return addr, err
+		}
+		anchor, err := e.evaluate(r.anchor)
+		return e.frame.CFA + addr - anchor, err
 	default:
 		return 0, fault.OptimizedOut.Errorf("the register is not saved in memory")
 	}

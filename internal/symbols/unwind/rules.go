@@ -65,6 +65,7 @@ type rule struct {
 	register   int
 	offset     uint64
 	expression []byte
+	anchor     []byte // of atExpression: see anchorSaves
 }
 
 // row holds the rules at one instruction.
@@ -94,7 +95,10 @@ func (f *fde) rowAt(pc uint64) (*row, error) {
 	for _, program := range []reader{f.program, f.instructions} {
 		in.initial = maps.Clone(in.registers)
 		for in.reader = program; in.More() && in.location <= pc; {
-			in.execute(in.Fixed(1))
+			before := in.location
+			if in.execute(in.Fixed(1)); in.location != before {
+				in.anchorSaves()
+			}
 		}
 		if in.Failed() {
 			return nil, in.Err()

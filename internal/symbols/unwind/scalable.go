@@ -38,7 +38,7 @@ func (w *walker) inheritVectorLength(caller, callee *Frame) {
 }
 
 // stepWithoutVectorLength applies rules that need the vector length by trying each one. The right one
-// puts the caller's frame record where the caller's frame pointer points.
+// puts the frame's record, and its caller's, where their frame pointers point.
 func (w *walker) stepWithoutVectorLength(frame *Frame, rules *row, bias uint64) (Frame, error) {
 	var found, caller Frame
 	fitting := 0
@@ -47,7 +47,8 @@ func (w *walker) stepWithoutVectorLength(frame *Frame, rules *row, bias uint64) 
 		trial.registers = maps.Clone(frame.registers)
 		trial.registers[w.arch.Scalable.LengthRegister] = wordBytes(uint64(length / machine.LengthUnit))
 		candidate, err := w.stepByRules(&trial, rules, bias)
-		if err != nil {
+		_, savesLink := rules.registers[w.arch.Link]
+		if err != nil || savesLink && !(evaluator{w, &trial, bias}).pointsToRecord(rules) {
 			continue
 		}
 		if w.inheritVectorLength(&candidate, &trial); !w.agreesWithFramePointer(&candidate) {
@@ -81,15 +82,18 @@ func (w *walker) agreesWithFramePointer(frame *Frame) bool {
 		return false
 	}
 	e := evaluator{walker: w, frame: new(*frame), bias: bias}
-	if _, err := e.findCFA(rules); err != nil {
-		return false
-	}
-	fp, known := frame.Word(w.arch.FP)
+	_, err = e.findCFA(rules)
+	return err == nil && e.pointsToRecord(rules)
+}
+
+// pointsToRecord reports whether the frame pointer points to where the rules save it and the return address.
+func (e evaluator) pointsToRecord(rules *row) bool {
+	fp, known := e.frame.Word(e.arch.FP)
 	savedAt := func(number int, want uint64) bool {
 		addr, err := e.addressOf(rules.registers[number])
 		return err == nil && addr == want
 	}
-	return known && savedAt(w.arch.FP, fp) && savedAt(w.arch.Link, fp+wordSize)
+	return known && savedAt(e.arch.FP, fp) && savedAt(e.arch.Link, fp+wordSize)
 }
 
 // savedScalable returns the scalable vectors in a signal context, or nil. The context has a list of records,
@@ -113,6 +117,20 @@ func (w *walker) savedScalable(sp uint64) machine.ScalableSet {
 		}
 	}
 	return nil
+}
+
+// anchorSaves ties each saved register's place to the CFA's expression of the moment. gcc counts the place
+// from the stack pointer, and does not restate it when that moves on; the distance between the two still holds.
+func (in *interpreter) anchorSaves() {
+	if _, scaled := scaledBase(in.cfa.expression); !scaled || in.cfa.kind != isExpression {
+		return
+	}
+	for number, r := range in.registers {
+		if r.kind == atExpression && r.anchor == nil && bytes.HasPrefix(r.expression, in.cfa.expression[:1]) {
+			r.anchor = in.cfa.expression
+			in.registers[number] = r
+		}
+	}
 }
 
 // scaledBase returns the register that an expression adds a multiple of another to, if it starts as gcc's do

@@ -3,9 +3,7 @@
 package stacks
 
 import (
-	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -42,7 +40,7 @@ func TestTaggedSymbols(t *testing.T) {
 		Flags: []string{"-fsanitize=hwaddress", "-fno-sanitize-link-runtime"}, LinkFlags: []string{"-static-pie"},
 	})
 	expect(t, s.target, []expectation{{"print counter, *to_counter, hidden, (long)to_counter>>56!=0", "counter=41 *to_counter=41 hidden=[5,6] (long)to_counter>>56!=0=true"}})
-	if got := tlvtest.Text(t, s.target, "print to_counter, to_hidden"); !strings.Contains(got, "<counter>") || !strings.Contains(got, "<hidden+0x4>") {
+	if got := tlvtest.Text(t, s.target, "print %a to_counter, to_hidden"); !strings.Contains(got, "<counter>") || !strings.Contains(got, "<hidden+0x4>") {
 		t.Errorf("the pointers are not named: %s", got)
 	}
 }
@@ -51,15 +49,20 @@ func TestVectorsOfUnknownLength(t *testing.T) {
 	eachVectorBuild(t, static, func(t *testing.T, spec lab.Spec) {
 		s := emulatedCore(t, spec)
 		checkReportedFrames(t, s)
-		wants := vectorLocals(t, s, spec.Compiler)
-		var commands []string
+		wants := vectorLocals(t, s, spec)
+		var commands, right []string
 		for _, e := range wants {
-			commands = append(commands, e.command)
+			commands, right = append(commands, e.command), append(right, strings.Fields(e.want)...)
 		}
-		right := strings.Fields(strings.NewReplacer("{", " ", "}", " ").Replace(fmt.Sprint(wants)))
-		for _, r := range tlvtest.JSON(t, s.target, commands...) {
-			if !slices.Contains(right, r.Expr+"="+string(r.Value)) && !strings.Contains(r.Error.Message, "SVE vector length") {
-				t.Errorf("neither the right value nor the reason: %s", r.Line)
+		records := tlvtest.JSON(t, s.target, commands...)
+		if len(records) != len(right) {
+			t.Fatalf("want %d answers:\n%s", len(right), records)
+		}
+		for i, r := range records {
+			// gcc's rules reveal the length. clang's do not need it, so only a signal frame does.
+			explained := spec.Compiler == lab.Clang && strings.Contains(r.Error.Message, "SVE vector length")
+			if !matches(answerOf(r), right[i]) && !explained {
+				t.Errorf("want %s, got %s", right[i], r.Line)
 			}
 		}
 	})

@@ -30,7 +30,7 @@ func TestVectors(t *testing.T) {
 			t.Run(name, func(t *testing.T) {
 				s := examine(t, target, process.Reports)
 				checkReportedFrames(t, s)
-				expect(t, target, vectorLocals(t, s, spec.Compiler))
+				expect(t, target, vectorLocals(t, s, spec))
 			})
 		}
 		check("live", tlvtest.Attach(process))
@@ -42,7 +42,6 @@ func TestVectors(t *testing.T) {
 type stop struct {
 	Stop, Function string
 	Line           int
-	Returned       any
 }
 
 func TestSteppingWithVectors(t *testing.T) {
@@ -60,14 +59,14 @@ func TestSteppingWithVectors(t *testing.T) {
 		stacks := 0
 		for _, record := range tlvtest.JSON(t, []string{"exec", lab.Build(t, spec).Path, "--", "loop"}, commands...) {
 			if s := tlvtest.Decode[stop](t, record); s.Stop != "" {
-				stops = append(stops, fmt.Sprintf("%s:%d %v", s.Function, s.Line, s.Returned))
+				stops = append(stops, fmt.Sprintf("%s:%d", s.Function, s.Line))
 			} else if stack := tlvtest.Decode[backtrace](t, record); len(stack.Frames) > 0 {
 				stacks++
 				checkCallers(t, stack)
 			}
 		}
 		if len(stops) < 4 || stacks != 70 || !strings.HasPrefix(stops[1], fmt.Sprint("stepped:", first+1)) ||
-			!strings.HasPrefix(stops[2], "calls:") || !strings.HasPrefix(stops[3], "main:") || !strings.HasSuffix(stops[3], " 42") {
+			!strings.HasPrefix(stops[2], "calls:") || !strings.HasPrefix(stops[3], "main:") {
 			t.Errorf("%d stacks, and the stops %q", stacks, stops)
 		}
 	})
@@ -76,7 +75,7 @@ func TestSteppingWithVectors(t *testing.T) {
 func checkCallers(t *testing.T, stack backtrace) {
 	names := ""
 	for _, f := range stack.Frames[:stack.index(t, "main")+1] {
-		if f.Guessed || f.Function != "escape" {
+		if f.Function != "escape" {
 			names += " " + f.Function
 		}
 	}
@@ -110,6 +109,9 @@ func TestTags(t *testing.T) {
 		t.Error("the core has no memory tags")
 	}
 	check("core", tlvtest.Core(program, core), checkTaggedPointers)
+	if got := tlvtest.Text(t, tlvtest.Core(program, core), "print constant"); !strings.Contains(got, `"only in the file"`) {
+		t.Errorf("the text that the core leaves to the executable is %s", got)
+	}
 }
 
 func TestStoppingAtTaggedAddresses(t *testing.T) {

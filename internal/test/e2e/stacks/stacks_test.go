@@ -134,6 +134,13 @@ func checkOddStacks(t *testing.T, s subject) {
 // "expr?value" if the compiler may have dropped the value.
 type expectation struct{ command, want string }
 
+func answerOf(r tlvtest.Record) string {
+	if r.Error.Code != "" {
+		return r.Expr + "!" + r.Error.Code
+	}
+	return r.Expr + "=" + string(r.Value)
+}
+
 func matches(answer, want string) bool {
 	if expr, value, optional := strings.Cut(want, "?"); optional {
 		return answer == expr+"="+value || answer == expr+"!optimized-out"
@@ -151,11 +158,7 @@ func expect(t *testing.T, target []string, expectations []expectation) {
 	for _, e := range expectations {
 		var answers []string
 		for ; !strings.Contains(records[0].Line, `"setting"`); records = records[1:] {
-			if r := records[0]; r.Error.Code != "" {
-				answers = append(answers, r.Expr+"!"+r.Error.Code)
-			} else {
-				answers = append(answers, r.Expr+"="+string(r.Value))
-			}
+			answers = append(answers, answerOf(records[0]))
 		}
 		if records = records[1:]; !slices.EqualFunc(answers, strings.Fields(e.want), matches) {
 			t.Errorf("%s\n got %s\nwant %s", e.command, strings.Join(answers, " "), e.want)

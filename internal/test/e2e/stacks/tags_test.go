@@ -34,9 +34,9 @@ func checkTaggedPointers(t *testing.T, s subject) {
 	hits := s.reports.All(t, "hits")[0]
 	wants := []expectation{
 		{"print holder", holder}, {"print *to_holder", holder}, {"print *on_heap", holder}, {"print *bare", holder},
-		{"print to_number", fmt.Sprintf("%#x <number>", pointed[0].Address)},
-		{"print text", `"constant text"`},
-		{"print function", "<rest>"},
+		{"print %a to_number", fmt.Sprintf("%#x <number>", pointed[0].Address)},
+		{"print text", `"some text"`},
+		{"print function", "<rest()>"},
 		{"print *shape", "side: 4"},
 		{"print *to_hits", "7"},
 		{"x -fmt dec -size 4 -count 1 to_number", "4242"},

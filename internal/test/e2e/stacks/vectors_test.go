@@ -34,15 +34,20 @@ func lanes(n int, first, step float64) string {
 }
 
 // vectorLocals returns what each thread's frames hold, which depends on its vector length.
-func vectorLocals(t *testing.T, s subject, compiler lab.Compiler) (all []expectation) {
+func vectorLocals(t *testing.T, s subject, spec lab.Spec) (all []expectation) {
+	compiler, optimized := spec.Compiler, slices.Contains(spec.Flags, "-O2")
+	is := "="
+	if compiler == lab.Clang && optimized { // it loses track of a vector that is also in a register
+		is = "?"
+	}
 	for _, report := range s.reports.All(t, "length") {
 		stack, n := s.stacks[report.TID], int(report.Int(t))
 		counted := lanes(n/4, float64(n), 1)
 		if slices.Contains(s.reports.Named("frame signaled").TIDs(), report.TID) {
 			all = append(all,
 				expectation{in(t, stack, "handler", "print own"), "own=" + lanes(n/4, 11, 0)},
-				expectation{in(t, stack, "signaled", "print kept"), "kept=" + counted})
-			if compiler == lab.Clang { // gcc 12 gives a vector in a register no location
+				expectation{in(t, stack, "signaled", "print kept"), "kept" + is + counted})
+			if compiler == lab.Clang || !optimized { // gcc 12 gives a vector in a register no location
 				all = append(all, expectation{in(t, stack, "faults", "args"), "live=" + counted})
 			}
 			continue
@@ -50,8 +55,8 @@ func vectorLocals(t *testing.T, s subject, compiler lab.Compiler) (all []expecta
 		low, high := lanes(n/8, 1.5, 0), lanes(n/8, 2.5, 0)
 		pair := map[lab.Compiler]string{lab.GCC: "[" + low + "," + high + "]", lab.Clang: strings.Replace(low+high, "][", ",", 1)}[compiler]
 		all = append(all,
-			expectation{in(t, stack, "holds", "print mine, counted, *pointer"), fmt.Sprintf("mine=%d counted=%s *pointer=%[2]s", n+1, counted)},
-			expectation{in(t, stack, "holds", "print three[0], three[1], sizeof(three)"), fmt.Sprintf("three[0]=17 three[1]=1 sizeof(three)=%d", n/8)},
+			expectation{in(t, stack, "holds", "print mine, counted, *pointer"), fmt.Sprintf("mine=%d counted%s%s *pointer=%[3]s", n+1, is, counted)},
+			expectation{in(t, stack, "holds", "print three"), "three" + is + "[17,1" + strings.Repeat(",0", n/8-2) + "]"},
 			expectation{in(t, stack, "holds", "print pair"), "pair=" + pair},
 			expectation{in(t, stack, "grows", "print wide"), "wide=" + lanes(n/8, float64(n), 0)},
 			expectation{in(t, stack, "plain", "print outer, bytes[15]"), fmt.Sprintf("outer=%d bytes[15]=7", 2*n)})

@@ -64,13 +64,14 @@ static void handler(int number) {
 /* The signal arrives while a vector is in a register. */
 OPAQUE static svint32_t faults(svint32_t live) {
     *nowhere = 1;
-    return svadd_x(svptrue_b32(), live, live);
+    __asm__ volatile("" : : "w"(live) : "memory");
+    return live;
 }
 
 OPAQUE static void signaled(long n) {
     svint32_t kept = svindex_s32(n, 1);
     escape(&kept);
-    FRAME("signaled"); kept = faults(kept);
+    FRAME("signaled"); KEEP(svaddv(svptrue_b32(), faults(kept)));
     escape(&kept);
 }
 
@@ -96,7 +97,8 @@ OPAQUE static long calls(long n) {
 }
 
 int main(int argc, char **argv) {
-    while (argc > 1 && strcmp(argv[1], "loop") == 0) KEEP(calls(21));
+    if (argc > 1 && strcmp(argv[1], "loop") == 0)
+        for (;;) KEEP(calls(21));
     signal(SIGSEGV, handler);
     report_spawn("short", work, 16);
     report_spawn("middle", work, 64);
