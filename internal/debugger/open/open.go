@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/base/monitor"
@@ -53,7 +52,7 @@ func (o Options) Finder(defaultRoot string) (*finder.Finder, error) {
 	}
 	return finder.New(finder.Options{
 		Sysroot: defaultRoot, DebugDirs: o.DebugDirs, Cache: store, Monitor: o.Monitor,
-		DebuginfodURLs: strings.Fields(os.Getenv("DEBUGINFOD_URLS")),
+		HostToo: o.Sysroot == "" && len(defaultRoot) > 1, Debuginfod: finder.DebuginfodFrom(os.Getenv),
 	}), nil
 }
 

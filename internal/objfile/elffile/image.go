@@ -3,6 +3,8 @@ package elffile
 import (
 	"debug/elf"
 	"encoding/binary"
+	"slices"
+	"strings"
 
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/objfile/elfparse"
@@ -40,6 +42,11 @@ func (f *File) Section(name string) (Section, bool) {
 		return f.frameSection(name)
 	}
 	return Section{}, false
+}
+
+// IsFromBOLT reports whether the optimizer BOLT has rewritten the file.
+func (f *File) IsFromBOLT() bool {
+	return slices.ContainsFunc(f.sections, func(s Section) bool { return s.Name == ".note.bolt_info" || strings.HasPrefix(s.Name, ".bolt.org") })
 }
 
 // frameSection follows PT_GNU_EH_FRAME. The .eh_frame that it gives runs to the end of its segment.

@@ -1,12 +1,13 @@
 package finder
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
 	"net/url"
-	"strings"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -15,11 +16,8 @@ import (
 	"github.com/tlv/tlv/internal/objfile/elffile"
 )
 
-const (
-	// missLifetime is how long a "not found" answer is cached.
-	missLifetime = 10 * time.Minute
-	stallTimeout = 30 * time.Second
-)
+// missLifetime is how long a "not found" answer is cached.
+const missLifetime = 10 * time.Minute
 
 // artifact is a kind of file, as the protocol names it.
 type artifact string
@@ -31,9 +29,8 @@ const (
 
 // debuginfod downloads files by build ID, one at a time, and keeps them in the cache.
 type debuginfod struct {
-	urls    []string
-	options elffile.Options
-	timeout time.Duration // for an answer to start, and for any silence after that
+	settings Debuginfod
+	options  elffile.Options
 
 	mu          sync.Mutex
 	answers     map[request]answer
@@ -51,13 +48,19 @@ type answer struct {
 	err  error
 }
 
-func newDebuginfod(urls []string, options elffile.Options) *debuginfod {
-	return &debuginfod{urls: urls, options: options, timeout: stallTimeout, answers: map[request]answer{}, unreachable: map[string]error{}}
+func newDebuginfod(settings Debuginfod, options elffile.Options) *debuginfod {
+	return &debuginfod{settings: settings, options: options, answers: map[request]answer{}, unreachable: map[string]error{}}
 }
 
 // fetch fails with fs.ErrNotExist if no server has the file.
 func (d *debuginfod) fetch(buildID string, kind artifact) (*elffile.File, error) {
-	if buildID == "" || len(d.urls) == 0 {
+	if buildID == "" {
+		return nil, fs.ErrNotExist
+	}
+	for _, problem := range d.settings.Problems {
+		d.options.Monitor.Warnf("%s", problem)
+	}
+	if len(d.settings.URLs) == 0 {
 		return nil, fs.ErrNotExist
 	}
 	d.mu.Lock()
@@ -81,7 +84,7 @@ func (d *debuginfod) fromCacheOrServers(req request) (*elffile.File, error) {
 			return file, nil
 		}
 	}
-	servers := sha256.Sum256([]byte(strings.Join(d.urls, " ")))
+	servers := sha256.Sum256(fmt.Append(nil, d.settings.URLs, d.settings.Headers))
 	miss := fmt.Sprintf("no-%s-at-%x", req.kind, servers[:4])
 	var missed time.Time
 	if data, ok := loadWhole(store, miss); ok && missed.UnmarshalText(data) == nil && time.Since(missed).Abs() < missLifetime {
@@ -113,7 +116,7 @@ func loadWhole(store *cache.Store, name string) ([]byte, bool) {
 
 func (d *debuginfod) fromServers(req request, store *cache.Store) (*elffile.File, error) {
 	failure := fs.ErrNotExist
-	for _, server := range d.urls {
+	for _, server := range d.settings.URLs {
 		file, err := d.fromServer(server, req, store)
 		if err == nil || fault.CodeOf(err) == fault.Interrupted {
 			return file, err
@@ -137,7 +140,13 @@ func (d *debuginfod) fromServer(server string, req request, store *cache.Store) 
 	if err := d.unreachable[server]; err != nil {
 		return nil, err
 	}
+	if address, err := url.Parse(server); err == nil && address.Scheme == "file" {
+		return d.fromFolder(address.Path, req)
+	}
 	buffer, err := d.download(server, req, store)
+	for retries := d.settings.Retries; retries > 0 && isWorthRetrying(err); retries-- {
+		buffer, err = d.download(server, req, store)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -151,19 +160,42 @@ func (d *debuginfod) fromServer(server string, req request, store *cache.Store) 
 	return file, nil
 }
 
+func isWorthRetrying(err error) bool {
+	return err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errTooLarge) && fault.CodeOf(err) != fault.Interrupted
+}
+
+// fromFolder serves a file:// URL. The file is used in place.
+func (d *debuginfod) fromFolder(dir string, req request) (*elffile.File, error) {
+	file, err := elffile.Open(filepath.Join(dir, "buildid", req.buildID, string(req.kind)), d.options)
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(d.settings.checkSize(file.Contents().Size()), req.check(file)); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
 // open checks that data is the file that was asked for.
 func (d *debuginfod) open(req request, data []byte) (*elffile.File, error) {
 	file, err := elffile.FromBytes(fmt.Sprintf("debuginfod:%s/%s", req.buildID, req.kind), data, d.options)
 	if err != nil {
 		return nil, err
 	}
-	if len(file.Sections()) == 0 {
-		return nil, fault.Unreadable.Errorf("%s arrived without its section headers", file.Path())
-	}
-	if file.SupplementID() != req.buildID {
-		return nil, fault.MissingFile.Errorf("asked for build ID %s, it sent %q", req.buildID, file.BuildID())
+	if err := req.check(file); err != nil {
+		return nil, err
 	}
 	return file, nil
+}
+
+func (r request) check(file *elffile.File) error {
+	if len(file.Sections()) == 0 {
+		return fault.Unreadable.Errorf("%s arrived without its section headers", file.Path())
+	}
+	if file.SupplementID() != r.buildID {
+		return fault.MissingFile.Errorf("asked for build ID %s, it sent %q", r.buildID, file.BuildID())
+	}
+	return nil
 }
 
 func (d *debuginfod) close() error {

@@ -27,7 +27,7 @@ func served(t *testing.T, handler http.HandlerFunc) (Options, *atomic.Int32) {
 		handler(w, r)
 	}))
 	t.Cleanup(server.Close)
-	return Options{Sysroot: t.TempDir(), Cache: cache.New(t.TempDir(), cache.DefaultLimit), DebuginfodURLs: []string{server.URL}}, requests
+	return Options{Sysroot: t.TempDir(), Cache: cache.New(t.TempDir(), cache.DefaultLimit), Debuginfod: Debuginfod{URLs: []string{server.URL}}}, requests
 }
 
 func sending(path string) http.HandlerFunc {
@@ -99,8 +99,8 @@ func TestBadAnswersAreRefused(t *testing.T) {
 
 func TestSilentServerIsGivenUp(t *testing.T) {
 	options, requests := served(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	options.Debuginfod.Timeout = 10 * time.Millisecond
 	f := newFinder(t, options)
-	f.servers.timeout = 10 * time.Millisecond
 	_, err := f.Find(Want{Path: "/app", BuildID: "abcdef"})
 	if wantMissing(t, err, "no answer"); requests.Load() > 1 {
 		t.Errorf("%d requests", requests.Load())

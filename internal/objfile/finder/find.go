@@ -21,6 +21,8 @@ type Want struct {
 	Handles []string
 	// Dirs are more host directories to try, such as the core's and the executable's.
 	Dirs []string
+	// Mismatch, if set, says how a file with the right build ID, or with none to check, differs from the loaded one.
+	Mismatch func(*elffile.File) error
 	// NoDownload keeps the search on this machine, for a file that is not needed yet.
 	NoDownload bool
 }
@@ -33,6 +35,12 @@ func (w Want) Check(file *elffile.File) error {
 	if w.BuildID != "" && file.BuildID() != w.BuildID {
 		return fault.MissingFile.Errorf("%s has build ID %s, not %s", file.Path(), cmp.Or(file.BuildID(), "(none)"), w.BuildID)
 	}
+	if w.Mismatch == nil {
+		return nil
+	}
+	if err := w.Mismatch(file); err != nil {
+		return fault.MissingFile.Errorf("%s is not the file that the process loaded: %w", file.Path(), err)
+	}
 	return nil
 }
 
@@ -44,12 +52,12 @@ func (f *Finder) Find(want Want) (*elffile.File, error) {
 	}
 	s := search{check: want.Check, complete: func(file *elffile.File) bool { return !file.DebugOnly() }}
 	for _, handle := range want.Handles {
-		if s.try(f, handle, cmp.Or(want.Path, handle)) {
+		if s.tryHandle(f, handle, cmp.Or(want.Path, handle)) {
 			break
 		}
 	}
 	if want.Path != "" {
-		s.tryAll(f, slices.Values([]string{f.InSysroot(want.Path)}))
+		s.tryAll(f, f.inRoots(want.Path))
 	}
 	certain := s.done || want.BuildID != ""
 	s.tryAll(f, f.binaryPaths(want))
@@ -79,5 +87,5 @@ func (f *Finder) binaryPaths(want Want) iter.Seq[string] {
 		named = append(named, inEach(f.options.DebugDirs, filepath.Base(want.Path))...)
 		named = append(named, inEach(want.Dirs, filepath.Base(want.Path))...)
 	}
-	return concat(f.byBuildID(want.BuildID, ""), slices.Values(named), f.byBuildID(want.BuildID, ".debug"), f.indexed(want.BuildID))
+	return concat(f.byBuildID(want.BuildID, ""), slices.Values(named), f.byBuildID(want.BuildID, ".debug"), f.inElfutilsCache(want.BuildID), f.indexed(want.BuildID))
 }

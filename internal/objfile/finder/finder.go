@@ -18,12 +18,13 @@ import (
 
 // Options says where to search. Every field may be left out.
 type Options struct {
-	Sysroot   string // the target's "/"; the host's if empty
-	DebugDirs []string
-	Cache     *cache.Cache
-	Monitor   *monitor.Monitor
-	// DebuginfodURLs lists servers, as strings.Fields(os.Getenv("DEBUGINFOD_URLS")) does.
-	DebuginfodURLs []string
+	Sysroot string // the target's "/"; the host's if empty
+	// HostToo tries the target's paths on the host as well: a process may enter a chroot after it has loaded its files.
+	HostToo    bool
+	DebugDirs  []string
+	Cache      *cache.Cache
+	Monitor    *monitor.Monitor
+	Debuginfod Debuginfod
 }
 
 // Finder opens files and owns them until Close. It is safe for concurrent use.
@@ -59,7 +60,7 @@ type origin struct {
 func New(options Options) *Finder {
 	f := &Finder{options: options, opened: map[fileKey][]openFile{}, origins: map[*elffile.File]*origin{}}
 	f.index = sync.OnceValue(f.indexDebugDirs)
-	f.servers = newDebuginfod(options.DebuginfodURLs, f.fileOptions(""))
+	f.servers = newDebuginfod(options.Debuginfod, f.fileOptions(""))
 	return f
 }
 

@@ -24,7 +24,8 @@ func (l locator) DebugFile(program *elffile.File, reach elffile.Reach) (*elffile
 			check:    func(debug *elffile.File) error { return checkDebugFile(program, debug) },
 			complete: (*elffile.File).HasOwnDWARF,
 		}
-		from.debug.tryAll(l.Finder, concat(l.byBuildID(program.BuildID(), ".debug"), l.byDebugLink(program, from), l.indexed(program.BuildID())))
+		from.debug.tryAll(l.Finder, concat(l.byBuildID(program.BuildID(), ".debug"), l.byDebugLink(program, from),
+			l.inElfutilsCache(program.BuildID()), l.indexed(program.BuildID())))
 	})
 	s := from.debug
 	if reach == elffile.Download {
@@ -42,7 +43,10 @@ func checkDebugFile(program, debug *elffile.File) error {
 	if _, hasSymbols := debug.Section(".symtab"); debug == program || !hasSymbols && !debug.HasOwnDWARF() {
 		return errUseless
 	}
-	if err := (Want{BuildID: program.BuildID(), Arch: program.Arch()}).Check(debug); err != nil || program.BuildID() != "" {
+	if err := (Want{BuildID: program.BuildID(), Arch: program.Arch()}).Check(debug); err != nil {
+		return err
+	}
+	if err := checkSameCode(program, debug); err != nil || program.BuildID() != "" {
 		return err
 	}
 	link, _ := program.DebugLink()
@@ -52,6 +56,18 @@ func checkDebugFile(program, debug *elffile.File) error {
 	}
 	if sum.Sum32() != link.CRC {
 		return fault.MissingFile.Errorf("%s has CRC %08x, not %08x", debug.Path(), sum.Sum32(), link.CRC)
+	}
+	return nil
+}
+
+// checkSameCode refuses the debug file from before BOLT, or from another run of it. BOLT keeps the
+// debug link, and gives all its results one build ID.
+func checkSameCode(program, debug *elffile.File) error {
+	if !program.IsFromBOLT() && !debug.IsFromBOLT() {
+		return nil
+	}
+	if len(program.Sections()) > 0 && !slices.Equal(program.ExecutableRanges(), debug.ExecutableRanges()) || program.Entry() != debug.Entry() {
+		return fault.MissingFile.Errorf("%s describes other code than %s has, which BOLT has moved", debug.Path(), program.Path())
 	}
 	return nil
 }
@@ -73,7 +89,7 @@ func (l locator) near(from *origin, name string) iter.Seq[string] {
 		paths = append(paths, filepath.Dir(from.hostPath)+"/"+name) // not Join: ".." must follow links
 	}
 	if from.targetPath != "" {
-		paths = append(paths, l.InSysroot(filepath.Dir(from.targetPath)+"/"+name))
+		paths = slices.AppendSeq(paths, l.inRoots(filepath.Dir(from.targetPath)+"/"+name))
 	}
 	return slices.Values(slices.Concat(paths, inEach(l.options.DebugDirs, name), inEach(from.dirs, name)))
 }
@@ -88,12 +104,12 @@ func (l locator) Supplement(debug *elffile.File, link elffile.SupplementLink) (*
 	}}
 	from := l.originOf(debug)
 	if filepath.IsAbs(link.Name) {
-		s.tryAll(l.Finder, slices.Values([]string{l.InSysroot(link.Name)}))
+		s.tryAll(l.Finder, l.inRoots(link.Name))
 		s.tryAll(l.Finder, l.inDebugTrees(strings.TrimPrefix(link.Name, systemDebugDir)))
 	} else {
 		s.tryAll(l.Finder, l.near(from, link.Name))
 	}
-	s.tryAll(l.Finder, concat(l.byBuildID(link.ID, ".debug"), l.near(from, filepath.Base(link.Name)), l.indexed(link.ID)))
+	s.tryAll(l.Finder, concat(l.byBuildID(link.ID, ".debug"), l.near(from, filepath.Base(link.Name)), l.inElfutilsCache(link.ID), l.indexed(link.ID)))
 	s.tryServers(l.Finder, link.ID, debugInfo)
 	if s.file == nil {
 		return nil, s.failure(describe(link.Name, link.ID)+", which holds part of the debug information of "+debug.Path(),

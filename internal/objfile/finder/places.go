@@ -58,6 +58,15 @@ func (f *Finder) InSysroot(path string) string {
 	return resolveIn(f.options.Sysroot, path)
 }
 
+// inRoots yields the host paths that a path of the target's may stand for.
+func (f *Finder) inRoots(path string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		if yield(f.InSysroot(path)) && f.options.HostToo {
+			yield(path)
+		}
+	}
+}
+
 func inEach(dirs []string, name string) []string {
 	paths := make([]string, len(dirs))
 	for i, dir := range dirs {
@@ -70,8 +79,10 @@ func inEach(dirs []string, name string) []string {
 // be such a tree itself, or an unpacked package that contains one.
 func (f *Finder) inDebugTrees(path string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		if !yield(f.InSysroot(systemDebugDir + "/" + path)) {
-			return
+		for system := range f.inRoots(systemDebugDir + "/" + path) {
+			if !yield(system) {
+				return
+			}
 		}
 		for _, dir := range f.options.DebugDirs {
 			if !yield(resolveIn(dir, path)) || !yield(resolveIn(dir, systemDebugDir+"/"+path)) {
@@ -87,6 +98,22 @@ func (f *Finder) byBuildID(id, suffix string) iter.Seq[string] {
 		return concat()
 	}
 	return f.inDebugTrees(".build-id/" + id[:2] + "/" + id[2:] + suffix)
+}
+
+// inElfutilsCache yields what gdb and other clients of debuginfod have downloaded. An empty file there records a miss.
+func (f *Finder) inElfutilsCache(id string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		dir := f.options.Debuginfod.ElfutilsCache
+		for _, kind := range []artifact{executable, debugInfo} {
+			if dir == "" || id == "" {
+				return
+			}
+			path := filepath.Join(dir, id, string(kind))
+			if info, err := os.Stat(path); err == nil && info.Size() > 0 && !yield(path) {
+				return
+			}
+		}
+	}
 }
 
 // indexed yields the files with an ID, wherever they are in the debug directories.

@@ -2,11 +2,16 @@ package finder
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"iter"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/objfile/elffile"
@@ -37,6 +42,28 @@ func (s *search) try(f *Finder, hostPath, name string) (done bool) {
 		s.consider(file, hostPath, err)
 	}
 	return s.done
+}
+
+// tryHandle holds on to what a handle leads to, since that changes when one library takes another's place.
+func (s *search) tryHandle(f *Finder, handle, name string) (done bool) {
+	held, err := os.OpenFile(handle, unix.O_PATH, 0)
+	if err != nil {
+		s.consider(nil, handle, elffile.CannotOpen(name, err))
+		return s.done
+	}
+	defer func() { _ = held.Close() }()
+	path := fmt.Sprintf("/proc/self/fd/%d", held.Fd())
+	if now, err := os.Readlink(path); err == nil && filepath.Base(strings.TrimSuffix(now, " (deleted)")) != filepath.Base(name) && isLink(handle) {
+		name = now // the file keeps its name for the module that it does belong to
+	}
+	file, err := f.open(path, name)
+	s.consider(file, handle, err)
+	return s.done
+}
+
+func isLink(path string) bool {
+	_, err := os.Readlink(path)
+	return err == nil
 }
 
 func (s *search) tryAll(f *Finder, hostPaths iter.Seq[string]) {

@@ -41,3 +41,17 @@ func TestProcessInAContainer(t *testing.T) {
 		t.Errorf("got:\n%s", text)
 	}
 }
+
+func TestDebugFileOutsideAChroot(t *testing.T) {
+	t.Parallel()
+	program := lab.Build(t, lab.Spec{Sources: []string{"jailed.c"}, After: [][]string{
+		{"objcopy", "--only-keep-debug", "$OUT", "jailed.debug"},
+		{"objcopy", "--strip-all", "--add-gnu-debuglink=jailed.debug", "$OUT"},
+	}})
+	cmd := exec.Command(program.Path, t.TempDir())
+	if os.Getuid() != 0 {
+		cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWUSER, UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}}}
+	}
+	process := lab.StartCommand(t, cmd)
+	tlvtest.JSON(t, tlvtest.Attach(process), "print hits").Match(t, process.Reports)
+}

@@ -22,7 +22,7 @@ func main() {
 }
 
 func fetch(buildID, server string) error {
-	files := finder.New(finder.Options{DebuginfodURLs: []string{server}})
+	files := finder.New(finder.Options{Debuginfod: finder.Debuginfod{URLs: []string{server}}})
 	defer files.Close()
 	program, err := files.Find(finder.Want{BuildID: buildID})
 	if err != nil {
