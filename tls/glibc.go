@@ -131,7 +131,10 @@ func (g *glibc) dtv(tp uint64) (dtv, error) {
 	if err != nil {
 		return dtv{}, err
 	}
-	if header[0] == 0 || header[0] > maxModules {
+	if header[0] == 0 {
+		return dtv{}, errZeroedDTV(addr)
+	}
+	if header[0] > maxModules {
 		return dtv{}, fmt.Errorf("%w: the DTV at %#x claims %d entries", errors.ErrUnsupported, addr, header[0])
 	}
 	return dtv{addr: addr, highestID: header[0], generation: header[2]}, nil

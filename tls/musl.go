@@ -57,11 +57,17 @@ func (l *musl) lookUp(tp uint64, p Placement) (Block, error) {
 		return Block{}, err
 	}
 	block := Block{DTV: table}
+	if count == 0 {
+		return block, errZeroedDTV(table)
+	}
 	if p.ModuleID > count {
 		return block, fmt.Errorf("%w: the module is being loaded", ErrNotReady)
 	}
 	block.Slot = table + p.ModuleID*wordSize
 	block.Address, err = l.word(block.Slot, "the thread's DTV")
+	if err == nil && block.Address == 0 {
+		err = errZeroedDTV(table)
+	}
 	return block, err
 }
 
