@@ -2,6 +2,7 @@ package proc
 
 import (
 	"context"
+	"slices"
 
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/debugger/program"
@@ -45,6 +46,12 @@ func (t *Target) ModuleFiles(ctx context.Context, module Module) (file, debugFil
 		return [2]string{opened.Path(), opened.DebugPath()}, nil
 	})
 	return paths[0], paths[1], err
+}
+
+// librariesChanged updates the modules, and reports whether a running process has loaded or unloaded any.
+func (t *Target) librariesChanged() bool {
+	before := t.session.Modules()
+	return t.session.Program.Refresh() == nil && !slices.Equal(before, t.session.Modules())
 }
 
 func (t *Target) loaded(module Module) (*program.Module, error) {

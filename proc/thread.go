@@ -38,7 +38,11 @@ func (th *Thread) Eval(expression string) (Value, error) {
 	if err != nil {
 		return Value{}, err
 	}
-	return th.target.result(scope.Eval(expression))
+	v, err := scope.Eval(expression)
+	if code := fault.CodeOf(err); (code == fault.NoSymbol || code == fault.NotReady) && th.target.librariesChanged() {
+		v, err = scope.Eval(expression)
+	}
+	return th.target.result(v, err)
 }
 
 // EvalContext is like [Thread.Eval], but gives up when ctx ends. Finding a name can take seconds the first time.

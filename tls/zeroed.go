@@ -10,7 +10,8 @@ import (
 var ErrZeroed = errors.New("holds only zeros")
 
 // CheckControlBlock fails with [ErrZeroed] if the pointers in a thread's control block are zero. The
-// thread's blocks then cannot be trusted, though [Runtime.Block] finds the static ones. Call it for a core.
+// thread's blocks then cannot be trusted, though [Runtime.Block] finds the static ones. Call it for a core
+// of a program that has a C library: one that makes its own threads may leave those pointers zero.
 func (r *Runtime) CheckControlBlock(tp uint64) error {
 	// Variant II starts with a pointer to itself, and then the DTV's. In variant I, musl
 	// keeps the DTV's before the thread pointer, and glibc at it.

@@ -2,6 +2,8 @@ package open
 
 import (
 	"errors"
+	"os"
+	"time"
 
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/debugger/session"
@@ -20,7 +22,7 @@ func (o Options) Attach(pid int) (*session.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, _, err := o.native(&snapshot.Process{Process: process}, process.Root(), "")
+	s, _, err := o.native(&snapshot.Process{Process: process}, process.Root(), "", time.Time{})
 	return s, err
 }
 
@@ -30,7 +32,7 @@ func (o Options) Launch(command live.Command) (*session.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, files, err := o.native(&snapshot.Process{Process: process}, "/", "")
+	s, files, err := o.native(&snapshot.Process{Process: process}, "/", "", time.Time{})
 	if err != nil {
 		return nil, err
 	}
@@ -59,17 +61,21 @@ func (o Options) Core(executable, path string) (*session.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, _, err := o.native(file, "", executable)
+	var written time.Time
+	if info, err := os.Stat(path); err == nil {
+		written = info.ModTime()
+	}
+	s, _, err := o.native(file, "", executable, written)
 	return s, err
 }
 
 // native returns the session of a process or core, and its finder. It closes the process if it fails.
-func (o Options) native(process backend.Linux, root, executable string) (*session.Session, *finder.Finder, error) {
+func (o Options) native(process backend.Linux, root, executable string, written time.Time) (*session.Session, *finder.Finder, error) {
 	files, err := o.Finder(root)
 	if err != nil {
 		return nil, nil, errors.Join(err, process.Close())
 	}
-	options := linux.Options{Finder: files, Monitor: o.Monitor}
+	options := linux.Options{Finder: files, Written: written, Monitor: o.Monitor}
 	if executable != "" {
 		options.Executable, err = files.Open(executable)
 	}

@@ -143,6 +143,10 @@ func (s *search) everywhere(find finder) error {
 			for i := 0; i < len(variables) && err == nil; i++ {
 				err = s.consider(m, variables[i], query, files)
 			}
+			if err != nil && s.program.isUnloaded(m) {
+				s.searchErr = fault.NotReady.Errorf("%s is being loaded or unloaded", m.Label)
+				return nil
+			}
 			// One library's damaged DWARF must not hide the variables of the others.
 			if err != nil && fault.CodeOf(err) != fault.Interrupted {
 				s.searchErr = fmt.Errorf("%s: %w", m.Label, err)

@@ -27,6 +27,7 @@ type Program struct {
 	modules []*Module
 	files   map[object.File]*debuginfo.Module
 	cache   lookups
+	used    map[*Module]bool // nil outside Steady
 }
 
 // lookups are the cached results for one list of modules.
@@ -39,7 +40,7 @@ type lookups struct {
 	threadLocals []Listed
 }
 
-// A memo caches results and errors, except for interruptions. The zero value is empty.
+// A memo caches results and errors, except for those that pass. The zero value is empty.
 type memo[K comparable, T any] map[K]func() (T, error)
 
 func (m *memo[K, T]) get(key K, find func() (T, error)) (T, error) {
@@ -50,7 +51,7 @@ func (m *memo[K, T]) get(key K, find func() (T, error)) (T, error) {
 		*m = memo[K, T]{}
 	}
 	value, err := find()
-	if fault.CodeOf(err) != fault.Interrupted {
+	if code := fault.CodeOf(err); code != fault.Interrupted && code != fault.NotReady {
 		(*m)[key] = func() (T, error) { return value, err }
 	}
 	return value, err
@@ -115,6 +116,7 @@ func (p *Program) Modules() []*Module { return p.modules }
 func (p *Program) ModuleAt(addr uint64) *Module {
 	for _, m := range p.modules {
 		if m.Start <= addr && addr < m.End {
+			p.use(m)
 			return m
 		}
 	}

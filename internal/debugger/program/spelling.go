@@ -99,6 +99,9 @@ func (p *Program) notFound(name string, query cxxname.Query, searchErr error) er
 	var absent []string
 	for _, m := range modules {
 		_, err := m.Open()
+		if errors.Is(err, fault.NotReady) {
+			return fault.NotReady.Errorf("%s (%v)", message, err)
+		}
 		if !errors.Is(err, fault.MissingFile) {
 			continue
 		}

@@ -135,6 +135,9 @@ func (p *Program) definition(name string) (*ctype.Type, error) {
 
 // DynamicType returns the class that a vtable belongs to, or nil if it is not known.
 func (p *Program) DynamicType(vtablePointer uint64) (*ctype.Type, error) {
+	if p.used != nil {
+		p.ModuleAt(vtablePointer - 1) // even a cached answer uses the module
+	}
 	return p.cache.classes.get(vtablePointer, func() (*ctype.Type, error) {
 		// The pointer is past the table's header, and can be the very end of the table.
 		m, symbol, ok := p.SymbolAt(vtablePointer - 1)

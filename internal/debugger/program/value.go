@@ -30,6 +30,12 @@ func TypeOf(env *value.Env, v *Variable) (t *ctype.Type, note string) {
 // type, and fails when it is read.
 func (p *Program) Value(env *value.Env, v *Variable, tid int) value.Value {
 	t, note := TypeOf(env, v)
+	p.use(v.Module)
+	if !v.PerThread() && t.Kind != ctype.Function { // the way to a thread's copy has its own checks
+		if err := p.checkLoaded(v.Module); err != nil {
+			return value.Unavailable(env, t, err)
+		}
+	}
 	switch v.Storage {
 	case debuginfo.Constant:
 		return value.FromBytes(env, t, v.Const)
@@ -45,7 +51,7 @@ func (p *Program) Value(env *value.Env, v *Variable, tid int) value.Value {
 	if err != nil {
 		return value.Unavailable(env, t, err)
 	}
-	result := value.At(env, t, address)
+	result := value.At(p.whileLoaded(env, v, address), t, address)
 	result.Note = note
 	return printers.AsDeclared(result)
 }

@@ -48,6 +48,9 @@ type CLibrary interface {
 	// Emulated returns a thread's copy of the emulated thread-local whose control object
 	// is at the process address control, in module m.
 	Emulated(tid int, m *Module, control uint64, trail *Trail) (uint64, error)
+	// CheckLoaded fails with fault.NotReady while a library is being loaded or unloaded, and with
+	// fault.NoSymbol once it has gone. A file that is loaded again is another Module.
+	CheckLoaded(m *Module) error
 	// Errno returns the address of a thread's errno.
 	Errno(tid int, trail *Trail) (uint64, error)
 	// Binding returns the module whose definition m's code uses for a preemptible

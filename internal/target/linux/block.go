@@ -7,6 +7,7 @@ import (
 
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/target/backend"
+	"github.com/tlv/tlv/internal/target/linux/loaded"
 	"github.com/tlv/tlv/tls"
 )
 
@@ -17,6 +18,8 @@ func coded(err error) error {
 		return fault.NotAllocated.Errorf("%w", err)
 	case errors.Is(err, tls.ErrNotReady):
 		return fault.NotReady.Errorf("%w", err)
+	case errors.Is(err, tls.ErrZeroed):
+		return fault.Unreadable.Errorf("%w", err)
 	case errors.Is(err, errors.ErrUnsupported):
 		return fault.Unsupported.Errorf("%w", err)
 	}
@@ -59,7 +62,10 @@ func (p *program) begin(tid int, trail *backend.Trail) (uint64, error) {
 	if pointer.Value == 0 {
 		return 0, fault.NotReady.Errorf("%w: thread %d has no thread pointer yet", tls.ErrNotReady, tid)
 	}
-	return pointer.Value, p.prepare()
+	if err := p.prepare(); err != nil {
+		return 0, err
+	}
+	return pointer.Value, p.checkControlBlock(tid, pointer.Value)
 }
 
 func (p *program) block(tid int, m *module, trail *backend.Trail) (uint64, error) {
@@ -74,6 +80,9 @@ func (p *program) block(tid int, m *module, trail *backend.Trail) (uint64, error
 	block, err := p.runtime.Block(tp, placement)
 	if trail != nil {
 		explainBlock(trail, m, placement, block)
+	}
+	if errors.Is(err, tls.ErrZeroed) && !p.live {
+		return 0, zeroedError(tid, err)
 	}
 	return block.Address, coded(err)
 }
@@ -102,6 +111,12 @@ func (p *program) place(m *module) (tls.Placement, error) {
 	placement, err := p.runtime.Place(tls.Module{Segment: segment, Executable: m.executable, Bias: m.Bias, LinkMap: m.link.Addr})
 	if err != nil {
 		return tls.Placement{}, coded(fmt.Errorf("%w (%s)", err, m.name()))
+	}
+	// dlopen gives out a static block before it copies the initial values over those of the last library there.
+	if placement.Static && p.live {
+		if err := p.checkStage(m, loaded.Initialized); err != nil {
+			return tls.Placement{}, err
+		}
 	}
 	misaligned := segment.Align > 1 && segment.Vaddr%segment.Align != 0
 	if misaligned && m.executable && (p.static || p.process.Arch().TLS.Variant1) {

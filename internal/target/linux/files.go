@@ -2,17 +2,13 @@ package linux
 
 import (
 	"cmp"
-	"debug/elf"
 	"errors"
-	"fmt"
 	"path/filepath"
-	"slices"
 
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/objfile/elffile"
 	"github.com/tlv/tlv/internal/objfile/finder"
 	"github.com/tlv/tlv/internal/target/backend"
-	"github.com/tlv/tlv/internal/target/linux/loaded"
 )
 
 const maxVDSOSize = 1 << 20
@@ -21,7 +17,7 @@ const maxVDSOSize = 1 << 20
 func (m *module) open() (*elffile.File, error) {
 	m.fileMu.Lock()
 	defer m.fileMu.Unlock()
-	if m.file == nil && !errors.Is(m.fileErr, fault.MissingFile) { // an interrupted search starts again
+	if m.file == nil && fault.CodeOf(m.fileErr) != fault.MissingFile { // an interrupted search starts again
 		m.file, m.fileErr = m.find()
 	}
 	return m.file, m.fileErr
@@ -30,18 +26,29 @@ func (m *module) open() (*elffile.File, error) {
 func (m *module) find() (*elffile.File, error) {
 	options := m.program.options
 	switch {
+	case m.unmapped:
+		return nil, transitionError{m.name()}
 	case m.isVDSO():
 		return m.readVDSO()
 	case options.Executable != nil && m.mismatch(options.Executable) == nil:
+		m.warnIfRebuilt(options.Executable)
 		return options.Executable, nil
 	}
-	return m.search()
+	file, err := m.search()
+	// Once a library has gone, its mapping and its memory lead to another's file, or to none.
+	if (err != nil || m.BuildID == "") && m.program.live && !m.executable && !m.isLoaded() {
+		return nil, transitionError{m.name()}
+	}
+	if err == nil {
+		m.warnIfRebuilt(file)
+	}
+	return file, err
 }
 
 // search tries the file's real path, and then the name that the loader opened it by.
 func (m *module) search() (*elffile.File, error) {
 	p := m.program
-	want := finder.Want{Path: cmp.Or(m.mapping.Path, m.Path), BuildID: m.BuildID, Arch: p.process.Arch()}
+	want := finder.Want{Path: cmp.Or(m.mapping.Path, m.Path), BuildID: m.BuildID, Arch: p.process.Arch(), Mismatch: m.mismatch}
 	if handle := executableOf(p.process); handle != "" && m == p.started {
 		want.Handles = append(want.Handles, handle)
 	}
@@ -61,13 +68,7 @@ func (m *module) search() (*elffile.File, error) {
 			file, err = other, nil
 		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	if err := m.mismatch(file); err != nil {
-		return nil, fault.MissingFile.Errorf("%s is not the file that the process loaded: %w", file.Path(), err)
-	}
-	return file, nil
+	return file, err
 }
 
 // executableOf returns a path that opens a live process's program, or "".
@@ -94,53 +95,4 @@ func (p *program) checkNamedExecutable() error {
 		return nil
 	}
 	return fault.MissingFile.Errorf("%s is not the program that this process ran (%s): %w", file.Path(), p.modules[0].name(), err)
-}
-
-// mismatch says how a file differs from the one that was loaded, or returns nil.
-func (m *module) mismatch(file *elffile.File) error {
-	switch want := m.program.process.Arch(); {
-	case file.Arch() != want:
-		return fmt.Errorf("it is for %s, and the process is %s", file.Arch().Name, want.Name)
-	case m.BuildID != "" && file.BuildID() == "":
-		return fmt.Errorf("it has no build ID, and the process has %s", m.BuildID)
-	case m.BuildID != "" && file.BuildID() != m.BuildID:
-		return fmt.Errorf("its build ID is %s, and the process has %s", file.BuildID(), m.BuildID)
-	case m.BuildID != "":
-		return nil
-	case m.memoryHeaders != nil && !slices.Equal(file.Segments(), m.memoryHeaders):
-		return errors.New("there is no build ID to compare, and its program headers are not the process's")
-	case m.memoryHeaders == nil && !m.hasLayoutOf(file), !m.hasDynamicSectionOf(file):
-		return errors.New("there is no build ID to compare, and its layout is not the process's")
-	}
-	return nil
-}
-
-// biasFor returns where a file would have been loaded, if it is this module's.
-func (m *module) biasFor(file *elffile.File) uint64 {
-	if m.memoryHeaders == nil && m == m.program.started {
-		return m.program.auxv[atEntry] - file.Entry()
-	}
-	return m.Bias
-}
-
-// hasLayoutOf compares a file with what the kernel or the loader noted of it.
-func (m *module) hasLayoutOf(file *elffile.File) bool {
-	bias := m.biasFor(file)
-	if m != m.program.started {
-		dynamic, _ := file.Segment(elf.PT_DYNAMIC)
-		return bias+dynamic.Vaddr == m.link.Dynamic
-	}
-	return bias%loaded.PageSize == 0 && (bias == 0 || file.Type() == elf.ET_DYN) &&
-		uint64(len(file.Segments())) == m.program.auxv[atProgramHeaderCount]
-}
-
-// hasDynamicSectionOf compares the sizes and addresses of many tables at once. It
-// reports true if memory does not hold the section.
-func (m *module) hasDynamicSectionOf(file *elffile.File) bool {
-	bias := m.biasFor(file)
-	image := loaded.Image{Memory: m.program.process, Bias: bias, Headers: file.Segments()}
-	entries, err := image.DynamicEntries()
-	return err != nil || slices.EqualFunc(entries, file.Dynamic(), func(got, want elf.Dyn64) bool {
-		return got.Tag == want.Tag && (got.Val == want.Val || got.Val == want.Val+bias || elf.DynTag(got.Tag) == elf.DT_DEBUG)
-	})
 }

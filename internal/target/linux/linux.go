@@ -6,6 +6,7 @@ package linux
 
 import (
 	"sync"
+	"time"
 
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/base/monitor"
@@ -13,6 +14,7 @@ import (
 	"github.com/tlv/tlv/internal/objfile/finder"
 	"github.com/tlv/tlv/internal/objfile/object"
 	"github.com/tlv/tlv/internal/target/backend"
+	"github.com/tlv/tlv/internal/target/linux/loaded"
 )
 
 // Options says where a target's files come from.
@@ -20,7 +22,9 @@ type Options struct {
 	Finder *finder.Finder
 	// Executable is the file that the user named, or nil to have it found.
 	Executable *elffile.File
-	Monitor    *monitor.Monitor
+	// Written is when a core was written, if that is known.
+	Written time.Time
+	Monitor *monitor.Monitor
 }
 
 // New returns the Target of a process, which is safe for concurrent use. Closing it closes the process.
@@ -102,6 +106,11 @@ func askAbout[T any](t *target, public *backend.Module, question func(*program, 
 		}
 		return question(p, m)
 	})
+}
+
+func (t *target) CheckLoaded(public *backend.Module) error {
+	_, err := askAbout(t, public, func(p *program, m *module) (*module, error) { return m, p.checkStage(m, loaded.Relocated) })
+	return err
 }
 
 func (t *target) Block(tid int, public *backend.Module, trail *backend.Trail) (uint64, error) {

@@ -47,6 +47,26 @@ func (s addressSpace) imageAround(memory backend.Memory, addr uint64, matches fu
 	return nil
 }
 
+// headerWithEntry looks back from a program's entry point for its first page, and returns nil if memory lacks that.
+func (s addressSpace) headerWithEntry(memory backend.Memory, entry uint64) *loaded.Header {
+	last := s.index(entry)
+	for i := last; i >= 0 && last-i < maxMappingsPerImage; i-- {
+		if s[i].Offset != 0 || s[i].Path != s[last].Path {
+			continue
+		}
+		if header, err := loaded.ReadHeader(memory, s[i].Start); err == nil && (header.Entry == entry || s[i].Start+header.Entry == entry) {
+			return header
+		}
+	}
+	return nil
+}
+
+// overlapping returns the mappings that hold any of a range.
+func (s addressSpace) overlapping(start, end uint64) addressSpace {
+	s = s[sort.Search(len(s), func(i int) bool { return s[i].End > start }):]
+	return s[:sort.Search(len(s), func(i int) bool { return s[i].Start >= end })]
+}
+
 // images returns the ELF files that are loaded to be run, and not merely mapped as data.
 func (s addressSpace) images(memory backend.Memory) (images []*loaded.Image) {
 	var end uint64

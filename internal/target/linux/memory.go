@@ -20,14 +20,17 @@ type fileBackedCore struct {
 }
 
 func (c fileBackedCore) ReadMemory(addr uint64, buf []byte) error {
-	return c.program.ReadMemory(addr, buf)
+	if err := c.program.ReadMemory(addr, buf); err != nil {
+		return err
+	}
+	return c.program.checkZeros(addr, buf)
 }
 
 // ReadMemory reads the process. What a core lacks comes from a file only if the build ID proves
-// that it is the same.
+// that it is the same, or if the core is of a kind that records no files and no IDs, as qemu-user's is.
 func (p *program) ReadMemory(addr uint64, buf []byte) error {
 	return p.readOrFill(addr, buf, func(addr uint64) *module {
-		if m := p.moduleAt(addr); m != nil && m.BuildID != "" {
+		if m := p.moduleAt(addr); m != nil && (m.BuildID != "" || m.header == nil && m.mapping.Path == "") {
 			return m
 		}
 		return nil

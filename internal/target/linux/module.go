@@ -25,9 +25,13 @@ type module struct {
 	image *loaded.Image
 	// memoryHeaders are the program headers as the target holds them, or nil.
 	memoryHeaders []elf.ProgHeader
+	header        *loaded.Header // nil if the target lacks the first page
 
 	link       loaded.LinkMap // zero if the loader does not list it
 	linkName   string
+	serial     uint64       // glibc's number for this load, or 0
+	stage      loaded.Stage // the furthest that it was seen at
+	unmapped   bool         // the loader lists it, but dlclose has unmapped it
 	executable bool
 	permanent  bool   // it cannot be unloaded
 	checkedAt  uint64 // the epoch in which it was last seen to be loaded
@@ -53,6 +57,7 @@ func (p *program) newModule(image *loaded.Image, mappings addressSpace, addr uin
 	m.Start, m.End = mappings.fileExtent(addr)
 	if image != nil {
 		m.BuildID, m.memoryHeaders = image.BuildID, image.Headers
+		m.header = &loaded.Header{Entry: image.Entry - image.Bias, HeaderCount: len(image.Headers)}
 		m.setImage(image)
 	}
 	switch {
@@ -81,11 +86,19 @@ func (m *module) setImage(image *loaded.Image) {
 	m.TLSSize = segment.Memsz
 }
 
-// takeHeadersFromFile is for cores that leave out each file's first page, as qemu-user's do.
-func (m *module) takeHeadersFromFile() {
-	if file, err := m.open(); err == nil {
-		m.setImage(loaded.New(m.program.process, file.Segments(), m.biasFor(file), file.Entry()))
-		m.program.options.Monitor.Warnf("the core holds no ELF headers or build IDs, so files are matched by their layout alone")
+// takeHeadersFromFile is for cores that lack a file's program headers. header is nil if they lack
+// the whole first page, as qemu-user's do.
+func (m *module) takeHeadersFromFile(header *loaded.Header) {
+	if header != nil {
+		m.header, m.BuildID = header, header.BuildID
+	}
+	file, err := m.open()
+	if err != nil {
+		return
+	}
+	m.setImage(loaded.New(m.program.process, file.Segments(), m.biasFor(file), file.Entry()))
+	if header == nil {
+		m.program.options.Monitor.Warnf("the core holds no ELF headers or build IDs, so files are matched by their layout and what it holds of their data")
 	}
 }
 

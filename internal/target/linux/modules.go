@@ -14,7 +14,8 @@ func (p *program) list() error {
 	if listed && (p.static || p.listedAt == p.epoch) {
 		return nil
 	}
-	if listed && len(p.links) > 0 && slices.Equal(p.walk(), p.links) && !slices.ContainsFunc(p.modules, p.isGone) {
+	hasChanged := func(m *module) bool { return m.unmapped && p.live || p.isGone(m) }
+	if listed && len(p.links) > 0 && slices.Equal(p.walk(), p.links) && !slices.ContainsFunc(p.modules, hasChanged) {
 		p.listedAt = p.epoch
 		return nil
 	}
@@ -36,27 +37,50 @@ func (p *program) walk() []loaded.LinkMap {
 	return append(links, found...)
 }
 
+// steadyWalk repeats a walk of a running process until two agree. One that strays into a freed
+// entry would lose the libraries after it.
+func (p *program) steadyWalk() []loaded.LinkMap {
+	const maxWalks = 16
+	links := p.walk()
+	for n := 1; n < maxWalks && p.isRunning(); n++ {
+		previous := links
+		links = p.walk()
+		if p.linkErr == nil && slices.Equal(links, previous) {
+			break
+		}
+	}
+	return links
+}
+
+func (p *program) isRunning() bool { return p.live && p.process.Epoch() != p.epoch }
+
 func (p *program) relist() error {
+	if !p.static && p.debug == 0 {
+		mappings, err := p.process.Mappings()
+		if err != nil {
+			return err
+		}
+		p.debug = p.findDebug(mappings)
+	}
+	// The serial numbers come first: if one still holds at the end, all that was read since is of that load.
+	links := p.steadyWalk()
+	serials := p.readSerials(links)
 	mappings, err := p.process.Mappings()
 	if err != nil {
 		return err
 	}
-	if !p.static && p.debug == 0 {
-		p.debug = p.findDebug(mappings)
-	}
-	links := p.walk()
 	// A running process changes its list under the reader, which is not corruption.
-	if p.linkErr != nil && p.process.Epoch() == p.epoch {
+	if p.linkErr != nil && !p.isRunning() {
 		p.options.Monitor.Warnf("%v; libraries are listed from the mappings, and their thread-locals may be out of reach", p.linkErr)
 	}
 
 	known := map[uint64]*module{} // by dynamic section, which no two modules share
 	for _, m := range append(slices.Clone(p.modules), p.started, p.loader) {
-		if m != nil && !p.isGone(m) {
+		if m != nil && !m.unmapped && !p.isGone(m) {
 			known[m.dynamic()] = m
 		}
 	}
-	modules := p.linkedModules(links, mappings, known)
+	modules := p.linkedModules(links, serials, mappings, known)
 	if len(modules) == 0 {
 		modules = []*module{p.started}
 	}
@@ -69,7 +93,7 @@ func (p *program) relist() error {
 }
 
 // linkedModules joins the entries of the link map with what memory shows of their files.
-func (p *program) linkedModules(links []loaded.LinkMap, mappings addressSpace, known map[uint64]*module) (modules []*module) {
+func (p *program) linkedModules(links []loaded.LinkMap, serials map[uint64]uint64, mappings addressSpace, known map[uint64]*module) (modules []*module) {
 	seen := map[uint64]bool{0: true}
 	for i, link := range links {
 		if seen[link.Dynamic] { // each namespace lists the one loader
@@ -84,13 +108,16 @@ func (p *program) linkedModules(links []loaded.LinkMap, mappings addressSpace, k
 		if i == 0 && p.loader != p.started {
 			m = p.started
 		}
-		if m == nil {
-			if m = p.linkedModule(link, name, i == 0, mappings); m == nil {
-				continue
-			}
+		isNew := m == nil
+		if isNew {
+			m = p.linkedModule(link, name, i == 0, mappings)
 		}
-		if m.link != link || m.linkName != name { // callers may be reading a module that is listed already
-			m.link, m.linkName, m.Namespace, m.executable = link, name, link.Namespace, i == 0
+		if isNew || m.link.Addr == 0 { // callers may be reading a module that is listed already
+			m.link, m.linkName, m.serial, m.Namespace, m.executable = link, name, serials[link.Addr], link.Namespace, i == 0
+		}
+		if isNew && p.isRunning() && !m.isLoaded() {
+			links[i] = loaded.LinkMap{} // so that the next walk differs, even if the entry is reused
+			continue                    // it has gone meanwhile, and even its name may be another's
 		}
 		modules = append(modules, m)
 		if p.loader == nil && link.Bias == p.auxv[atLoaderBase] && i > 0 {
@@ -104,20 +131,21 @@ func (p *program) linkedModules(links []loaded.LinkMap, mappings addressSpace, k
 	return modules
 }
 
-// linkedModule returns nil if the library has just been unloaded.
 func (p *program) linkedModule(link loaded.LinkMap, name string, executable bool, mappings addressSpace) *module {
 	matches := func(image *loaded.Image) bool { return image.Bias == link.Bias && image.Dynamic() == link.Dynamic }
 	image, err := loaded.At(p.process, link.Bias)
 	if err != nil || !matches(image) {
 		image = mappings.imageAround(p.process, link.Dynamic, matches)
 	}
-	if image == nil && p.live {
-		return nil
-	}
 	m := p.newModule(image, mappings, link.Dynamic, name)
 	m.link, m.Namespace, m.executable, m.Bias = link, link.Namespace, executable, link.Bias
-	if image == nil {
-		m.takeHeadersFromFile()
+	switch {
+	case image != nil:
+	case p.live || mappings.index(link.Dynamic) < 0:
+		m.unmapped, m.Start, m.End = true, 0, 0
+	default:
+		header, _ := loaded.ReadHeader(p.process, link.Bias) // a core may lack that too
+		m.takeHeadersFromFile(header)
 	}
 	return m
 }
@@ -171,39 +199,6 @@ func (p *program) publish(modules []*module) {
 	for _, m := range modules {
 		p.byPublic[&m.Module] = m
 	}
-}
-
-// isGone reports whether a library has been unloaded. The next one often gets the same
-// addresses, even for its link map, so the name and the build ID are compared too.
-func (p *program) isGone(m *module) bool {
-	if m.permanent || !p.live || m.link.Addr == 0 || m.checkedAt == p.epoch {
-		return false
-	}
-	link, _, err := loaded.ReadLinkMap(p.process, m.link.Addr, m.Namespace)
-	if err != nil || link != m.link || !m.image.HasSameBuildID(p.process) {
-		return true
-	}
-	if name, _ := loaded.String(p.process, link.Name); name != m.linkName {
-		return true
-	}
-	m.checkedAt = p.epoch
-	return false
-}
-
-// loadedModule checks one module, in a time that does not depend on how many there are.
-func (p *program) loadedModule(public *backend.Module) (*module, error) {
-	m := p.byPublic[public]
-	if m != nil && !p.static && (p.debug == 0 || m.link.Addr == 0 || p.isGone(m)) {
-		// The loader may have made progress, or have loaded the same file again.
-		if err := p.list(); err != nil {
-			return nil, err
-		}
-		m = p.byPublic[public]
-	}
-	if m == nil {
-		return nil, fault.NoSymbol.Errorf("%s is no longer loaded", public.Path)
-	}
-	return m, nil
 }
 
 // moduleAt returns the module that occupies addr, or nil.

@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/tlv/tlv/internal/objfile/object"
 	"github.com/tlv/tlv/internal/target/backend"
@@ -44,6 +45,12 @@ type program struct {
 	listedAt uint64            // the epoch in which modules was last checked
 	symbols  map[string]uint64 // answers of Symbol, 0 for none
 
+	serialField loaded.SerialField
+	stageField  *loaded.StageField // nil until it is found
+
+	threadMemory func() []threadMemory // of a core
+	hasCLibrary  func() bool
+
 	runtime     *tls.Runtime
 	pointers    map[int]backend.ThreadPointer
 	allPointers allPointers
@@ -54,6 +61,7 @@ type program struct {
 func newProgram(process backend.Linux, options Options) (*program, error) {
 	p := &program{process: process, options: options, epoch: process.Epoch(), pointers: map[int]backend.ThreadPointer{}}
 	_, p.live = process.(backend.Pauser)
+	p.threadMemory, p.hasCLibrary = sync.OnceValue(p.listThreadMemory), sync.OnceValue(p.findCLibrary)
 	auxv, err := process.Auxv()
 	if err != nil {
 		return nil, err
@@ -85,7 +93,7 @@ func (p *program) findStarted(mappings addressSpace) {
 		p.started.Path, _ = loaded.String(p.process, p.auxv[atExecName])
 	}
 	if image == nil {
-		p.started.takeHeadersFromFile()
+		p.started.takeHeadersFromFile(mappings.headerWithEntry(p.process, p.auxv[atEntry]))
 	}
 	p.publish([]*module{p.started})
 

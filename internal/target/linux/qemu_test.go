@@ -53,6 +53,11 @@ func TestQemuUserCore(t *testing.T) {
 				path, executable, reports := qemuCore(t, b, program, args)
 				target := openCore(t, path, t.TempDir(), executable)
 				b.check(target, reports, names)
+				constant := reports.Named("constant")[0]
+				text := make([]byte, len(constant.Value))
+				if err := target.ReadMemory(constant.Address, text); err != nil || string(text) != constant.Value {
+					t.Errorf("the constant is %q, %v", text, err)
+				}
 				for _, m := range must(target.Modules()) {
 					if m.Path == "" {
 						t.Errorf("the module at %#x has no name", m.Start)

@@ -97,9 +97,11 @@ func (s *Sampler) Take(ctx context.Context) (*Sample, error) {
 func (s *Sampler) takeThread(thread backend.Thread) (taken threadSample, alive bool) {
 	scope := s.session.In(thread)
 	scope.MultiThread = true
-	taken = threadSample{ThreadRow: view.RowOf(scope)}
+	if s.session.Steady(func() { taken.ThreadRow = view.RowOf(scope) }) != nil {
+		clear(taken.Labels)
+	}
 	for _, e := range s.expressions {
-		taken.readings = append(taken.readings, scope.Read(e, s.session.Limits))
+		taken.readings = append(taken.readings, s.read(scope, e))
 	}
 	taken.time = time.Now()
 	// If it ended meanwhile, what was read may belong to the thread that got its stack.
@@ -113,6 +115,20 @@ func (s *Sampler) takeThread(thread backend.Thread) (taken threadSample, alive b
 		}
 	}
 	return taken, true
+}
+
+// read gives no value that was read while its library was replaced. It tries again with the libraries as they are now.
+func (s *Sampler) read(scope *session.Scope, e *expr.Expr) (reading session.Reading) {
+	const attempts = 3
+	for range attempts {
+		if err := s.session.Steady(func() { reading = scope.Read(e, s.session.Limits) }); err != nil {
+			reading = session.Reading{Thread: scope.Thread, Expr: e.Text, Err: err}
+		}
+		if fault.CodeOf(reading.Err) != fault.NotReady || s.session.Program.Refresh() != nil {
+			break
+		}
+	}
+	return reading
 }
 
 func rate(before, after session.Reading, elapsed time.Duration) *float64 {

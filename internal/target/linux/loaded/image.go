@@ -26,7 +26,7 @@ const (
 
 // Image is one executable or library in memory.
 type Image struct {
-	// Memory is read foreverything but the fields below.
+	// Memory is read for everything but the fields below.
 	Memory  backend.Memory
 	Bias    uint64
 	Entry   uint64 // in the process
@@ -34,6 +34,8 @@ type Image struct {
 	// BuildID is in hexadecimal, and empty if there is none or it is unreadable.
 	BuildID string
 
+	header      []byte // the ELF header, if memory shows it
+	headerAddr  uint64
 	buildIDAddr uint64
 	tags        map[elf.DynTag]uint64
 	references  map[uint32][]Relocation
@@ -57,7 +59,9 @@ func At(memory backend.Memory, addr uint64) (*Image, error) {
 	if !ok {
 		return nil, fault.Unreadable.Errorf("the ELF file at %#x has nothing to load", addr)
 	}
-	return New(memory, headers, addr-(first.Vaddr-first.Off), header.Entry), nil
+	image := New(memory, headers, addr-(first.Vaddr-first.Off), header.Entry)
+	image.header, image.headerAddr = raw, addr
+	return image, nil
 }
 
 // ProgramHeaders reads a table of count headers.
@@ -88,10 +92,15 @@ func (m *Image) readBuildID(segment elf.ProgHeader) {
 	}
 }
 
-// HasSameBuildID reads the build ID again, to tell whether another file has taken this one's place.
-func (m *Image) HasSameBuildID(memory backend.Memory) bool {
-	id := make([]byte, hex.DecodedLen(len(m.BuildID)))
-	return len(id) == 0 || memory.ReadMemory(m.buildIDAddr, id) == nil && hex.EncodeToString(id) == m.BuildID
+// IsStillMapped reads the build ID again, or else the ELF header, to tell whether the file has gone
+// or another has taken its place.
+func (m *Image) IsStillMapped(memory backend.Memory) bool {
+	if m.BuildID != "" {
+		id := make([]byte, hex.DecodedLen(len(m.BuildID)))
+		return memory.ReadMemory(m.buildIDAddr, id) == nil && hex.EncodeToString(id) == m.BuildID
+	}
+	now := make([]byte, len(m.header))
+	return m.header == nil || memory.ReadMemory(m.headerAddr, now) == nil && bytes.Equal(now, m.header)
 }
 
 // Segment returns the first program header of a type.

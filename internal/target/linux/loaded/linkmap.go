@@ -54,6 +54,21 @@ func ReadLinkMap(memory backend.Memory, addr uint64, namespace int) (entry LinkM
 	return LinkMap{Addr: addr, Bias: fields[0], Name: fields[1], Dynamic: fields[2], Namespace: namespace}, fields[3], nil
 }
 
+// IsLinked reports whether an entry is still in its list. A freed one can look intact.
+func IsLinked(memory backend.Memory, addr uint64) bool {
+	const nextOffset, previousOffset, attempts = 24, 32, 4
+	for range attempts { // in a running process, the previous entry may be freed between the two reads
+		previous, err := Word(memory, addr+previousOffset)
+		if err != nil || previous == 0 {
+			return err == nil
+		}
+		if next, err := Word(memory, previous+nextOffset); err == nil && next == addr {
+			return true
+		}
+	}
+	return false
+}
+
 // Walk lists the entries of all namespaces, given the address of r_debug and that of glibc's
 // _rtld_global, or 0. With an error it returns the entries read before it.
 func Walk(memory backend.Memory, debugAddr, global uint64) ([]LinkMap, error) {

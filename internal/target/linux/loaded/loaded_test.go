@@ -88,11 +88,12 @@ func FuzzImage(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		_, _ = Walk(flat(data), 8, 64)
+		_, _ = ReadHeader(flat(append(data, make([]byte, PageSize)...)), 0)
 		image, err := At(flat(data), 0)
 		if err != nil {
 			return
 		}
-		if start, end := image.Extent(); start > end || !image.HasSameBuildID(flat(data)) {
+		if start, end := image.Extent(); start > end || !image.IsStillMapped(flat(data)) {
 			t.Errorf("%+v is inconsistent", image)
 		}
 		image.Lookup("hits")
