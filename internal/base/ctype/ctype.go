@@ -65,6 +65,9 @@ type Scalable struct {
 // ErrScalable is why a Scalable has neither size nor elements.
 var ErrScalable = fault.Unsupported.Errorf("its size depends on the SVE vector length, which is known only for a variable of a frame")
 
+// LambdaPrefix starts the name of a lambda's class, as in "lambda at app.cc:12".
+const LambdaPrefix = "lambda at "
+
 // UnknownLen is the length of an array that has no bound.
 const UnknownLen = -1
 

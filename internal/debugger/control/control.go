@@ -28,7 +28,6 @@ type Controller struct {
 	found       map[siteKey]siteResult
 	installed   installed
 	backlog     []pendingEvent
-	latest      *Stop // that ended a run
 	exit        *Stop
 }
 
@@ -161,6 +160,5 @@ func (c *Controller) withBreakpoints(ctx context.Context, run func() (*Stop, err
 	if stop.Reason == Interrupted {
 		stop.Thread.ID = selected
 	}
-	c.latest = stop
 	return stop, c.selectStop(stop)
 }

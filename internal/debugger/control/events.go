@@ -114,10 +114,9 @@ func (c *Controller) onAddress(tid int, addr uint64) (first *Stop, err error) {
 // countHit counts a hit if its condition holds, and returns it if the run should stop.
 func (c *Controller) countHit(b *Breakpoint, stop *Stop) (*Stop, error) {
 	stop.Breakpoint = b
-	if err := c.focus(stop.Thread.ID); err != nil {
+	if err := c.enter(stop); err != nil {
 		return nil, err
 	}
-	stop.Thread, c.session.Frame = c.session.Selected(), stop.frame
 	scope := c.session.In(stop.Thread)
 	if b.Condition != nil {
 		if holds, err := b.Condition.Holds(scope); err != nil {

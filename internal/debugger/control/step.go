@@ -56,8 +56,7 @@ func (c *Controller) stepLine(ctx context.Context, d direction) (*Stop, error) {
 	return c.stepThread(ctx, func(m stepper, number int) (*Stop, error) {
 		frame, err := c.session.Stacks.Frame(m.tid, number)
 		if err == nil && d == into && frame.Physical > 0 {
-			number = 0
-			frame, err = c.session.Stacks.Frame(m.tid, number)
+			frame, err = c.session.Stacks.Frame(m.tid, 0)
 		}
 		if err != nil {
 			return nil, err
@@ -66,14 +65,14 @@ func (c *Controller) stepLine(ctx context.Context, d direction) (*Stop, error) {
 		if !s.origin.hasLines() || d == out && !frame.Inlined {
 			return s.finish(frame.Physical, d == out)
 		}
-		depth := 1 + slices.IndexFunc(s.origin.calls, func(call debuginfo.Call) bool { return call.Scopes[0].Ref == frame.Call.Scopes[0].Ref })
-		if d == into && number > 0 {
+		depth := min(frame.Depth, len(s.origin.calls))
+		if d == into && depth < len(s.origin.calls) {
 			return s.stopIn(s.origin, depth+1), nil // the inlined call begins at this very instruction
 		}
-		s.origin.calls, s.cfa = s.origin.calls[:depth], frame.CFA
-		if last := c.latest; last != nil && last.Thread.ID == m.tid && last.Place.PC == frame.PC && last.frame == number {
-			s.file, s.line = last.Place.File, last.Place.Line
+		if frame.Folded { // the step follows the lines of the function that DWARF puts here
+			s.file, s.line = s.origin.lineIn(depth)
 		}
+		s.origin.calls, s.cfa = s.origin.calls[:depth], frame.CFA
 		if frame.Physical == 0 {
 			return s.run(false)
 		}

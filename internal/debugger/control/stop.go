@@ -51,7 +51,7 @@ type Stop struct {
 	ExitCode     int
 	ExitedThread int // for ThreadExited
 
-	frame int // to select: those inside it are inlined calls that have not begun
+	frame int // counts the inlined calls at this address that have not begun
 	// file and line, if set, choose among the lines that start at this address.
 	file string
 	line int
@@ -78,25 +78,34 @@ func (c *Controller) focus(tid int) error {
 	return nil
 }
 
-// selectStop selects a stop's thread and frame, and fills in its place.
+// selectStop selects a stop's thread, and fills in its place.
 func (c *Controller) selectStop(stop *Stop) error {
+	if err := c.enter(stop); err != nil {
+		return err
+	}
+	return c.locate(stop)
+}
+
+// enter selects a stop's thread, and makes the stop its innermost frame.
+func (c *Controller) enter(stop *Stop) error {
 	if err := c.focus(stop.Thread.ID); err != nil {
 		return err
 	}
 	stop.Thread = c.session.Selected()
-	return c.locate(stop)
-}
-
-func (c *Controller) locate(stop *Stop) error {
-	frame, err := c.session.Stacks.Frame(stop.Thread.ID, stop.frame)
+	frames, err := c.session.Stacks.Physical(stop.Thread.ID, 1)
 	if err != nil {
 		return err
 	}
-	stop.Place, c.session.Frame = *frame, stop.frame
-	if stop.line != 0 {
-		stop.Place.File, stop.Place.Line = stop.file, stop.line
-	}
+	c.session.Stacks.SetStop(stack.Stop{Thread: stop.Thread.ID, PC: frames[0].PC, SkippedInlines: stop.frame, File: stop.file, Line: stop.line})
 	return nil
+}
+
+func (c *Controller) locate(stop *Stop) error {
+	frame, err := c.session.Stacks.Frame(stop.Thread.ID, 0)
+	if err == nil {
+		stop.Place = *frame
+	}
+	return err
 }
 
 func (c *Controller) notify(stop *Stop) {

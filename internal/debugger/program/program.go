@@ -13,6 +13,7 @@ import (
 	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/base/monitor"
+	"github.com/tlv/tlv/internal/eval/value"
 	"github.com/tlv/tlv/internal/objfile/object"
 	"github.com/tlv/tlv/internal/symbols/debuginfo"
 	"github.com/tlv/tlv/internal/target/backend"
@@ -35,7 +36,8 @@ type lookups struct {
 	variables    memo[string, []*Variable]
 	types        memo[string, *ctype.Type]
 	definitions  memo[string, *ctype.Type]
-	classes      memo[uint64, *ctype.Type] // by vtable pointer
+	classes      memo[classKey, []value.Class]
+	vtables      memo[struct{}, vtableList]
 	guards       memo[*Variable, *Variable]
 	threadLocals []Listed
 }

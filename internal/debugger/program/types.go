@@ -133,34 +133,6 @@ func (p *Program) definition(name string) (*ctype.Type, error) {
 	})
 }
 
-// DynamicType returns the class that a vtable belongs to, or nil if it is not known.
-func (p *Program) DynamicType(vtablePointer uint64) (*ctype.Type, error) {
-	if p.used != nil {
-		p.ModuleAt(vtablePointer - 1) // even a cached answer uses the module
-	}
-	return p.cache.classes.get(vtablePointer, func() (*ctype.Type, error) {
-		// The pointer is past the table's header, and can be the very end of the table.
-		m, symbol, ok := p.SymbolAt(vtablePointer - 1)
-		stem, _ := cxxname.Stem(symbol.Name)
-		class, isVtable := strings.CutPrefix(cxxname.Demangle(stem), "vtable for ")
-		if !ok || !isVtable {
-			return nil, nil
-		}
-		info, err := m.Info()
-		if err != nil {
-			return nil, err
-		}
-		t, err := info.Types.Definition(class)
-		if errors.Is(err, fault.NoSymbol) {
-			t, err = p.definition(class)
-		}
-		if fault.CodeOf(err) == fault.Interrupted {
-			return nil, err
-		}
-		return t, nil
-	})
-}
-
 // SymbolAt returns the function or ordinary variable that covers an address.
 func (p *Program) SymbolAt(addr uint64) (*Module, object.Symbol, bool) {
 	addr = p.Target.Arch().Untagged(addr)
@@ -172,15 +144,12 @@ func (p *Program) SymbolAt(addr uint64) (*Module, object.Symbol, bool) {
 	return m, symbol, ok
 }
 
-// Symbolize names an address, as in "main+0x1c", or returns "".
-func (p *Program) Symbolize(addr uint64) string {
-	m, symbol, ok := p.SymbolAt(addr)
-	if !ok {
-		return ""
+// Symbolize names an address, as in "main+0x1c", or returns "". In folded code it names each function.
+func (p *Program) Symbolize(addr uint64) string { return p.FunctionName(addr, nil) }
+
+func withOffset(symbol string, offset uint64) string {
+	if offset == 0 {
+		return cxxname.Demangle(symbol)
 	}
-	name := cxxname.Demangle(symbol.Name)
-	if offset := p.Target.Arch().Offset(addr, m.Bias+symbol.Value); offset != 0 {
-		name += fmt.Sprintf("+%#x", offset)
-	}
-	return name
+	return fmt.Sprintf("%s+%#x", cxxname.Demangle(symbol), offset)
 }

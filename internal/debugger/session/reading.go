@@ -72,6 +72,7 @@ func (s *Scope) Snapshot(name string, v value.Value, err error, options render.O
 		}
 		return reading
 	}
+	reading.Value.Note = cmp.Or(v.Note, reading.Node.Note)
 	reading.Address, reading.HasAddress = v.ReferentAddress()
 	return reading
 }

@@ -33,12 +33,13 @@ func (s *Session) In(thread backend.Thread) *Scope {
 		scope.Frame = s.Frame
 	}
 	scope.env = &value.Env{
-		Memory:      s.Target,
-		Writer:      s.Target.Writer,
-		Arch:        s.Target.Arch(),
-		Symbolize:   s.Symbolize,
-		DynamicType: s.DynamicType,
-		LookupType:  s.Type,
+		Memory:       s.Target,
+		Writer:       s.Target.Writer,
+		Arch:         s.Target.Arch(),
+		Symbolize:    s.Symbolize,
+		FunctionName: s.FunctionName,
+		Classes:      s.Classes,
+		LookupType:   s.Type,
 		Static: func(class *ctype.Type, name string) (value.Value, error) {
 			return scope.Name("::" + class.Name + "::" + name)
 		},

@@ -129,7 +129,7 @@ func (r reader) caller() (reader, error) {
 	if len(physical) <= next || r.depth >= maxIndirection {
 		return reader{}, errNoEntryValue
 	}
-	frames, err := r.walker.expand(r.thread, next, physical[next])
+	frames, err := r.walker.expand(r.thread, next, physical[next:])
 	if err != nil || frames[0].function == nil || frames[0].Guessed {
 		return reader{}, cmp.Or(err, errNoEntryValue)
 	}

@@ -2,6 +2,7 @@ package stack
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 
 	"github.com/tlv/tlv/internal/base/fault"
@@ -20,6 +21,8 @@ type Place struct {
 	File     string
 	Line     int
 	Module   *program.Module
+	// Candidates are the functions that share this code, if nothing tells which one runs. Function then joins them with "or".
+	Candidates []string
 }
 
 // Frame is one call in a stack. An inlined one shares its unwind.Frame with the next.
@@ -31,6 +34,10 @@ type Frame struct {
 	Guessed bool
 	// Physical is the frame's position among those that were not inlined.
 	Physical int
+	// Depth is 1 for a function that was not inlined, and 1 more for each inlined call within it.
+	Depth int
+	// Folded means that other functions have the same code at the same address.
+	Folded bool
 	// Call is what the debug information says of the frame.
 	Call debuginfo.Call
 
@@ -39,6 +46,8 @@ type Frame struct {
 	info   *debuginfo.Module // nil if the module's file is missing
 	// function is the entry of the physical frame's function, or nil.
 	function *die.Entry
+	// borrowed means that function is the entry of another function, into which this one was folded.
+	borrowed bool
 }
 
 // Frames returns a thread's innermost frames, up to a limit, with a frame for each inlined
@@ -65,8 +74,8 @@ func (w *Walker) Trace(tid, limit int) Trace {
 // Expand is the second half of Frames, for which the target may be running again.
 func (w *Walker) Expand(trace Trace) ([]Frame, error) {
 	var frames []Frame
-	for i, frame := range trace.Physical {
-		expanded, err := w.expand(trace.thread, i, frame)
+	for i := range trace.Physical {
+		expanded, err := w.expand(trace.thread, i, trace.Physical[i:])
 		if err != nil {
 			return frames, err
 		}
@@ -93,20 +102,53 @@ func (w *Walker) Frame(tid, number int) (*Frame, error) {
 	}
 }
 
-// expand returns the frames that one physical frame stands for. It fails only if interrupted.
-func (w *Walker) expand(tid, position int, physical unwind.Frame) ([]Frame, error) {
-	m, info, calls, err := w.callsAt(lookupPC(physical))
-	frames := make([]Frame, len(calls))
-	for i, call := range calls {
-		frames[i] = Frame{
-			Frame: physical, Place: placeOf(m, call), Inlined: i < len(calls)-1, Guessed: physical.Method.Guessed(),
-			Physical: position, Call: call, walker: w, thread: tid, info: info,
-		}
-		if scopes := calls[len(calls)-1].Scopes; len(scopes) > 0 {
-			frames[i].function = scopes[0]
+// expand returns the frames that the first of some physical frames stands for. It fails only if interrupted.
+func (w *Walker) expand(tid, position int, physical []unwind.Frame) ([]Frame, error) {
+	frames, err := w.describe(tid, position, physical, 0)
+	if stop := w.stop; position == 0 && stop.Thread == tid && stop.PC == physical[0].PC {
+		frames = frames[min(stop.SkippedInlines, len(frames)-1):]
+		if stop.Line != 0 && !frames[0].Folded {
+			frames[0].File, frames[0].Line = stop.File, stop.Line
 		}
 	}
 	return frames, err
+}
+
+// describe is expand by the debug information alone. The depth counts the folded callees that are asking.
+func (w *Walker) describe(tid, position int, physical []unwind.Frame, depth int) ([]Frame, error) {
+	pc := lookupPC(physical[0])
+	m, info, calls, err := w.callsAt(pc)
+	shared := Frame{Frame: physical[0], Place: Place{Module: m}, Guessed: physical[0].Method.Guessed(), Physical: position, walker: w, thread: tid, info: info}
+	frames := shared.withCalls(calls)
+	candidates := w.foldedAt(pc)
+	if len(candidates) == 0 || err != nil {
+		return frames, err
+	}
+	outermost := &frames[len(frames)-1]
+	shared.Folded, shared.function, shared.borrowed = true, outermost.function, true
+	chosen, ok, err := w.choose(outermost, physical[1:], candidates, depth)
+	if ok {
+		calls, err = info.Functions.CallsIn(chosen, candidates, pc-m.Bias)
+		shared.borrowed = !chosen.Placed()
+	}
+	if !ok || err != nil {
+		calls, shared.Candidates = []debuginfo.Call{undecided(candidates)}, debuginfo.CandidateNames(candidates)
+	}
+	return shared.withCalls(calls), w.warn(m, err)
+}
+
+// withCalls returns a copy of a frame for each call at its address.
+func (f Frame) withCalls(calls []debuginfo.Call) []Frame {
+	if scopes := calls[len(calls)-1].Scopes; len(scopes) > 0 && !f.borrowed {
+		f.function = scopes[0]
+	}
+	frames := make([]Frame, len(calls))
+	for i, call := range calls {
+		f.Function, f.File, f.Line = call.Name, call.File, call.Line
+		f.Call, f.Depth, f.Inlined = call, len(calls)-i, i < len(calls)-1
+		frames[i] = f
+	}
+	return frames
 }
 
 // lookupPC returns the address to look a frame up by. A signal trampoline is returned to at its first instruction.
@@ -124,26 +166,35 @@ func (w *Walker) callsAt(pc uint64) (*program.Module, *debuginfo.Module, []debug
 		return m, nil, make([]debuginfo.Call, 1), w.program.Monitor.Context().Err()
 	}
 	calls, err := info.Functions.CallsAt(pc - m.Bias)
-	if err != nil && !interrupted(err) {
-		w.program.Monitor.Warnf("%s: %v", m.Label, err)
-		err = nil
-	}
-	return m, info, calls, err
+	return m, info, calls, w.warn(m, err)
 }
 
-func placeOf(m *program.Module, call debuginfo.Call) Place {
-	return Place{Function: call.Function.String(), File: call.File, Line: call.Line, Module: m}
+// warn reports a fault in a module's debug information, which the stack can do without. It returns only an interruption.
+func (w *Walker) warn(m *program.Module, err error) error {
+	if err != nil && !interrupted(err) {
+		w.program.Monitor.Warnf("%s: %v", m.Label, err)
+		return nil
+	}
+	return err
 }
 
 // Describe returns the innermost function and the line at an address.
 func (w *Walker) Describe(pc uint64) Place {
 	m, _, calls, _ := w.callsAt(pc) // after an interruption, the symbol's name is used
-	return placeOf(m, calls[0])
+	if candidates := w.foldedAt(pc); len(candidates) > 0 {
+		return Place{Function: undecided(candidates).Name, Module: m, Candidates: debuginfo.CandidateNames(candidates)}
+	}
+	return Place{Function: calls[0].Name, File: calls[0].File, Line: calls[0].Line, Module: m}
 }
 
-// DescribeQuickly is like Describe, but uses only the symbol if the debug information is large or would have to be
-// downloaded.
-func (w *Walker) DescribeQuickly(pc uint64) Place {
+// DescribeQuickly is like Describe for where a thread is, but uses only the symbol if the debug information is large
+// or would have to be downloaded.
+func (w *Walker) DescribeQuickly(tid int, pc uint64) Place {
+	if w.stop.Thread == tid && w.stop.PC == pc {
+		if frame, err := w.Frame(tid, 0); err == nil {
+			return frame.Place
+		}
+	}
 	m, info := w.program.InfoAt(pc)
 	if info == nil {
 		return Place{Module: m}
@@ -155,7 +206,7 @@ func (w *Walker) DescribeQuickly(pc uint64) Place {
 			}
 		}
 	}
-	return Place{Function: info.Symbols.FunctionAt(pc - m.Bias).String(), Module: m}
+	return Place{Function: strings.Join(info.Functions.NamesAt(pc-m.Bias), " or "), Module: m}
 }
 
 // Preload reads what Expand will need for some traces, all modules at once, since most of

@@ -27,6 +27,12 @@ func (f *Frame) Locals() ([]debuginfo.Local, error) {
 	if len(f.Call.Scopes) > 0 {
 		return f.Call.Locals()
 	}
+	if len(f.Candidates) > 0 {
+		return nil, fault.Ambiguous.Errorf("this frame runs %s, whose code was folded into one; nothing tells whose variables it has", f.Function)
+	}
+	if f.Folded && f.function != nil {
+		return nil, fault.OptimizedOut.Errorf("%s was folded into another function, and the places of its variables were lost", f.Function)
+	}
 	if f.Module == nil {
 		return nil, fault.NoSymbol.Errorf("%#x is in no module, so nothing describes its variables", f.PC)
 	}

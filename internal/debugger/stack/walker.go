@@ -24,7 +24,22 @@ type Walker struct {
 	program *program.Program
 	tables  map[object.File]*unwind.Table
 	walks   map[int]walk
+	stop    Stop
 }
+
+// Stop says where in the source a thread has stopped, since an address can be the start of several lines and inlined calls.
+type Stop struct {
+	Thread int
+	PC     uint64
+	// SkippedInlines counts the inlined calls that have not begun.
+	SkippedInlines int
+	// File and Line are optional.
+	File string
+	Line int
+}
+
+// SetStop makes a stop the innermost frame of its thread, for as long as that stays at its address.
+func (w *Walker) SetStop(stop Stop) { w.stop = stop }
 
 // A walk is as much of a thread's stack as has been asked for.
 type walk struct {

@@ -67,20 +67,24 @@ func (u *Unit) LineAt(pc uint64) (found Row, ok bool, err error) {
 	if i < 0 || pc >= index.sequences[i].high {
 		return Row{}, false, nil
 	}
-	start := index.sequences[i].start
-	for row := range index.program.rowsFrom(&start) {
+	return index.rowAt(index.sequences[i], pc), true, nil
+}
+
+func (x *sequenceIndex) rowAt(s sequence, pc uint64) (found Row) {
+	for row := range x.program.rowsFrom(&s.start) {
 		if row.Address > pc {
 			break
 		}
 		found = row
 	}
-	return found, true, nil
+	return found
 }
 
 // A sequenceIndex lists a line program's runs of rows by address, and only the first of any that overlap.
 type sequenceIndex struct {
 	program   *lineProgram
 	sequences []sequence
+	all       []sequence // with those that overlap
 }
 
 type sequence struct {
@@ -111,13 +115,13 @@ func (u *Unit) findSequences() (*sequenceIndex, error) {
 		}
 	}
 	slices.SortStableFunc(all, func(a, b sequence) int { return cmp.Compare(a.low, b.low) })
-	kept := all[:0]
+	var kept []sequence
 	for _, s := range all {
 		if len(kept) == 0 || kept[len(kept)-1].high <= s.low {
 			kept = append(kept, s)
 		}
 	}
-	return &sequenceIndex{program, kept}, nil
+	return &sequenceIndex{program, kept, all}, nil
 }
 
 // rowsFrom yields the rows of the sequence at *pos, unless the linker discarded its code.

@@ -12,7 +12,7 @@ import (
 
 // composite builds a struct, union or enum, and leaves its body until it is asked for.
 func (r reader) composite(e *die.Entry) (*ctype.Type, error) {
-	name, err := r.qualifiedName(e)
+	name, err := r.className(e)
 	if err != nil {
 		return nil, err
 	}

@@ -94,10 +94,13 @@ func (r reader) addsNoName(scope *die.Entry) (bool, error) {
 	}
 }
 
-// ownName restores the template arguments that clang's -gsimple-template-names leaves out.
+// ownName restores the template arguments that clang's -gsimple-template-names leaves out, and names lambdas.
 func (r reader) ownName(e *die.Entry) (string, error) {
 	text, err := e.Name()
 	name := string(text)
+	if MentionsLambda(name) {
+		return r.respellLambdas(e, name)
+	}
 	isClass := e.Tag == dwarf.TagStructType || e.Tag == dwarf.TagClassType || e.Tag == dwarf.TagUnionType
 	if name == "" || !isClass || r.rust || strings.HasSuffix(name, ">") {
 		return name, err

@@ -108,11 +108,12 @@ func dynamicPart(v value.Value, class *ctype.Type) (value.Value, bool, error) {
 	if value.DerivesFrom(v.Type, class) {
 		return v.AsClass(class)
 	}
-	whole, known, err := v.Whole()
+	identity, err := v.Identify()
+	whole := identity.Whole
 	switch {
 	case err != nil:
 		return v, false, err
-	case !known:
+	case !identity.Known:
 		return v, false, fault.Unsupported.Errorf("the dynamic type of this %s is not known; use static_cast", v.Type)
 	case class.Underlying().Kind == ctype.Void:
 		return whole, true, nil

@@ -79,7 +79,7 @@ func (e *evaluator) unevaluated(n node) (value.Value, error) {
 		return e.eval(n)
 	}
 	env := *e.env
-	env.Memory, env.Writer, env.DynamicType = zeros{}, nil, nil
+	env.Memory, env.Writer, env.Classes = zeros{}, nil, nil
 	typeChecker := &evaluator{scope: e.scope, env: &env, steps: e.steps, readOnly: true, typesOnly: true}
 	v, err := typeChecker.eval(n)
 	if err != nil {

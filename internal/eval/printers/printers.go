@@ -25,6 +25,8 @@ func present(v value.Value) (value.View, bool) {
 	switch {
 	case t.Rust:
 		chosen = rustPrinter(t)
+	case strings.HasPrefix(t.Name, ctype.LambdaPrefix):
+		chosen = closure
 	case t.Kind == ctype.Struct:
 		chosen = cxxPrinters[templateOf(t)]
 	}

@@ -32,6 +32,8 @@ type Node struct {
 	// DynamicType names the class that a polymorphic object, or a pointer's target, really
 	// has. It is empty if that is the declared one, or unknown.
 	DynamicType string
+	// Note says, in the root, why the real class of an object in the value is not shown.
+	Note string
 
 	Name string // of a child of a Struct
 	Key  *Node  // of a child of a Map

@@ -105,10 +105,14 @@ func symbol(env *value.Env, addr uint64) string {
 	if env.Symbolize == nil || addr == 0 {
 		return ""
 	}
-	if name := env.Symbolize(addr); name != "" {
-		return " <" + Escape(name) + ">"
+	return bracketed(env.Symbolize(addr))
+}
+
+func bracketed(name string) string {
+	if name == "" {
+		return ""
 	}
-	return ""
+	return " <" + Escape(name) + ">"
 }
 
 func (r *reader) pointer(v value.Value) *Node {
@@ -131,11 +135,13 @@ func (r *reader) pointer(v value.Value) *Node {
 	n.number = new(big.Float).SetUint64(addr)
 	switch {
 	case addr == 0 || r.Format == 'x':
+	case target.Kind() == ctype.Function && v.Env().FunctionName != nil:
+		n.label += bracketed(v.Env().FunctionName(addr, target.Type.Underlying()))
 	case target.Kind() == ctype.Function || r.Format == 'a':
 		n.label += symbol(v.Env(), addr)
 	case target.Kind() == ctype.Struct:
-		if whole, err := target.Dynamic(); err == nil && whole.Type != target.Type {
-			n.DynamicType = whole.Type.String()
+		if identity, err := target.Identify(); err == nil && identity.Name != "" {
+			n.DynamicType = identity.Name
 			n.label += " (" + Escape(n.DynamicType) + ")"
 		}
 	}

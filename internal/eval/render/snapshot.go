@@ -58,7 +58,7 @@ func Snapshot(v value.Value, options Options) (*Node, error) {
 	}
 	if r.Raw {
 		env := *v.Env()
-		env.Printers, env.DynamicType = nil, nil
+		env.Printers, env.Classes = nil, nil
 		v = v.In(&env)
 	}
 	read := r.object
@@ -69,6 +69,7 @@ func Snapshot(v value.Value, options Options) (*Node, error) {
 	if err := cmp.Or(r.interrupted, n.Err); err != nil {
 		return nil, err
 	}
+	n.Note = r.note
 	return n, nil
 }
 
@@ -77,18 +78,20 @@ type reader struct {
 	Options
 	budget      int
 	interrupted error
+	note        string
 }
 
 func failed(err error) *Node { return &Node{Kind: Error, Err: err} }
 
 // object reads a value that may be the base of a larger object.
 func (r *reader) object(v value.Value, depth int) *Node {
-	whole, err := v.Dynamic()
-	if err != nil || !value.IsRecord(whole.Type) || whole.Type == v.Type || whole.Type == v.Type.Underlying().Elem {
+	identity, err := v.Identify()
+	r.note = cmp.Or(r.note, identity.Note)
+	if err != nil || identity.Name == "" {
 		return r.node(v, depth)
 	}
-	n := r.node(whole, depth)
-	n.Type, n.DynamicType = v.Type, whole.Type.String()
+	n := r.node(identity.Whole, depth)
+	n.Type, n.DynamicType = v.Type, identity.Name
 	return n
 }
 

@@ -93,9 +93,7 @@ func (v Value) Field(name string) (Value, error) {
 	}
 	member, err := v.staticField(name)
 	if errors.Is(err, fault.NoSymbol) {
-		if whole, dynamicErr := v.Dynamic(); dynamicErr == nil && whole.Type != v.Type {
-			return whole.staticField(name)
-		}
+		return v.dynamicField(name, err)
 	}
 	return member, err
 }

@@ -112,36 +112,6 @@ func OutOfRange(i, length int64) error {
 	return fault.Failed.Errorf("index %d is out of range: the length is %d", i, length)
 }
 
-// Dynamic returns the whole object that a polymorphic one, or a reference to one, is
-// part of. Any other value, and an object whose vtable is unknown, is returned as it is.
-func (v Value) Dynamic() (Value, error) {
-	whole, _, err := v.Whole()
-	return whole, err
-}
-
-// Whole is like Dynamic, and also reports whether a vtable confirmed the type.
-func (v Value) Whole() (whole Value, known bool, err error) {
-	v, err = v.Referent()
-	if err != nil || v.env.DynamicType == nil || !v.inMemory || !Polymorphic(v.Type) {
-		return v, false, err
-	}
-	// The Itanium ABI puts the vtable pointer first, and offset-to-top two words before its target.
-	size := uint64(v.env.Arch.PointerSize)
-	vtable, err := v.Part(v.env.SizeType(), 0).Uint()
-	if err != nil || vtable == 0 {
-		return v, false, err
-	}
-	class, err := v.env.DynamicType(vtable)
-	if err != nil || class == nil || SameType(class, v.Type) {
-		return v, err == nil && class != nil, err
-	}
-	toTop, err := At(v.env, v.env.IntType(size, true), vtable-2*size).Int()
-	if err != nil {
-		return v, false, err
-	}
-	return v.Part(class, uint64(toTop)), true, nil
-}
-
 // ReferentAddress returns where a value is, or where a reference's referent is.
 func (v Value) ReferentAddress() (uint64, bool) {
 	referent, err := v.Referent()

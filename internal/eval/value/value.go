@@ -18,8 +18,10 @@ type Env struct {
 	Arch   *machine.Arch
 	// Symbolize names an address, or returns "".
 	Symbolize func(addr uint64) string
-	// DynamicType returns the class that a vtable belongs to, or nil if it is unknown.
-	DynamicType func(vtablePointer uint64) (*ctype.Type, error)
+	// FunctionName names the target of a pointer to a function type, which can tell folded functions apart.
+	FunctionName func(addr uint64, t *ctype.Type) string
+	// Classes returns the classes that a vtable belongs to: none if it is unknown, several if it was folded.
+	Classes func(vtablePointer uint64) ([]Class, error)
 	// LookupType finds a type by its qualified name. It can be very slow.
 	LookupType func(name string) (*ctype.Type, error)
 	// Static finds a mutable static member of a class.

@@ -289,3 +289,18 @@ func (t *table) at(addr uint64) (entry int, ok bool) {
 	}
 	return 0, false
 }
+
+// allAt returns the entry that at does, followed by its aliases.
+func (t *table) allAt(addr uint64) (entries []int) {
+	best, ok := t.at(addr)
+	if !ok {
+		return nil
+	}
+	spans, start := t.spansFor(addr), t.value(best)
+	for i := sort.Search(len(spans), func(n int) bool { return spans[n].start > start }) - 1; i >= 0 && spans[i].start == start; i-- {
+		if entry := spans[i].entry; entry != best && t.entries[entry].Size == t.entries[best].Size {
+			entries = append(entries, entry)
+		}
+	}
+	return append([]int{best}, entries...)
+}

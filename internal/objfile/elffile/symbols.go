@@ -151,6 +151,10 @@ func (s symbols) At(addr uint64) (object.Symbol, bool) {
 	return object.Symbol{}, false
 }
 
+func (s symbols) AllAt(addr uint64) []object.Symbol {
+	return s.collect(func(t *table) []int { return t.allAt(addr) })
+}
+
 func (s symbols) CodeOfGroup(group int) []uint64 { return s.tables[0].codeOfGroup(group) }
 
 func (s symbols) HasLocals() bool {

@@ -130,6 +130,8 @@ type Symbols interface {
 	Mentioning(text string) []Symbol
 	// At returns the Function or Data symbol that covers addr.
 	At(addr uint64) (Symbol, bool)
+	// AllAt returns the symbol that At does, followed by the others of the same address and size.
+	AllAt(addr uint64) []Symbol
 	// CodeOfGroup returns the addresses of a group's local functions and code markers.
 	CodeOfGroup(group int) []uint64
 	// HasLocals reports whether the table lists statics too, or only exported names.
@@ -171,3 +173,16 @@ type Symbol struct {
 	Group int
 	File  string
 }
+
+// Folding says whether a linker can give identical functions of different units one address.
+type Folding uint8
+
+// The kinds of linker.
+const (
+	NeverFolds          Folding = iota // GNU ld
+	Folds                              // lld and mold
+	FoldsAndDropsLocals                // gold, which keeps no symbol for a static function that it folds away
+)
+
+// Linked is a File that knows its linker.
+type Linked interface{ Folding() Folding }

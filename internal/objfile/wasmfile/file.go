@@ -187,5 +187,6 @@ func (noSymbols) ThreadLocals() []object.Symbol     { return nil }
 func (noSymbols) Named(string) []object.Symbol      { return nil }
 func (noSymbols) Mentioning(string) []object.Symbol { return nil }
 func (noSymbols) At(uint64) (object.Symbol, bool)   { return object.Symbol{}, false }
+func (noSymbols) AllAt(uint64) []object.Symbol      { return nil }
 func (noSymbols) CodeOfGroup(int) []uint64          { return nil }
 func (noSymbols) HasLocals() bool                   { return false }

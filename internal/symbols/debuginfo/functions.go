@@ -14,9 +14,22 @@ type Functions struct {
 	file    object.File
 	dwarf   *dwarfReader
 	symbols *SymbolTable
+	types   *Types
 
 	byUnit map[*die.Unit]*functionTable
 	calls  map[uint64][]Call
+
+	folded         map[uint64][]Candidate // by the start of the code
+	unplacedByUnit map[*die.Unit]map[string][]*die.Entry
+	unitRanges     []unitRanges
+}
+
+func newFunctions(file object.File, reader *dwarfReader, symbols *SymbolTable, types *Types) *Functions {
+	return &Functions{
+		file: file, dwarf: reader, symbols: symbols, types: types,
+		byUnit: map[*die.Unit]*functionTable{}, calls: map[uint64][]Call{},
+		folded: map[uint64][]Candidate{}, unplacedByUnit: map[*die.Unit]map[string][]*die.Entry{},
+	}
 }
 
 // A functionTable lists the functions of one unit by address.
@@ -35,7 +48,13 @@ type functionRange struct {
 // lexical blocks that do, outermost first. It returns none for code without DWARF.
 func (fs *Functions) ScopesAt(pc uint64) ([]*die.Entry, error) {
 	function, err := fs.functionAt(pc)
-	var scopes []*die.Entry
+	if err != nil {
+		return nil, err
+	}
+	return scopesWithin(function, pc)
+}
+
+func scopesWithin(function *die.Entry, pc uint64) (scopes []*die.Entry, err error) {
 	for err == nil && function != nil && len(scopes) < maxScopeDepth {
 		scopes = append(scopes, function)
 		function, err = innerScopeAt(function, pc)

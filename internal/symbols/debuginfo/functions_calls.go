@@ -3,8 +3,10 @@ package debuginfo
 import (
 	"debug/dwarf"
 	"slices"
+	"strings"
 
 	"github.com/tlv/tlv/internal/dwarf/die"
+	"github.com/tlv/tlv/internal/dwarf/dietype"
 	"github.com/tlv/tlv/internal/symbols/cxxname"
 )
 
@@ -12,6 +14,8 @@ import (
 type Call struct {
 	// Function is empty if nothing names the code.
 	Function cxxname.Path
+	// Name spells the function for people.
+	Name string
 	// File and Line are the current position in the function. Either may be unknown.
 	File string
 	Line int
@@ -28,7 +32,8 @@ func (fs *Functions) CallsAt(pc uint64) ([]Call, error) {
 	}
 	calls, err := fs.findCalls(pc)
 	if err != nil {
-		return []Call{{Function: fs.symbols.FunctionAt(pc)}}, err
+		function := fs.symbols.FunctionAt(pc)
+		return []Call{{Function: function, Name: function.String()}}, err
 	}
 	fs.calls[pc] = calls
 	return calls, nil
@@ -47,6 +52,11 @@ func (fs *Functions) findCalls(pc uint64) ([]Call, error) {
 	if err != nil {
 		return nil, err
 	}
+	return fs.callsOf(scopes, row, pc)
+}
+
+// callsOf returns the calls among the scopes at pc, given the row of the innermost.
+func (fs *Functions) callsOf(scopes []*die.Entry, row die.Row, pc uint64) ([]Call, error) {
 	var calls []Call
 	file, line := row.File, row.Line
 	for i, entry := range slices.Backward(scopes) {
@@ -57,7 +67,11 @@ func (fs *Functions) findCalls(pc uint64) ([]Call, error) {
 		if err != nil {
 			return nil, err
 		}
-		calls = append(calls, Call{Function: name, File: file, Line: line, Scopes: scopes[i:]})
+		spelled, err := fs.spell(entry, name)
+		if err != nil {
+			return nil, err
+		}
+		calls = append(calls, Call{Function: name, Name: spelled, File: file, Line: line, Scopes: scopes[i:]})
 		callLine, _ := entry.Uint(dwarf.AttrCallLine)
 		file, line, scopes = entry.File(dwarf.AttrCallFile), int(callLine), scopes[:i]
 		if err := entry.Err(); err != nil {
@@ -69,8 +83,26 @@ func (fs *Functions) findCalls(pc uint64) ([]Call, error) {
 	}
 	if outermost := &calls[len(calls)-1]; outermost.Function.Last() == "" {
 		outermost.Function = fs.symbols.FunctionAt(pc)
+		outermost.Name = outermost.Function.String()
 	}
 	return calls, nil
+}
+
+// spell returns the text of a function's name, with lambdas named as they are in types.
+func (fs *Functions) spell(entry *die.Entry, name cxxname.Path) (string, error) {
+	if text := name.String(); !dietype.MentionsLambda(text) {
+		return text, nil
+	}
+	text, err := fs.types.loader().FunctionName(entry)
+	return strings.ReplaceAll(text, " >", ">"), err
+}
+
+func (fs *Functions) nameOf(entry *die.Entry) (string, error) {
+	name, err := functionName(entry)
+	if err != nil {
+		return "", err
+	}
+	return fs.spell(entry, name)
 }
 
 func functionName(entry *die.Entry) (cxxname.Path, error) {

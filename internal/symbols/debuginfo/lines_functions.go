@@ -8,6 +8,7 @@ import (
 
 	"github.com/tlv/tlv/internal/dwarf/die"
 	"github.com/tlv/tlv/internal/dwarf/dieindex"
+	"github.com/tlv/tlv/internal/dwarf/dietype"
 	"github.com/tlv/tlv/internal/objfile/object"
 	"github.com/tlv/tlv/internal/symbols/cxxname"
 )
@@ -84,6 +85,11 @@ func (l *Lines) nameOfFunction(entry *die.Entry) (Name, error) {
 		name.Path = name.Path.WithDetailsOf(name.Linked)
 	} else {
 		name.Path[len(name.Path)-1].Params, err = l.types.parameters(entry)
+	}
+	if err == nil && dietype.MentionsLambda(name.Path.String()) {
+		var shown string
+		shown, err = l.functions.nameOf(entry)
+		name.Linked = cxxname.Split(shown)
 	}
 	return name, cmp.Or(err, found.merged.Err())
 }

@@ -17,6 +17,7 @@ type Module struct {
 	File      object.File
 	Symbols   *SymbolTable
 	Types     *Types
+	Classes   *Classes
 	Functions *Functions
 	Lines     *Lines
 	Code      *TLSCode
@@ -31,11 +32,12 @@ func New(file object.File, mon *monitor.Monitor) *Module {
 	dwarf := &dwarfReader{file: file, monitor: mon}
 	symbols := &SymbolTable{file: file, dwarf: dwarf, byName: map[nameKey][]*namedSymbol{}, qualified: map[string][]cxxname.Path{}}
 	types := &Types{dwarf: dwarf}
-	functions := &Functions{file: file, dwarf: dwarf, symbols: symbols, byUnit: map[*die.Unit]*functionTable{}, calls: map[uint64][]Call{}}
+	functions := newFunctions(file, dwarf, symbols, types)
 	code := &TLSCode{file: file}
 	matcher := &matcher{file: file, types: types, functions: functions, code: code, origins: map[groupAndUnit]origin{}}
 	return &Module{
 		File: file, Symbols: symbols, Types: types, Functions: functions, Code: code, dwarf: dwarf,
+		Classes:   newClasses(file, dwarf, types, functions),
 		Lines:     &Lines{file: file, dwarf: dwarf, symbols: symbols, types: types, functions: functions},
 		Variables: &Variables{file: file, dwarf: dwarf, symbols: symbols, types: types, matcher: matcher},
 		Guards:    &Guards{file: file, dwarf: dwarf, functions: functions, code: code, users: map[*die.Unit][]tlsFunction{}},

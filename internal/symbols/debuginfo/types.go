@@ -62,6 +62,9 @@ func (ts *Types) Lookup(query cxxname.Query) iter.Seq2[NamedType, error] {
 
 func acceptsInstance(wanted cxxname.Part, entry *die.Entry) bool {
 	part := cxxname.NewPart(entry.String(dwarf.AttrName))
+	if strings.Contains(wanted.Args, ctype.LambdaPrefix) && dietype.MentionsLambda(part.Args) {
+		return true // only the loaded type has this spelling
+	}
 	return part.Args == "" || wanted.Args != "" && cxxname.Query{Path: cxxname.Path{wanted}}.Match(cxxname.Path{part}) == cxxname.Exact
 }
 
@@ -80,7 +83,14 @@ func (ts *Types) namedType(entry *die.Entry) (NamedType, error) {
 }
 
 // complete finds the definition of a type that a unit only declares.
-func (ts *Types) complete(name string, _ *die.Entry) (*ctype.Type, error) {
+func (ts *Types) complete(name string, declared *die.Entry) (*ctype.Type, error) {
+	if strings.Contains(name, ctype.LambdaPrefix) { // a declaration may tell too little to name the lambda in full
+		where, err := scopeOf(declared)
+		if err != nil {
+			return nil, err
+		}
+		name = where.path.String()
+	}
 	t, err := ts.Definition(name)
 	if errors.Is(err, fault.NoSymbol) && ts.FindExternal != nil {
 		return ts.FindExternal(name)

@@ -77,7 +77,6 @@ func (s *Server) reportStop(stop *control.Stop) {
 	if stop.Returned != nil {
 		s.logf("returned %s", textOf(*stop.Returned))
 	}
-	s.stop, s.hidden = stop, s.session.Frame
 	s.reportStopped(body)
 }
 

@@ -19,10 +19,6 @@ type runState struct {
 	// runMethod is nil while the target is stopped, and for WebAssembly, which runs by itself.
 	runMethod runMethod
 	stepping  bool
-	// stop is why the process is stopped, if a run led there. The innermost frames of its
-	// thread may be hidden, being inlined calls that have not begun.
-	stop   *control.Stop
-	hidden int
 }
 
 // begin leaves a target that has just been configured stopped or running.
@@ -42,7 +38,7 @@ func (s *Server) begin() {
 
 // setRunning forgets all that holds only for the current stop.
 func (s *Server) setRunning(m runMethod, stepping bool) {
-	s.running, s.runMethod, s.stepping, s.stop, s.hidden = true, m, stepping, nil, 0
+	s.running, s.runMethod, s.stepping = true, m, stepping
 	s.frames.clear()
 	s.variableLists.clear()
 }
@@ -87,17 +83,9 @@ func (s *Server) step(tid int, m runMethod) error {
 	if _, err := s.session.FindThread(tid); err != nil {
 		return err
 	}
-	s.session.Thread, s.session.Frame = tid, s.topFrame(tid)
+	s.session.Select(tid)
 	s.setRunning(m, true)
 	return nil
-}
-
-// topFrame returns the number of the innermost frame that the editor sees in a thread.
-func (s *Server) topFrame(tid int) int {
-	if s.stop != nil && s.stop.Thread.ID == tid {
-		return s.hidden
-	}
-	return 0
 }
 
 func (s *Server) pause(args protocol.PauseArguments) (none, error) {

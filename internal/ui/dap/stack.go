@@ -23,7 +23,7 @@ type frameID struct{ thread, number int }
 func (s *Server) scopeOf(reference int) (*session.Scope, error) {
 	id, err := s.frames.get(reference)
 	if reference == 0 {
-		id = frameID{s.session.Thread, s.topFrame(s.session.Thread)}
+		id = frameID{s.session.Thread, 0}
 	} else if err != nil {
 		return nil, err
 	}
@@ -65,8 +65,7 @@ func (s *Server) stackTrace(args protocol.StackTraceArguments) (protocol.StackTr
 	if _, err := s.session.FindThread(args.ThreadId); err != nil {
 		return body, err
 	}
-	top := s.topFrame(args.ThreadId)
-	first, end, limit := top+clamp(args.StartFrame, math.MaxInt32), math.MaxInt, stack.All
+	first, end, limit := clamp(args.StartFrame, math.MaxInt32), math.MaxInt, stack.All
 	if args.Levels > 0 {
 		end = first + clamp(args.Levels, math.MaxInt32)
 		limit = end + 1 // one more tells the editor that the stack goes on
@@ -85,15 +84,13 @@ func (s *Server) stackTrace(args protocol.StackTraceArguments) (protocol.StackTr
 		var shown protocol.StackFrame
 		if number == len(frames) {
 			shown.Name, shown.PresentationHint = errorText(broken), "subtle"
-		} else if frame := frames[number]; number == top && s.stop != nil && s.stop.Thread.ID == args.ThreadId {
-			shown = s.describeFrame(s.stop.Place) // several lines can start here, and this has the one that was hit
 		} else {
-			shown = s.describeFrame(frame)
+			shown = s.describeFrame(frames[number])
 		}
 		shown.Id = s.frames.add(frameID{args.ThreadId, number})
 		body.StackFrames = append(body.StackFrames, shown)
 	}
-	body.TotalFrames = total - top
+	body.TotalFrames = total
 	return body, nil
 }
 

@@ -9,19 +9,20 @@ import (
 
 // Frame is a place in the code, as results show it.
 type Frame struct {
-	PC       Hex    `json:"pc"`
-	Function string `json:"function,omitempty"`
-	File     string `json:"file,omitempty"`
-	Line     int    `json:"line,omitempty"`
-	Module   string `json:"module,omitempty"`
-	Inlined  bool   `json:"inlined,omitempty"`
-	Signal   bool   `json:"signal,omitempty"`
-	Guessed  bool   `json:"guessed,omitempty"`
+	PC         Hex      `json:"pc"`
+	Function   string   `json:"function,omitempty"`
+	File       string   `json:"file,omitempty"`
+	Line       int      `json:"line,omitempty"`
+	Module     string   `json:"module,omitempty"`
+	Candidates []string `json:"candidates,omitempty"`
+	Inlined    bool     `json:"inlined,omitempty"`
+	Signal     bool     `json:"signal,omitempty"`
+	Guessed    bool     `json:"guessed,omitempty"`
 }
 
 // FrameAt returns the record of an address.
 func FrameAt(pc uint64, place stack.Place) Frame {
-	record := Frame{PC: Hex(pc), Function: place.Function, File: place.File, Line: place.Line}
+	record := Frame{PC: Hex(pc), Function: place.Function, File: place.File, Line: place.Line, Candidates: place.Candidates}
 	if place.Module != nil {
 		record.Module = place.Module.Label
 	}

@@ -35,11 +35,18 @@ func New(a *machine.Arch) *World {
 	w := &World{Values: map[string]value.Value{}, Types: map[string]*ctype.Type{}, next: Start, vtables: map[uint64]*ctype.Type{}}
 	w.env = &value.Env{
 		Memory: w, Writer: w, Arch: a, Printers: []value.Printer{present},
-		DynamicType: func(vtable uint64) (*ctype.Type, error) { return w.vtables[vtable], nil },
-		Static:      func(class *ctype.Type, name string) (value.Value, error) { return w.Name(class.Name + "::" + name) },
-		Symbolize:   func(addr uint64) string { return map[uint64]string{0x400: "main"}[addr] },
+		Classes:   w.classes,
+		Static:    func(class *ctype.Type, name string) (value.Value, error) { return w.Name(class.Name + "::" + name) },
+		Symbolize: func(addr uint64) string { return map[uint64]string{0x400: "main"}[addr] },
 	}
 	return w
+}
+
+func (w *World) classes(vtable uint64) ([]value.Class, error) {
+	if class := w.vtables[vtable]; class != nil {
+		return []value.Class{{Name: class.Name, Type: class}}, nil
+	}
+	return nil, nil
 }
 
 func (w *World) bytes(addr uint64, size int) ([]byte, error) {

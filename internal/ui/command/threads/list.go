@@ -42,7 +42,7 @@ func runThreads(c *command.Call) error {
 			Selected: thread.ID == c.Session.Thread, Signal: thread.Signal, row: r,
 		}
 		if registers, err := scope.Registers(); err == nil {
-			record.Frame = new(view.FrameAt(registers.PC(), c.Session.Stacks.DescribeQuickly(registers.PC())))
+			record.Frame = new(view.FrameAt(registers.PC(), c.Session.Stacks.DescribeQuickly(thread.ID, registers.PC())))
 		}
 		notes := []string{thread.Note}
 		if thread.Signal != 0 {

@@ -1,0 +1,110 @@
+// Package classes tests the real classes of objects, and folded code, through the built tlv.
+package classes
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tlv/tlv/internal/test/lab"
+	"github.com/tlv/tlv/internal/test/lab/tlvtest"
+)
+
+var sections = []string{"-ffunction-sections", "-fdata-sections"}
+
+func foldedBy(linker string) []string { return []string{"-fuse-ld=" + linker, "-Wl,--icf=all"} }
+
+func dynamicType(t *testing.T, record tlvtest.Record) string {
+	t.Helper()
+	name := tlvtest.Decode[struct {
+		Name string `json:"dynamic_type"`
+	}](t, record).Name
+	return strings.NewReplacer(" >", ">").Replace(strings.ReplaceAll(name, "> >", ">>"))
+}
+
+// buildJobs builds the fixture. The library's own fields are those of its Spec.
+func buildJobs(t *testing.T, spec, library lab.Spec) *lab.Program {
+	library.Sources, library.Kind, library.Compiler = []string{"plugin.cc"}, lab.Library, spec.Compiler
+	spec.Sources, spec.Libraries = []string{"app.cc", "other.cc"}, []*lab.Program{lab.Build(t, library)}
+	spec.Flags = slices.Concat(spec.Flags, sections, []string{"-std=c++17"})
+	return lab.Build(t, spec)
+}
+
+func TestRealClasses(t *testing.T) {
+	for name, spec := range map[string]lab.Spec{
+		"gcc -O0":          {Compiler: lab.GCC},
+		"gcc -O2 gold":     {Compiler: lab.GCC, Flags: []string{"-O2", "-fno-rtti"}, LinkFlags: foldedBy("gold")},
+		"gcc -O2":          {Compiler: lab.GCC, Flags: []string{"-O2"}},
+		"clang -O0":        {Compiler: lab.Clang},
+		"clang -O2 folded": {Compiler: lab.Clang, Flags: []string{"-O2"}, LinkFlags: foldedBy("lld")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			process := lab.Start(t, buildJobs(t, spec, lab.Spec{}))
+			var commands []string
+			for _, report := range process.Reports {
+				commands = append(commands, "print "+report.Name)
+			}
+			records := tlvtest.JSON(t, tlvtest.Attach(process), commands...)
+			var casts, values []string
+			for _, report := range process.Reports {
+				class, value, _ := strings.Cut(report.Value, "|")
+				got := records.Find(t, 0, report.Name)
+				name := dynamicType(t, got)
+				if name != class && !(strings.HasSuffix(class, "<") && strings.HasPrefix(name, class)) || string(got.Value) != value || got.Note != "" {
+					t.Errorf("want %s %s, got %s", class, value, got.Line)
+				}
+				if !strings.HasPrefix(name, "'") {
+					name = "'" + name + "'"
+				}
+				casts, values = append(casts, fmt.Sprintf("print *(%s *)%#x", name, report.Address)), append(values, value)
+			}
+			records = tlvtest.JSON(t, tlvtest.Attach(process), casts...)
+			for i, cast := range casts {
+				if got := records.Find(t, 0, strings.TrimPrefix(cast, "print ")); string(got.Value) != values[i] {
+					t.Errorf("want %s, got %s", values[i], got.Line)
+				}
+			}
+		})
+	}
+}
+
+func TestClassWithoutDebugInfo(t *testing.T) {
+	stripped := lab.Spec{Flags: []string{"-g0"}, After: [][]string{{"strip", "$OUT"}}}
+	process := lab.Start(t, buildJobs(t, lab.Spec{Compiler: lab.GCC}, stripped))
+	for _, report := range process.Reports {
+		if !strings.Contains(report.Value, "plugin.cc") && !strings.HasPrefix(report.Value, "Exported") {
+			continue
+		}
+		records := tlvtest.JSON(t, tlvtest.Attach(process), "print "+report.Name, "print ("+report.Name+").body")
+		template := strings.FieldsFunc(report.Value, func(r rune) bool { return r == '<' || r == '|' })[0]
+		if records[0].Note != "unknown-class" || !strings.HasPrefix(dynamicType(t, records[0]), template) || records[1].Error.Code != "missing-file" {
+			t.Errorf("want a %s that is not described, got %s", template, records)
+		}
+	}
+}
+
+func TestMemberOfObjectThatIsNotDumped(t *testing.T) {
+	program := buildJobs(t, lab.Spec{Compiler: lab.GCC}, lab.Spec{})
+	core := filepath.Join(t.TempDir(), "core")
+	live := tlvtest.JSON(t, tlvtest.Attach(lab.Start(t, program)), "print jobs[0]->body.a", "print jobs[0]->body.__a", "dump -tls "+core)
+	if string(live[0].Value) != "42" || string(live[1].Value) != "42" {
+		t.Errorf("want 42 by both names, got %s", live)
+	}
+	if got := tlvtest.JSON(t, tlvtest.Core(program, core), "print jobs[0]->body")[0]; got.Error.Code != "unreadable" {
+		t.Errorf("want unreadable, got %s", got.Line)
+	}
+}
+
+func TestLambdaInFunctionNames(t *testing.T) {
+	for _, compiler := range []lab.Compiler{lab.GCC, lab.Clang} {
+		program := buildJobs(t, lab.Spec{Compiler: compiler}, lab.Spec{})
+		const function = "Task<lambda at app.cc:69>::Task"
+		records := tlvtest.JSON(t, []string{"exec", program.Path}, "break '"+function+"'", "continue", "stack 2")
+		frames := tlvtest.Decode[backtrace](t, records[len(records)-1]).Frames
+		if len(frames) != 2 || frames[0].Function != function || frames[1].Function != "task<lambda at app.cc:69>" {
+			t.Errorf("%s: want a stop in %s, got %s", compiler, function, records)
+		}
+	}
+}
