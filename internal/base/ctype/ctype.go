@@ -2,6 +2,7 @@
 package ctype
 
 import (
+	"math/big"
 	"math/bits"
 	"slices"
 
@@ -78,8 +79,10 @@ type Definition struct {
 	Fields      []Field
 	Statics     []Static
 	Enumerators []Enumerator
-	Variants    *Variants // of a Rust enum
-	Arguments   []Argument
+	// Wide holds those enumerators of a 128-bit enum that do not fit an int64.
+	Wide      []WideEnumerator
+	Variants  *Variants // of a Rust enum
+	Arguments []Argument
 	// Polymorphic means that the class itself declares a vtable pointer or a virtual function.
 	Polymorphic bool
 	// Nested finds a member type or typedef, such as value_type. It may be nil.
@@ -117,6 +120,12 @@ type Static struct {
 type Enumerator struct {
 	Name  string
 	Value int64
+}
+
+// WideEnumerator is an Enumerator of more than 64 bits.
+type WideEnumerator struct {
+	Name  string
+	Value *big.Int
 }
 
 // Argument is a template argument, with parameter packs flattened. Name is the parameter's.

@@ -2,6 +2,7 @@ package dietype
 
 import (
 	"debug/dwarf"
+	"math/big"
 	"sync/atomic"
 
 	"github.com/tlv/tlv/internal/base/ctype"
@@ -137,10 +138,28 @@ func (r reader) body(e *die.Entry, t *ctype.Type) (*ctype.Definition, error) {
 
 func addEnumerator(def *ctype.Definition, e *die.Entry, enum *ctype.Type) {
 	low, high, ok := wideConstant(e, dwarf.AttrConstValue)
-	if !ok || high != 0 && (high != ^uint64(0) || int64(low) >= 0) {
-		return // it needs more than 64 bits, so such a value shows as a number
+	if !ok {
+		return
+	}
+	if enum.Size > 8 {
+		if n := wideValue(e, low, high, enum.Signed); !n.IsInt64() {
+			def.Wide = append(def.Wide, ctype.WideEnumerator{Name: e.String(dwarf.AttrName), Value: n})
+			return
+		}
 	}
 	def.Enumerators = append(def.Enumerators, ctype.Enumerator{Name: e.String(dwarf.AttrName), Value: extend(low, enum)})
+}
+
+// wideValue joins the halves of a 128-bit enumerator.
+func wideValue(e *die.Entry, low, high uint64, signed bool) *big.Int {
+	if n, ok := e.Int(dwarf.AttrConstValue); ok && signed {
+		return big.NewInt(n)
+	}
+	n := new(big.Int).SetUint64(high)
+	if signed {
+		n.SetInt64(int64(high))
+	}
+	return n.Add(n.Lsh(n, 64), new(big.Int).SetUint64(low))
 }
 
 // extend widens the bits of a value of type t as its sign says.

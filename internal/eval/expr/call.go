@@ -86,7 +86,8 @@ func (e *evaluator) wrapperMethod(v value.Value, callee member) (value.Value, er
 		}
 	case value.Wrapper:
 		if callee.name == "has_value" && view.Err == nil {
-			return withNote(value.FromBool(e.env, view.Empty == ""), v), nil
+			has, err := hasValue(v)
+			return withNote(value.FromBool(e.env, has), v), err
 		}
 		if view.Empty != "" {
 			return v, emptyError(v, view)
@@ -94,6 +95,17 @@ func (e *evaluator) wrapperMethod(v value.Value, callee member) (value.Value, er
 		return withNote(view.Held, v), nil
 	}
 	return v, noCalls(callee.name + "() on " + v.Type.String())
+}
+
+// hasValue answers for the outermost wrapper that can be empty, such as the Option in a Cell.
+func hasValue(v value.Value) (bool, error) {
+	engaged := false
+	_, view, err := v.UnwrapCases(func(value.Case) { engaged = true })
+	if engaged {
+		return true, nil
+	}
+	_, empty := view.(value.Wrapper)
+	return !empty, err
 }
 
 func (e *evaluator) containerMethod(v value.Value, view value.View, method string) (value.Value, error) {

@@ -76,6 +76,11 @@ func (e *evaluator) orderByName(op string, enum, name value.Value) (int, error) 
 			return e.order(op, enum, value.FromInt(e.env, enum.Type, enumerator.Value))
 		}
 	}
+	for _, enumerator := range definition.Wide {
+		if enumerator.Name == string(text) {
+			return e.order(op, enum, value.FromBig(e.env, enum.Type, enumerator.Value))
+		}
+	}
 	return 0, fault.NoSymbol.Errorf("%s has no enumerator %q", enum.Type, text)
 }
 

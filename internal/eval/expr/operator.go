@@ -94,7 +94,7 @@ func (e *evaluator) promoted(v value.Value) *ctype.Type {
 
 func enumFitsInt(t *ctype.Type) bool {
 	def, err := t.Definition()
-	return err == nil && !slices.ContainsFunc(def.Enumerators, func(e ctype.Enumerator) bool {
+	return err == nil && len(def.Wide) == 0 && !slices.ContainsFunc(def.Enumerators, func(e ctype.Enumerator) bool {
 		return e.Value < 0 || e.Value > math.MaxInt32
 	})
 }

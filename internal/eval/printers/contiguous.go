@@ -65,7 +65,7 @@ func span(o object) value.View {
 }
 
 func vector(o object) value.View {
-	if strings.HasPrefix(o.Type.Underlying().Name, "std::vector<bool,") {
+	if _, arguments, _ := strings.Cut(o.Type.Underlying().Name, "<"); strings.HasPrefix(arguments, "bool,") {
 		return bitVector(o)
 	}
 	if impl, ok := o.find("_M_impl"); ok {

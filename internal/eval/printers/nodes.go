@@ -164,7 +164,7 @@ func (o object) payload() payload {
 	if storage, ok := o.find("_M_storage"); ok {
 		return payload{storage.argument(0).Type, storage.address()}
 	}
-	held := o.field("__value_")
+	held := o.field("__value_", "_M_data", "_M_value_field") // the last two are libstdc++'s before C++11
 	// Before version 21, libc++ wraps a map's pairs.
 	if template := templateOf(held.Type); template == "std::__value_type" || template == "std::__hash_value_type" {
 		held = held.field("__cc_", "__cc")

@@ -48,6 +48,12 @@ func templateOf(t *ctype.Type) string {
 	if isTemplate && !strings.HasSuffix(arguments, ">") {
 		return ""
 	}
+	// Under _GLIBCXX_DEBUG, a container in __debug derives from the usual one, which moves to __cxx1998.
+	for _, namespace := range []string{"std::__debug::", "std::__cxx1998::"} {
+		if bare, found := strings.CutPrefix(name, namespace); found {
+			return "std::" + bare
+		}
+	}
 	return name
 }
 

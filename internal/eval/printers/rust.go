@@ -115,7 +115,7 @@ func option(o object) value.View {
 	if name == "None" {
 		return value.Wrapper{Empty: name}
 	}
-	return value.Wrapper{Held: fields.field("__0").Value}
+	return value.Wrapper{Held: fields.field("__0").Value, Case: value.Case{Name: name}}
 }
 
 func rustAtomic(o object) value.View {

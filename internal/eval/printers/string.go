@@ -65,13 +65,31 @@ func cowString(first object) value.View {
 
 func libcxxString(rep object) value.View {
 	short, long := rep.field("__s"), rep.field("__l")
+	charactersFirst := long.at(long.Type, 0).offsetOf("__data_") == 0 // the alternate layout
+	if !short.has("__is_long_") {
+		return maskedString(short, long, charactersFirst)
+	}
 	if short.field("__is_long_").number() == 0 {
 		return inlineText(short.field("__data_"), short.field("__size_").length())
 	}
 	// The capacity is stored halved, unless the flag takes its top bit.
 	capacity := long.field("__cap_").number()
-	if long.at(long.Type, 0).offsetOf("__data_") != 0 {
+	if !charactersFirst {
 		capacity *= 2
 	}
 	return terminatedText(long.field("__data_").target(), long.field("__size_").length(), capacity)
+}
+
+// maskedString presents a string of libc++ before version 15. Its flag is no bitfield, but the lowest bit
+// of the short size and of the capacity, or the highest in the alternate layout.
+func maskedString(short, long object, charactersFirst bool) value.View {
+	size, capacity := short.field("__size_").length(), long.field("__cap_")
+	isLong, shortSize, flag := size&1 != 0, size>>1, uint64(1)
+	if charactersFirst {
+		isLong, shortSize, flag = size&0x80 != 0, size, 1<<(8*capacity.stride()-1)
+	}
+	if !isLong {
+		return inlineText(short.field("__data_"), shortSize)
+	}
+	return terminatedText(long.field("__data_").target(), long.field("__size_").length(), capacity.number()&^flag)
 }

@@ -1,7 +1,6 @@
 package printers
 
 import (
-	"math"
 	"slices"
 	"strconv"
 
@@ -51,7 +50,11 @@ func tupleItems(o object) []object {
 func optional(o object) value.View {
 	var held object
 	if outer, ok := o.find("_M_payload"); ok {
-		o, held = outer, outer.path("_M_payload", "_M_value")
+		o, held = outer, outer.field("_M_payload")
+		// Since gcc 9 the value lies in a union of a named type.
+		if !outer.has("_M_empty") {
+			held = held.field("_M_value")
+		}
 	} else {
 		held = o.field("__val_")
 	}
@@ -60,28 +63,7 @@ func optional(o object) value.View {
 	if engaged == 0 {
 		return value.Wrapper{Empty: "nullopt"}
 	}
-	return value.Wrapper{Held: held.Value, PointerLike: true}
-}
-
-func variant(o object) value.View {
-	if impl, ok := o.find("__impl_", "__impl"); ok {
-		o = impl
-	}
-	stored := o.field("_M_index", "__index")
-	index := stored.number()
-	if valueless := uint64(math.MaxUint64) >> (64 - 8*min(stored.size(), 8)); index&valueless == valueless {
-		return value.Wrapper{Empty: "valueless"}
-	}
-	// The alternatives are a union of the first and a union of the rest.
-	rest := o.field("_M_u", "__data")
-	for range min(index, maxParts) {
-		rest = rest.field("_M_rest", "__tail")
-		o.require(rest.has("_M_first") || rest.has("__head"), "it has no alternative %d", index)
-	}
-	if first, ok := rest.find("_M_first"); ok {
-		return value.Wrapper{Held: first.field("_M_storage").as(first.argument(0).Type, 0).Value}
-	}
-	return value.Wrapper{Held: rest.path("__head", "__value").Value}
+	return value.Wrapper{Held: held.Value, PointerLike: true, Case: value.Case{Name: "optional"}}
 }
 
 func atomic(o object) value.View {

@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"math/big"
 	"slices"
 	"strings"
 
@@ -42,8 +43,8 @@ type Slot struct {
 
 // Enumerator is one named value of an enum.
 type Enumerator struct {
-	Name  string `json:"name"`
-	Value int64  `json:"value"`
+	Name  string   `json:"name"`
+	Value *big.Int `json:"value"`
 }
 
 // maxInlined bounds the nesting of anonymous members.
@@ -74,6 +75,9 @@ func Describe(t *ctype.Type) (*Description, error) {
 		return nil, err
 	}
 	for _, e := range def.Enumerators {
+		d.Enumerators = append(d.Enumerators, Enumerator{e.Name, big.NewInt(e.Value)})
+	}
+	for _, e := range def.Wide {
 		d.Enumerators = append(d.Enumerators, Enumerator(e))
 	}
 	if u.Kind != ctype.Enum {

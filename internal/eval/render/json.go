@@ -3,6 +3,7 @@ package render
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 
 	"github.com/tlv/tlv/internal/base/fault"
 )
@@ -23,9 +24,11 @@ type jsonWriter struct {
 	strings *json.Encoder
 }
 
-// string writes each byte that is not UTF-8 as the four characters \xNN.
+// validText writes each byte that is not UTF-8 as the four characters \xNN.
+func validText(s string) string { return escape(s, func(rune) bool { return true }) }
+
 func (w *jsonWriter) string(s string) {
-	_ = w.strings.Encode(escape(s, func(rune) bool { return true })) // a buffer takes any string
+	_ = w.strings.Encode(validText(s)) // a buffer takes any string
 	w.Truncate(w.Len() - len("\n"))
 }
 
@@ -69,8 +72,9 @@ func (w *jsonWriter) variant(n *Node) {
 
 func (w *jsonWriter) children(n *Node) {
 	object, brackets := n.IsObject(), "[]"
+	var keys []string
 	if object {
-		brackets = "{}"
+		brackets, keys = "{}", n.Keys()
 	}
 	w.WriteByte(brackets[0])
 	for i, child := range n.Children {
@@ -79,11 +83,7 @@ func (w *jsonWriter) children(n *Node) {
 		}
 		switch {
 		case object:
-			name := child.Name
-			if child.Key != nil {
-				name = child.Key.Literal
-			}
-			w.string(name)
+			w.string(keys[i])
 			w.WriteByte(':')
 			w.node(child)
 		case n.Kind == Map:
@@ -108,10 +108,38 @@ func (n *Node) IsObject() bool {
 	seen := map[string]bool{}
 	for _, child := range n.Children {
 		key := child.Key
-		if key == nil || key.Kind != Number && key.Kind != Word && key.Kind != String || key.Truncated || seen[key.Literal] {
+		if key == nil || key.Kind != Number && key.Kind != Word && key.Kind != String || key.Truncated || seen[validText(key.Literal)] {
 			return false
 		}
-		seen[key.Literal] = true
+		seen[validText(key.Literal)] = true
 	}
 	return true
+}
+
+// Keys returns a different key for each child of an object. Of children with one name the last keeps it, as a member
+// hides a base class, and the others get "#2", "#3" and so on.
+func (n *Node) Keys() []string {
+	keys := make([]string, len(n.Children))
+	keeper := make(map[string]int, len(keys))
+	for i, child := range n.Children {
+		keys[i] = validText(child.Name)
+		if child.Key != nil {
+			keys[i] = validText(child.Key.Literal)
+		}
+		keeper[keys[i]] = i
+	}
+	if len(keeper) == len(keys) {
+		return keys
+	}
+	repeats := map[string]int{}
+	for i, name := range keys {
+		for keeper[keys[i]] != i {
+			repeats[name]++
+			keys[i] = fmt.Sprintf("%s#%d", name, repeats[name]+1)
+			if _, taken := keeper[keys[i]]; !taken {
+				keeper[keys[i]] = i
+			}
+		}
+	}
+	return keys
 }

@@ -5,6 +5,7 @@ package render
 import (
 	"fmt"
 	"math/big"
+	"slices"
 
 	"github.com/tlv/tlv/internal/base/ctype"
 )
@@ -52,6 +53,7 @@ type Node struct {
 	label      string     // a scalar's text, or the address before a String
 	units      int64      // the number of code units that a String holds
 	number     *big.Float // exact; nil if the node is no number
+	cases      []string   // of the wrappers around the value that text must name, the outermost first
 	positional bool       // a tuple: a Struct that is written without its names
 }
 
@@ -63,6 +65,22 @@ func (n *Node) Number() (*big.Rat, bool) {
 	exact, _ := n.number.Rat(nil)
 	return exact, true
 }
+
+// looksEmpty reports whether the text reads as that of an empty wrapper, as an enum's own None does.
+func (n *Node) looksEmpty() bool {
+	return n.Kind == Null || n.Kind == Word && n.Literal == "None" || n.Variant == "None" && n.Len == 0
+}
+
+// CompareNumbers orders two numbers by value, infinities included. It returns 0 unless both are numbers.
+func CompareNumbers(a, b *Node) int {
+	if !a.IsNumber() || !b.IsNumber() {
+		return 0
+	}
+	return a.number.Cmp(b.number)
+}
+
+// IsNumber reports whether the node is an integer, bool, enum, pointer, or any float but NaN.
+func (n *Node) IsNumber() bool { return n.number != nil }
 
 // Cut describes a part of a value that a limit truncated.
 type Cut struct {
@@ -116,8 +134,8 @@ type Difference struct {
 func Diff(a, b *Node) []Difference { return appendDiff(nil, "", a, b) }
 
 func appendDiff(diffs []Difference, path string, a, b *Node) []Difference {
-	if !a.composite() || a.Kind != b.Kind || a.Variant != b.Variant {
-		if a.Text() != b.Text() {
+	if !a.composite() || a.Kind != b.Kind || a.Variant != b.Variant || a.DynamicType != b.DynamicType || !slices.Equal(a.cases, b.cases) {
+		if a.TextWithClass() != b.TextWithClass() {
 			diffs = append(diffs, Difference{path, a, b})
 		}
 		return diffs

@@ -188,7 +188,13 @@ func shortest(x *big.Float) string {
 func enumerator(v value.Value, number *big.Int) string {
 	def, err := v.Type.Definition()
 	size, _ := v.Type.Sizeof() // the number was read, so it has a size
-	if err != nil || !number.IsInt64() && !number.IsUint64() {
+	if err != nil {
+		return ""
+	}
+	if size > 8 && !number.IsInt64() {
+		if i := slices.IndexFunc(def.Wide, func(e ctype.WideEnumerator) bool { return e.Value.Cmp(number) == 0 }); i >= 0 {
+			return def.Wide[i].Name
+		}
 		return ""
 	}
 	mask := ^uint64(0) >> (64 - 8*min(size, 8))

@@ -116,10 +116,22 @@ func (r *reader) spend(env *value.Env, nodes int) {
 
 func (r *reader) shape(v value.Value, depth int) *Node {
 	r.spend(v.Env(), 1)
-	v, view, err := v.Unwrap()
+	var cases []value.Case
+	v, view, err := v.UnwrapCases(func(c value.Case) { cases = append(cases, c) })
 	if err != nil {
 		return failed(err)
 	}
+	n := r.contents(v, view, depth)
+	for _, c := range cases {
+		if n.Kind != Error && (c.Ambiguous || n.looksEmpty()) {
+			n.cases = append(n.cases, Escape(c.Name))
+		}
+	}
+	return n
+}
+
+// contents reads a value that is no wrapper, or an empty one.
+func (r *reader) contents(v value.Value, view value.View, depth int) *Node {
 	switch view := view.(type) {
 	case value.Wrapper:
 		return &Node{Kind: Null, label: Escape(view.Empty)}

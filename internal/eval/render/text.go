@@ -9,6 +9,7 @@ import (
 
 	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/symbols/cxxname"
 )
 
 // Escape makes text from a target safe for a terminal. It writes control characters, bidi
@@ -39,7 +40,32 @@ func (n *Node) Text() string {
 	return out.String()
 }
 
+// TextWithClass is like Text, but starts with the class of an object that is not of its declared type.
+func (n *Node) TextWithClass() string { return n.class() + n.Text() }
+
+func (n *Node) class() string {
+	if n.DynamicType == "" || !n.composite() {
+		return "" // a pointer's label has it
+	}
+	return Escape(cxxname.Short(n.DynamicType)) + " "
+}
+
+// caseBrackets returns what goes around the value to name its wrappers' cases, as in Some(None).
+func (n *Node) caseBrackets() (opening, closing string) {
+	for _, name := range n.cases {
+		opening, closing = opening+name+"(", closing+")"
+	}
+	return opening, closing
+}
+
 func (n *Node) writeLine(out *strings.Builder) {
+	opening, closing := n.caseBrackets()
+	out.WriteString(opening)
+	n.writeContents(out)
+	out.WriteString(closing)
+}
+
+func (n *Node) writeContents(out *strings.Builder) {
 	switch {
 	case n.Kind == Error:
 		fmt.Fprintf(out, "<%s: %s>", fault.CodeOf(n.Err), Escape(n.Err.Error()))
@@ -84,11 +110,11 @@ func (n *Node) brackets() (opening, closing string) {
 func (n *Node) heading(child *Node) string {
 	switch {
 	case child.Key != nil:
-		return child.Key.Text() + ": "
+		return child.Key.Text() + ": " + child.class()
 	case child.Name != "" && !n.positional:
-		return Escape(child.Name) + ": "
+		return Escape(child.Name) + ": " + child.class()
 	default:
-		return ""
+		return child.class()
 	}
 }
 
@@ -117,6 +143,8 @@ func (n *Node) writeIndented(out *strings.Builder, indent string, column, width 
 		return
 	}
 	opening, closing := n.brackets()
+	caseOpening, caseClosing := n.caseBrackets()
+	opening, closing = caseOpening+opening, closing+caseClosing
 	inner := indent + "  "
 	out.WriteString(opening)
 	if n.Kind == List && !slices.ContainsFunc(n.Children, (*Node).composite) {

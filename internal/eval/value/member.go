@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/tlv/tlv/internal/base/ctype"
-	"github.com/tlv/tlv/internal/base/cursor"
 	"github.com/tlv/tlv/internal/base/fault"
 )
 
@@ -55,29 +54,6 @@ func (v Value) FieldOf(field ctype.Field) Value {
 	part := v.Part(field.Type, field.Offset)
 	part.bitOffset, part.bitSize = field.BitOffset, field.BitSize
 	return part
-}
-
-func (v Value) variant(variants *ctype.Variants) (Member, error) {
-	chosen := slices.IndexFunc(variants.Cases, func(c ctype.Variant) bool { return c.Default || variants.Tag == nil })
-	if variants.Tag != nil {
-		data, err := v.FieldOf(*variants.Tag).Bytes()
-		if err != nil {
-			return Member{}, err
-		}
-		// Compare only the tag's own bits, since a case's number may be sign-extended.
-		unused := 64 - 8*min(len(data), 8)
-		matches := func(c ctype.Variant) bool {
-			return !c.Default && c.Tag<<unused == cursor.LittleEndian(data)<<unused && (len(data) <= 8 || c.TagHigh == cursor.LittleEndian(data[8:]))
-		}
-		if i := slices.IndexFunc(variants.Cases, matches); i >= 0 {
-			chosen = i
-		}
-	}
-	if chosen < 0 {
-		return Member{}, fault.Unreadable.Errorf("this %s holds none of its variants", v.Type)
-	}
-	field := variants.Cases[chosen].Field
-	return Member{Name: field.Name, Value: v.FieldOf(field)}, nil
 }
 
 // Field finds a member as C++ would: through references, anonymous members and bases,

@@ -3,6 +3,7 @@ package value
 import (
 	"slices"
 	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/base/cursor"
@@ -67,5 +68,19 @@ func DecodeText(data []byte, width int) string {
 			runes = append(runes, r)
 		}
 	}
-	return string(runes)
+	var text []byte
+	for _, r := range runes {
+		if utf8.ValidRune(r) {
+			text = utf8.AppendRune(text, r)
+			continue
+		}
+		// U+FFFD would make different strings equal. These bytes are no UTF-8 either, and keep the unit's bits.
+		text = append(text, 0xff)
+		for shift := 30; shift >= 0; shift -= 6 {
+			if bits := uint32(r) >> shift; bits != 0 {
+				text = append(text, 0x80|byte(bits)&0x3f)
+			}
+		}
+	}
+	return string(text)
 }

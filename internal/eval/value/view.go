@@ -54,6 +54,16 @@ type Wrapper struct {
 	Empty string
 	// Err, if set, is the error for using the value that an empty wrapper lacks.
 	Err error
+	// Case is set if the wrapper could hold something else, or nothing.
+	Case Case
+}
+
+// Case names the state of a wrapper that has several, such as "Some". Text shows it where the value
+// held would not tell the state: around an empty wrapper, or if the case is Ambiguous.
+type Case struct {
+	Name string
+	// Ambiguous means that another case can have the same text.
+	Ambiguous bool
 }
 
 // SmartPointer stands for a raw pointer.
@@ -145,7 +155,10 @@ func MapFrom[T any](pairs []T, convert func(T) (Entry, error)) Map {
 
 // Unwrap follows references and wrappers to the value within, and returns it with its View,
 // if it has one. That is a Wrapper only if it is empty. A Damaged value is an error.
-func (v Value) Unwrap() (Value, View, error) {
+func (v Value) Unwrap() (Value, View, error) { return v.UnwrapCases(func(Case) {}) }
+
+// UnwrapCases is like Unwrap, and calls visit with each case on the way, the outermost first.
+func (v Value) UnwrapCases(visit func(Case)) (Value, View, error) {
 	for range maxNesting {
 		var err error
 		v, err = v.Referent()
@@ -159,6 +172,9 @@ func (v Value) Unwrap() (Value, View, error) {
 		wrapper, ok := view.(Wrapper)
 		if !ok || wrapper.Empty != "" {
 			return v, view, nil
+		}
+		if wrapper.Case.Name != "" {
+			visit(wrapper.Case)
 		}
 		if v.Note != "" {
 			wrapper.Held.Note = v.Note

@@ -2,8 +2,8 @@ package script
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
-	"strings"
 
 	"go.starlark.net/starlark"
 	"go.starlark.net/starlarkstruct"
@@ -131,7 +131,9 @@ func (result emitted) JSON(r *view.Records) {
 		data, _ := record.MarshalJSON() // a node always has JSON
 		if cuts := record.Cuts(); len(cuts) > 0 {
 			marks, _ := json.Marshal(cuts) // so do cuts
-			data = slices.Concat(data[:len(data)-len("}")], []byte(`,"truncated":`), marks, []byte("}"))
+			// A field of the script's own keeps that name.
+			withMarks := render.Node{Children: slices.Concat([]*render.Node{{Name: "truncated"}}, record.Children)}
+			data = fmt.Appendf(data[:len(data)-len("}")], ",%q:%s}", withMarks.Keys()[0], marks)
 		}
 		r.Add(json.RawMessage(data))
 	}
@@ -143,24 +145,24 @@ func (result emitted) Text(p *view.Page) {
 		p.Linef("%s", text[len("{"):len(text)-len("}")])
 		return
 	}
-	var names, header []string
+	var names []string
 	for _, record := range result.records {
-		for _, child := range record.Children {
-			if !slices.Contains(names, child.Name) {
-				names, header = append(names, child.Name), append(header, strings.ToUpper(child.Name))
+		for _, key := range record.Keys() {
+			if !slices.Contains(names, key) {
+				names = append(names, key)
 			}
 		}
 	}
 	var rows [][]view.Cell
 	for _, record := range result.records {
 		row := view.Cells(slices.Repeat([]string{"-"}, len(names))...)
-		for _, child := range record.Children {
-			row[slices.Index(names, child.Name)].Text = cellText(child)
+		for i, key := range record.Keys() {
+			row[slices.Index(names, key)].Text = cellText(record.Children[i])
 		}
 		rows = append(rows, row)
 	}
 	if len(names) > 0 {
-		p.Table(header, rows)
+		p.Table(view.Titles(names), rows)
 	}
 }
 
@@ -168,5 +170,5 @@ func cellText(n *render.Node) string {
 	if n.Kind == render.String && !n.Truncated && n.Literal != "" {
 		return n.Literal
 	}
-	return n.Text()
+	return n.TextWithClass()
 }

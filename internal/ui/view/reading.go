@@ -17,6 +17,7 @@ import (
 type Record struct {
 	Thread      int                     `json:"thread"`
 	Threads     []int                   `json:"threads,omitempty"` // all those folded into this record
+	Shared      int                     `json:"shared,omitempty"`  // how many of those share a copy that is counted already
 	Labels      map[string]*render.Node `json:"labels,omitempty"`
 	Expr        string                  `json:"expr"`
 	Module      string                  `json:"module,omitempty"`
@@ -57,9 +58,9 @@ func CellOf(r session.Reading) Cell {
 	case r.Err != nil:
 		return Cell{fmt.Sprintf("<%s>", fault.NotAllocated), Faint}
 	case r.Value.Note != "":
-		return Cell{fmt.Sprintf("%s (%s)", r.Node.Text(), r.Value.Note), Caveat}
+		return Cell{fmt.Sprintf("%s (%s)", r.Node.TextWithClass(), r.Value.Note), Caveat}
 	default:
-		return Cell{Text: r.Node.Text()}
+		return Cell{Text: r.Node.TextWithClass()}
 	}
 }
 

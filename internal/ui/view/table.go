@@ -32,6 +32,18 @@ func Cells(texts ...string) []Cell {
 	return cells
 }
 
+// Titles returns names in capitals, or as they are if that would make two of them equal.
+func Titles(names []string) []string {
+	titles := make([]string, len(names))
+	for i, name := range names {
+		titles[i] = strings.ToUpper(name)
+		if slices.Contains(titles[:i], titles[i]) {
+			return names
+		}
+	}
+	return titles
+}
+
 // Table writes rows in aligned columns, under a header unless that is nil. On a terminal it
 // cuts the widest columns until the table fits. Elsewhere nothing is cut, and a very wide cell
 // shifts the rest of its row.
@@ -57,36 +69,24 @@ func (p *Page) Table(header []string, rows [][]Cell) {
 			}
 		}
 	}
-	shrinkColumns(widths, p.Columns())
+	if cutting {
+		body := texts
+		if header != nil {
+			body = texts[1:]
+		}
+		shrinkColumns(widths, numberWidths(body, len(widths)), p.Columns())
+		cutToFit(texts[:len(texts)-len(body)], widths)
+		cutToFit(body, widths)
+	}
 	for r, row := range rows {
 		var line strings.Builder
 		for i, cell := range row {
 			text := texts[r][i]
-			if cutting {
-				text = runewidth.Truncate(text, widths[i], "…")
-			}
 			line.WriteString(p.paint(cell.Style, text))
 			if i < len(row)-1 {
 				line.WriteString(strings.Repeat(" ", columnGap+max(widths[i]-runewidth.StringWidth(text), 0)))
 			}
 		}
 		_, _ = p.out.WriteString(strings.TrimRight(line.String(), " ") + "\n")
-	}
-}
-
-func shrinkColumns(widths []int, limit int) {
-	if limit <= 0 || len(widths) == 0 {
-		return
-	}
-	total := columnGap * (len(widths) - 1)
-	for i := range widths {
-		widths[i] = min(widths[i], limit)
-		total += widths[i]
-	}
-	// First shrink no column below an address's width, then go further if needed.
-	for _, floor := range []int{minColumn, minColumn / 3} {
-		for ; total > limit && slices.Max(widths) > floor; total-- {
-			widths[slices.Index(widths, slices.Max(widths))]--
-		}
 	}
 }

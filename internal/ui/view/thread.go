@@ -13,11 +13,7 @@ import (
 
 // ThreadHeading returns the titles of the columns that identify a thread.
 func ThreadHeading(labels []string) []string {
-	titles := []string{"TID", "NAME"}
-	for _, label := range labels {
-		titles = append(titles, strings.ToUpper(label))
-	}
-	return titles
+	return append([]string{"TID", "NAME"}, Titles(labels)...)
 }
 
 // ThreadRow is a thread with the values of its labels.

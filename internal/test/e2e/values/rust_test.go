@@ -1,6 +1,9 @@
 package values_test
 
 import (
+	"maps"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/tlv/tlv/internal/test/lab"
@@ -22,4 +25,23 @@ func TestRust(t *testing.T) {
 			`"lazy!"`, "not initialised (not-constructed)", "dropped (destroyed)",
 			`[Quit, Write("hi"), Move(3, -4), Resize {width: 8}]`, "core::cell::Cell<i64>\n", "locals::inner::LEVEL", "12346")
 	})
+}
+
+func TestRustEnums(t *testing.T) {
+	t.Parallel()
+	process := lab.Start(t, lab.Build(t, lab.Spec{Sources: []string{"enums.rs"}}))
+	answers := map[string]string{
+		"HALF.has_value()": "true", "EMPTY.has_value()": "false", `WIDE[1] == "B"`: "true", `WIDE[3] == "C"`: "false",
+	}
+	process.Reports.All(t, "OK")
+	for _, report := range process.Reports {
+		answers[report.Name] = report.Value
+	}
+	names := slices.Sorted(maps.Keys(answers))
+	lines := strings.Split(strings.TrimSpace(tlvtest.Text(t, tlvtest.Attach(process), "print "+strings.Join(names, ", "))), "\n")
+	for i, name := range names {
+		if !strings.HasSuffix(lines[i], " "+answers[name]) {
+			t.Errorf("%s should be %s, but tlv says %s", name, answers[name], lines[i])
+		}
+	}
 }

@@ -112,7 +112,7 @@ func (ds *differences) Text(p *view.Page) {
 	side := func(node *render.Node, err *view.Error) string {
 		switch {
 		case node != nil:
-			return node.Text()
+			return node.TextWithClass()
 		case err != nil:
 			return fmt.Sprintf("<%s>", err.Code)
 		default:

@@ -15,7 +15,6 @@
 #include <optional>
 #include <queue>
 #include <set>
-#include <span>
 #include <stack>
 #include <string>
 #include <tuple>
@@ -23,6 +22,9 @@
 #include <unordered_set>
 #include <variant>
 #include <vector>
+#if __cplusplus >= 202002
+#include <span>
+#endif
 
 #include "expect.h"
 
@@ -47,11 +49,11 @@ thread_local std::string small, large;
 thread_local std::wstring wide = L"wïde and long enough";
 thread_local std::u16string utf16 = u"a😀";
 thread_local std::u32string utf32 = U"😀";
-thread_local std::u8string utf8 = u8"é";
+thread_local std::basic_string<decltype(u8'a')> utf8 = u8"é";
 thread_local std::string_view view;
 
 static void strings(long n) {
-    small = "t" + std::to_string(n);
+    small = {'t', char('0' + n)};
     large = std::string(40, 'x') + '\0' + small;
     view = std::string_view(large).substr(41);
     expect("small", "`t%ld`", n);
@@ -74,8 +76,10 @@ thread_local std::vector<int> numbers, no_numbers;
 thread_local std::vector<std::string> words;
 thread_local std::vector<bool> flags;
 thread_local std::bitset<70> bits;
+#if __cplusplus >= 202002
 thread_local std::span<int> span;
 thread_local std::span<short, 3> fixed_span{array};
+#endif
 thread_local std::deque<int> deque, no_deque;
 thread_local std::list<int> list, no_list;
 thread_local std::list<Aligned> aligned;
@@ -92,16 +96,20 @@ static void sequences(int n) {
     words = {small, "a string that is on the heap"};
     flags.resize(70);
     flags[65 + n] = bits[65 + n] = true;
-    span = std::span(numbers).subspan(1, 2);
+#if __cplusplus >= 202002
+    span = {&numbers[1], 2};
+    expect("span", "[%d,%d]", 10 + n, 20 + n);
+    expect("fixed_span", "[1,2,%d]", n);
+#endif
     list = {n, 5, 6};
     aligned = {{n}, {9}};
     forward = {n, 8, 9};
     path.push_back(n + 3);
     queue.push(n), queue.push(4), stack.push(n), stack.push(4), priorities.push(n), priorities.push(4);
     for (const char *name : {"no_array", "no_numbers", "no_deque", "no_list"}) expect(name, "[]");
-    for (const char *name : {"array", "fixed_span"}) expect(name, "[1,2,%d]", n);
+    expect("array", "[1,2,%d]", n);
     for (const char *name : {"flags[64:68]", "bits[64:68]"}) expect(name, n ? "[false,false,true,false]" : "[false,true,false,false]");
-    for (const char *name : {"span", "numbers[1:3]"}) expect(name, "[%d,%d]", 10 + n, 20 + n);
+    expect("numbers[1:3]", "[%d,%d]", 10 + n, 20 + n);
     for (const char *name : {"queue", "stack"}) expect(name, "[%d,4]", n);
     expect("priorities", "[4,%d]", n);
     expect("words", "[`t%d`,`a string that is on the heap`]", n);
@@ -154,7 +162,7 @@ static void associations(int n) {
     expect("set", "[%d,4,9]", n);
     for (const char *name : {"multiset", "hashed_multiset"}) expect(name, "[%d,%d]", n, n);
     std::string order;
-    for (int item : hashed_set) order += "," + std::to_string(item);
+    for (int item : hashed_set) order += item ? std::string{',', char('0' + item / 100), '0', '0'} : ",0";
     expect("hashed_set", "[%s]", order.c_str() + 1);
     expect_error("ages[\"eve\"]", "no such key");
     SAME(ages["ann"]);
@@ -249,9 +257,22 @@ template <class T> static void replace(T &object, unsigned long from, unsigned l
 // Both libraries keep a node's address as an iterator's only word.
 template <class Iterator> static unsigned long *node(Iterator at) { return *reinterpret_cast<unsigned long **>(&at); }
 
+// libstdc++'s old ABI keeps a string's length before its characters.
+#if defined(__GLIBCXX__) && !_GLIBCXX_USE_CXX11_ABI
+static unsigned long &length_holder(std::string &s) { return ((unsigned long *)s.c_str())[-3]; }
+#else
+static std::string &length_holder(std::string &s) { return s; }
+#endif
+// Its lists store no size, and tlv does not use that of gcc 7's.
+#if defined(__GLIBCXX__) && (!_GLIBCXX_USE_CXX11_ABI || _GLIBCXX_RELEASE < 8)
+static const bool sized_lists = false;
+#else
+static const bool sized_lists = true;
+#endif
+
 struct Damaged {
     std::vector<int> backwards{1, 2}, ragged{1, 2}, wild{1, 2};
-    std::string long_string = std::string(50, 'x'), unended = long_string;
+    std::string long_string = std::string(50, 'x'), unended = std::string(50, 'x');
     std::list<int> loop{1, 2, 3}, miscounted{1, 2, 3}, absurd{1, 2, 3};
     std::forward_list<int> forward_loop{1, 2, 3}, forward_wild{1, 2}, long_loop;
     std::set<int> tree_loop{1, 2, 3}, tree_short{1, 2, 3};
@@ -268,8 +289,8 @@ static void damage() {
     replace(d.ragged, at(d.ragged.data() + 2), at(d.ragged.data() + 2) - 1);
     replace(d.wild, at(d.wild.data() + 2), at(d.wild.data()) + (1ul << 38));
     d.long_string.reserve(100), d.unended.reserve(100);
-    replace(d.long_string, 50, 5000);
-    replace(d.unended, 50, 40);
+    replace(length_holder(d.long_string), 50, 5000);
+    replace(length_holder(d.unended), 50, 40);
     replace(*reinterpret_cast<unsigned long(*)[2]>(node(std::next(d.loop.begin()))), at(node(std::prev(d.loop.end()))), at(node(d.loop.begin())));
     replace(d.miscounted, 3, 2);
     replace(d.absurd, 3, -3ul);
@@ -282,11 +303,12 @@ static void damage() {
     *node(d.hash_loop.begin()) = at(node(d.hash_loop.begin()));
     memset((void *)&d.undecided, 7, sizeof d.undecided);
     memset((void *)&d.no_case, 7, sizeof d.no_case);
-    for (const char *name : {"backwards", "backwards.size()", "ragged", "wild.size()", "long_string", "unended", "loop", "miscounted", "absurd.size()",
+    for (const char *name : {"backwards", "backwards.size()", "ragged", "wild.size()", "long_string", "unended", "loop",
                              "forward_loop", "forward_loop.size()", "long_loop.size()", "forward_wild", "tree_loop", "tree_short", "hash_loop",
                              "undecided", "undecided.has_value()", "no_case"}) {
         expect_error((std::string("damaged->") + name).c_str(), "unreadable");
     }
+    if (sized_lists) expect_error("damaged->miscounted", "unreadable"), expect_error("damaged->absurd.size()", "unreadable");
 }
 
 struct Unused {
