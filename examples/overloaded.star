@@ -1,7 +1,7 @@
 """Reports the shard of examples/server that has the longest queue, and what is in it."""
 
 def main():
-    engines = [thread.eval("local_engine") for thread in threads()]
+    engines = [thread.eval("local_engine") for thread in threads() if not thread.shares_tls]
     engines = [engine for engine in engines if engine]
     worst = max(engines, key = lambda engine: len(engine._tasks))
 

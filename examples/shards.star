@@ -8,7 +8,7 @@ def command_backlog(least = "1"):
     """List the shards that have at least LEAST tasks waiting."""
     rows = []
     for thread in threads():
-        engine = thread.eval("local_engine")
+        engine = not thread.shares_tls and thread.eval("local_engine")
         if engine and len(engine._tasks) >= int(least):
             rows.append({"shard": engine._id, "queued": len(engine._tasks), "next": engine._tasks[:2]})
     emit(rows)

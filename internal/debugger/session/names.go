@@ -25,7 +25,12 @@ func (s *Scope) Name(name string) (value.Value, error) {
 	case err != nil:
 		return value.Value{}, err
 	case found.local != nil:
+		s.narrow(perThread)
 		return *found.local, nil
+	case found.static.PerThread():
+		s.narrow(perTLS)
+	case found.static.Storage != debuginfo.Constant:
+		s.narrow(processWide)
 	}
 	if s.initial {
 		if _, err := s.Session.Address(found.static, s.Thread.ID, nil); errors.Is(err, fault.NotAllocated) {

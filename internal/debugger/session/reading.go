@@ -28,6 +28,8 @@ type Reading struct {
 	Value      value.Value
 	Address    uint64
 	HasAddress bool
+
+	reach reach
 }
 
 // Failed reports whether the reading is an error. A thread that has no copy of a variable is not one.
@@ -35,8 +37,14 @@ func (r Reading) Failed() bool { return r.Err != nil && fault.CodeOf(r.Err) != f
 
 // Read evaluates an expression and takes a snapshot of the result.
 func (s *Scope) Read(e *expr.Expr, options render.Options) Reading {
+	*s.reach = constant
 	v, err := e.Eval(s)
+	reach := *s.reach
+	if err == nil && v.Note == "" && reach == perTLS && s.TLSOwner() != 0 {
+		v.Note = program.SharedTLS // which a pointer or a comparison does not pass on
+	}
 	reading := s.Snapshot(e.Text, v, err, options)
+	reading.reach = reach
 	if errors.Is(reading.Err, fault.NotAllocated) && !e.Mutates() {
 		before := *s
 		before.initial = true
@@ -100,24 +108,27 @@ func (s *Scope) Extend(r Reading, options render.Options) Reading {
 	longer := s.Snapshot(r.Expr, r.Value, nil, ForComparing(options))
 	s.Session.WarnIfTruncated(longer)
 	if longer.Node != nil {
-		r.LongText = longer.Node.Text()
+		r.LongText = longer.Node.TextWithClass()
 	}
 	return r
 }
 
 // Labels returns the thread's value for each of the session's labels, or nil where it has none.
+// A thread that shares another's TLS does not share its labels.
 func (s *Scope) Labels() []*render.Node {
 	multi := *s
 	multi.MultiThread = true
 	labels := make([]*render.Node, len(s.Session.Labels))
 	for i, label := range s.Session.Labels {
-		labels[i] = multi.Read(label.Expr, s.Session.Limits).Node
+		if reading := multi.Read(label.Expr, s.Session.Limits); !reading.SharesTLS() {
+			labels[i] = reading.Node
+		}
 	}
 	return labels
 }
 
-// Compare orders readings: numbers by value, other values by their text, and errors last
-// in either direction.
+// Compare orders readings: numbers by value, then other values by their text, then errors.
+// The direction applies within each of these groups.
 func Compare(a, b Reading, descending bool) int {
 	switch {
 	case a.Node == nil && b.Node == nil:
@@ -126,13 +137,15 @@ func Compare(a, b Reading, descending bool) int {
 		return 1
 	case b.Node == nil:
 		return -1
+	case a.Node.IsNumber() && !b.Node.IsNumber():
+		return -1
+	case b.Node.IsNumber() && !a.Node.IsNumber():
+		return 1
 	case descending:
 		a, b = b, a
 	}
-	x, xIsNumber := a.Node.Number()
-	y, yIsNumber := b.Node.Number()
-	if xIsNumber && yIsNumber {
-		return x.Cmp(y)
+	if order := render.CompareNumbers(a.Node, b.Node); order != 0 {
+		return order
 	}
-	return cmp.Compare(cmp.Or(a.LongText, a.Node.Text()), cmp.Or(b.LongText, b.Node.Text()))
+	return cmp.Compare(cmp.Or(a.LongText, a.Node.TextWithClass()), cmp.Or(b.LongText, b.Node.TextWithClass()))
 }

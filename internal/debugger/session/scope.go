@@ -20,7 +20,11 @@ type Scope struct {
 	// MultiThread means that the same expression is being evaluated in several threads.
 	MultiThread bool
 
-	env *value.Env
+	// InTurn means that a command visits several threads, so that each gets its own value of a $variable that is set.
+	InTurn bool
+
+	env   *value.Env
+	reach *reach // of the expression that is being read
 	// initial makes a thread-local that the thread lacks stand for its initial image.
 	initial bool
 }
@@ -28,7 +32,7 @@ type Scope struct {
 // In returns the scope of a thread: its selected frame if it is the selected thread, and
 // otherwise its innermost.
 func (s *Session) In(thread backend.Thread) *Scope {
-	scope := &Scope{Session: s, Thread: thread}
+	scope := &Scope{Session: s, Thread: thread, reach: new(reach)}
 	if thread.ID == s.Thread {
 		scope.Frame = s.Frame
 	}
@@ -65,10 +69,16 @@ func (s *Scope) Dollar(name string) (value.Value, error) {
 		if n < 1 || n > len(history) {
 			return value.Value{}, fault.NoSymbol.Errorf("there is no result $%s; print has given %d so far", name, len(history))
 		}
+		s.narrow(processWide)
 		return history[n-1], nil
 	}
-	if v, ok := s.Session.variables[name]; ok {
-		return v, nil
+	if variable, ok := s.Session.variables[name]; ok {
+		return s.userValue(name, variable)
+	}
+	if name == "tp" || name == s.env.Arch.ThreadPointer {
+		s.narrow(perTLS)
+	} else {
+		s.narrow(perThread)
 	}
 	switch name {
 	case "tid":
@@ -86,13 +96,13 @@ func (s *Scope) Dollar(name string) (value.Value, error) {
 }
 
 // SetDollar implements expr.Scope.
-func (s *Scope) SetDollar(name string, v value.Value) error {
+func (s *Scope) SetDollar(name string, v value.Value, accumulates bool) error {
 	_, isRegister := s.register(name)
 	_, notNumber := strconv.Atoi(name)
 	if isRegister || notNumber == nil || slices.Contains([]string{"", "tid", "thread_name", "tp", s.env.Arch.ThreadPointer}, name) {
 		return fault.Unsupported.Errorf("$%s cannot be set; choose another name", name)
 	}
-	s.Session.variables[name] = v
+	s.setUserValue(name, v, accumulates)
 	return nil
 }
 

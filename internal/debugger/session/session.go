@@ -44,7 +44,7 @@ type State struct {
 	Substitutions []Substitution
 
 	history   []value.Value
-	variables map[string]value.Value
+	variables map[string]userVariable
 }
 
 // Label names threads by the value of an expression, such as their shard.
@@ -57,6 +57,9 @@ type Label struct {
 func (s State) Clone() State {
 	s.Labels, s.Printers, s.history = slices.Clone(s.Labels), slices.Clone(s.Printers), slices.Clone(s.history)
 	s.variables = maps.Clone(s.variables)
+	for name, variable := range s.variables {
+		s.variables[name] = userVariable{variable.shared, maps.Clone(variable.own)}
+	}
 	return s
 }
 
@@ -67,7 +70,7 @@ func New(p *program.Program, closeAll func() error) (*Session, error) {
 			MaxDepth: render.DefaultMaxDepth, MaxElements: render.DefaultMaxElements, MaxString: render.DefaultMaxString,
 		},
 		Printers:  printers.Builtin(),
-		variables: map[string]value.Value{},
+		variables: map[string]userVariable{},
 	}}
 	return s, s.Refresh()
 }

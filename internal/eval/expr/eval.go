@@ -28,6 +28,7 @@ type (
 	assignment struct {
 		op             string // of a compound assignment: "+" for +=
 		target, source node
+		accumulates    bool // the source mentions the $variable that is the target
 	}
 )
 
@@ -182,7 +183,7 @@ func (n assignment) eval(e *evaluator) (value.Value, error) {
 		}
 	}
 	if isDollar {
-		return e.assignDollar(variable, source)
+		return e.assignDollar(variable, source, n.accumulates || n.op != "")
 	}
 	// A smart pointer stays whole here, since overwriting its pointer would corrupt its owner.
 	target, _, err = e.unwrap(target)
@@ -196,7 +197,7 @@ func (n assignment) eval(e *evaluator) (value.Value, error) {
 	return target, target.Assign(source)
 }
 
-func (e *evaluator) assignDollar(variable dollar, v value.Value) (value.Value, error) {
+func (e *evaluator) assignDollar(variable dollar, v value.Value, accumulates bool) (value.Value, error) {
 	v, err := v.Referent()
 	if err != nil || e.readOnly {
 		return v, err
@@ -205,7 +206,7 @@ func (e *evaluator) assignDollar(variable dollar, v value.Value) (value.Value, e
 	if err != nil {
 		return v, err
 	}
-	return v, e.scope.SetDollar(string(variable), v)
+	return v, e.scope.SetDollar(string(variable), v, accumulates)
 }
 
 // The functions here apply one operator to values that the caller has, so that scripts and

@@ -32,7 +32,8 @@ type Scope interface {
 	Type(name string) (*ctype.Type, error)
 	// Dollar finds a register, an earlier result or a user's variable, named without its $.
 	Dollar(name string) (value.Value, error)
-	SetDollar(name string, v value.Value) error
+	// SetDollar sets a user's variable. It accumulates if the new value is made from the old one.
+	SetDollar(name string, v value.Value, accumulates bool) error
 }
 
 // SyntaxError is a fault.Syntax with a position.

@@ -148,9 +148,22 @@ func (p *parser) expression() node {
 	if combining, found := strings.CutSuffix(op, "="); found && (combining == "" || precedence[combining] > 0) {
 		p.next += count
 		p.mutates = true
-		return assignment{combining, left, p.expression()}
+		start := p.next
+		source := p.expression()
+		return assignment{combining, left, source, p.mentions(left, start)}
 	}
 	return left
+}
+
+// mentions reports whether n is a $variable that is among the tokens taken since start.
+func (p *parser) mentions(n node, start int) bool {
+	variable, isDollar := n.(dollar)
+	for i := start; isDollar && i < p.next; i++ {
+		if p.at(i).text == "$"+string(variable) {
+			return true
+		}
+	}
+	return false
 }
 
 func (p *parser) binary(lowest int) node {

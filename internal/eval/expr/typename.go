@@ -204,6 +204,6 @@ func (typeScope) Name(name string) (value.Value, error) {
 
 func (s typeScope) Dollar(name string) (value.Value, error) { return s.Name("$" + name) }
 
-func (typeScope) SetDollar(string, value.Value) error {
+func (typeScope) SetDollar(string, value.Value, bool) error {
 	return fault.Syntax.Errorf("a type cannot assign")
 }

@@ -3,6 +3,7 @@ package linux
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/target/backend"
@@ -15,6 +16,7 @@ const maxRememberedThreads = 1 << 17
 // allPointers is every thread's pointer at one moment.
 type allPointers struct {
 	pointers map[int]uint64
+	names    map[int]string
 	users    map[uint64][]int // in the order of Threads
 }
 
@@ -35,6 +37,9 @@ func (p *program) threadPointer(tid int) (backend.ThreadPointer, error) {
 		return pointer, nil // the process has a single thread
 	} else if err != nil {
 		return backend.ThreadPointer{}, err
+	}
+	if pointer.Owner != 0 && p.live {
+		return pointer, nil // not remembered, since the owner can end first
 	}
 	if len(p.pointers) == maxRememberedThreads {
 		clear(p.pointers)
@@ -63,14 +68,27 @@ func (p *program) owner(tid int, tp uint64) (int, error) {
 		}
 	}
 	users := p.allPointers.users[tp]
-	if len(users) < 2 {
+	owner := slices.IndexFunc(users, func(user int) bool { return p.process.InnerID(user) == record.ID })
+	if owner < 0 {
+		owner = slices.IndexFunc(users, func(user int) bool { return !p.isIOThread(user) })
+	}
+	if ended := owner < 0 || err == nil && record.ID <= 0; ended && p.isIOThread(tid) {
+		return 0, fault.NotAllocated.Errorf("this thread of io_uring has no TLS, and the thread that made it has ended")
+	}
+	if owner < 0 || users[owner] == tid {
 		return 0, nil
 	}
-	recorded := slices.IndexFunc(users, func(user int) bool { return p.process.InnerID(user) == record.ID })
-	if owner := users[max(recorded, 0)]; owner != tid {
-		return owner, nil
+	return users[owner], nil
+}
+
+// isIOThread reports whether the kernel made a thread for io_uring. It inherits a thread pointer, but never runs
+// the program's code, so where no name is recorded it is known by having no stack.
+func (p *program) isIOThread(tid int) bool {
+	if name := p.allPointers.names[tid]; name != "" {
+		return strings.HasPrefix(name, "iou-")
 	}
-	return 0, nil
+	registers, err := p.process.Registers(tid)
+	return err == nil && registers.PC() == 0 && registers.SP() == 0
 }
 
 func (p *program) readAllPointers() error {
@@ -78,10 +96,10 @@ func (p *program) readAllPointers() error {
 	if err != nil {
 		return err
 	}
-	p.allPointers = allPointers{pointers: map[int]uint64{}, users: map[uint64][]int{}}
+	p.allPointers = allPointers{pointers: map[int]uint64{}, names: map[int]string{}, users: map[uint64][]int{}}
 	for _, thread := range threads {
 		if tp, err := p.process.PointerRegister(thread.ID); err == nil { // else it has ended
-			p.allPointers.pointers[thread.ID] = tp
+			p.allPointers.pointers[thread.ID], p.allPointers.names[thread.ID] = tp, thread.Name
 			p.allPointers.users[tp] = append(p.allPointers.users[tp], thread.ID)
 		}
 	}

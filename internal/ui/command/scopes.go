@@ -32,7 +32,9 @@ func (c *Call) EachScope(visit func(*session.Scope) error) error {
 		if err := c.Context.Err(); err != nil {
 			return err
 		}
-		if err := visit(c.Scope(thread)); err != nil {
+		scope := c.Scope(thread)
+		scope.InTurn = scope.MultiThread
+		if err := visit(scope); err != nil {
 			return err
 		}
 	}

@@ -93,7 +93,7 @@ def task_queues(thread):
     Returns:
         list[dict]: a record for each queue
     """
-    engine = thread.eval("seastar::local_engine")
+    engine = not thread.shares_tls and thread.eval("seastar::local_engine")
     if not engine:
         return []
     return [

@@ -5,6 +5,7 @@ import (
 	"go.starlark.net/starlarkstruct"
 
 	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/eval/render"
 	"github.com/tlv/tlv/internal/target/backend"
 	"github.com/tlv/tlv/internal/ui/command"
 )
@@ -45,10 +46,15 @@ func (e *engine) threads(c invocation) (starlark.Value, error) {
 func (t *thread) value() (starlark.Value, error) {
 	s := t.engine.in.Session
 	labels := starlark.NewDict(len(s.Labels))
-	for _, label := range s.Labels {
-		var shown starlark.Value
+	var owner starlark.Value = starlark.None
+	var kept []*render.Node // the labels of a thread that shares another's TLS
+	if scope := s.In(t.Thread); scope.TLSOwner() != 0 {
+		owner, kept = starlark.MakeInt(scope.TLSOwner()), scope.Labels()
+	}
+	for i, label := range s.Labels {
+		var shown starlark.Value = starlark.None
 		v, err := label.Expr.Eval(s.In(t.Thread))
-		if err == nil {
+		if err == nil && (kept == nil || kept[i] != nil) {
 			shown, err = t.engine.native(v)
 		}
 		if endsScript(err) {
@@ -62,7 +68,7 @@ func (t *thread) value() (starlark.Value, error) {
 		}
 	}
 	return starlarkstruct.FromStringDict(starlark.String("thread"), starlark.StringDict{
-		"id": starlark.MakeInt(t.ID), "name": starlark.String(t.Name), "labels": labels,
+		"id": starlark.MakeInt(t.ID), "name": starlark.String(t.Name), "labels": labels, "shares_tls": owner,
 		"eval": builtin("eval", t.eval), "ref": builtin("ref", t.ref),
 	}), nil
 }

@@ -2,6 +2,7 @@ package top
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -84,7 +85,7 @@ func (s *Sample) Text(p *view.Page) {
 }
 
 func (s *Sample) table(p *view.Page, maxRows int) {
-	p.Linef("%s  %d threads", s.time.Format(time.TimeOnly), len(s.threads))
+	p.Linef("%s  %s", s.time.Format(time.TimeOnly), s.census())
 	header := view.ThreadHeading(s.labels)
 	header[0] += s.mark(0)
 	for i, title := range s.titles {
@@ -105,6 +106,20 @@ func (s *Sample) table(p *view.Page, maxRows int) {
 		rows = append(rows, row)
 	}
 	p.Table(header, rows)
+}
+
+// census counts apart the threads whose rows repeat another's thread-locals.
+func (s *Sample) census() string {
+	sharing := 0
+	for _, t := range s.threads {
+		if slices.ContainsFunc(t.readings, session.Reading.SharesTLS) {
+			sharing++
+		}
+	}
+	if sharing == 0 {
+		return fmt.Sprintf("%d threads", len(s.threads))
+	}
+	return fmt.Sprintf("%d threads, and %d that share their thread-locals", len(s.threads)-sharing, sharing)
 }
 
 func (s *Sample) hasRate(column int) bool {

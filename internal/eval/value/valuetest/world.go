@@ -95,7 +95,7 @@ func (w *World) Type(name string) (*ctype.Type, error) {
 func (w *World) Dollar(name string) (value.Value, error) { return w.Name("$" + name) }
 
 // SetDollar sets a $variable.
-func (w *World) SetDollar(name string, v value.Value) error {
+func (w *World) SetDollar(name string, v value.Value, _ bool) error {
 	w.Values["$"+name] = v
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/big"
+	"slices"
 	"strconv"
 
 	"github.com/tlv/tlv/internal/base/fault"
@@ -19,7 +20,8 @@ func aggregateCommands() []*command.Command {
 		return &command.Command{
 			Name: name, Group: command.Data, Usage: name + " EXPR[, EXPR...]", Summary: summary,
 			Details: `It covers all threads, unless "thread" chooses some. Threads that have no copy of the variable
-are left out; any other error fails the command, so use "where" to leave out null pointers.`,
+are left out; any other error fails the command, so use "where" to leave out null pointers.
+Threads that read the same copy, such as a global, count once.`,
 			PerThread: true, AllThreads: true, Run: runAggregate, Complete: command.CompleteExpression,
 		}
 	}
@@ -35,11 +37,13 @@ type aggregate struct {
 	Kind    string      `json:"aggregate"`
 	Expr    string      `json:"expr"`
 	Value   json.Number `json:"value"`
-	Count   int         `json:"count"`            // of the threads that had a value
+	Count   int         `json:"count"`            // of the copies that had a value
 	Thread  int         `json:"thread,omitempty"` // that holds the minimum or maximum
 	Skipped int         `json:"skipped,omitempty"`
+	Shared  int         `json:"shared,omitempty"` // the threads that read a copy that is counted already
 
 	threadName string
+	global     bool
 }
 
 func runAggregate(c *command.Call) error {
@@ -66,11 +70,16 @@ func runAggregate(c *command.Call) error {
 func combine(kind string, all *readings, column int) (*aggregate, error) {
 	result := &aggregate{Kind: kind, Expr: all.rows[0].readings[column].Expr}
 	total := new(big.Rat)
-	for _, r := range all.rows {
+	counted := all.counted(func(r row) session.Copy { return r.copies[column] })
+	result.global = !slices.ContainsFunc(all.rows, func(r row) bool { return r.copies[column] != session.Copy{} })
+	for i, r := range all.rows {
 		number, err := numberIn(r.readings[column])
 		switch {
 		case err != nil:
 			return nil, fmt.Errorf("thread %d: %w", r.Thread.ID, err)
+		case !counted[i]:
+			result.Shared++
+			continue
 		case number == nil:
 			result.Skipped++
 			continue
@@ -120,6 +129,12 @@ func (a *aggregate) Text(p *view.Page) {
 	detail := fmt.Sprintf("over %d threads", a.Count)
 	if a.threadName != "" {
 		detail = "in " + a.threadName
+	}
+	switch {
+	case a.Shared > 0 && a.global:
+		detail = fmt.Sprintf("in the one copy that all %d threads share", a.Shared+1)
+	case a.Shared > 0:
+		detail += fmt.Sprintf("; %d more share one of these copies", a.Shared)
 	}
 	if a.Skipped > 0 {
 		detail += fmt.Sprintf("; %d more have no value yet", a.Skipped)

@@ -38,9 +38,11 @@ FORMAT is x (hex), d, u, o, t (binary), c, s or a; p/x works too.
 		Usage:   "set VARIABLE = EXPR\nset $NAME = EXPR",
 		Summary: "Change a variable, or keep a value under a name",
 		Details: `For a thread-local, it writes the selected thread's copy. A core cannot be changed.
+In several threads, each gets its own $NAME, unless the new value is made from a shared one.
 
   set counter = 0
   thread all set log_level = 2
+  thread all set $before = counter
   set $db = (database *)0x600000012340`,
 		PerThread: true, Run: runSet, Complete: command.CompleteExpression,
 	}}, aggregateCommands(), typeCommands(), examineCommands())
@@ -112,10 +114,12 @@ func readAll(c *command.Call, options render.Options, compared bool) (*readings,
 			if compared {
 				reading = scope.Extend(reading, options)
 			}
-			r.readings = append(r.readings, reading)
+			r.readings, r.copies = append(r.readings, reading), append(r.copies, scope.CopyOf(reading))
 		}
+		r.threadCopy = scope.ThreadCopyOf(r.readings...)
 		if malformed != nil {
 			r.readings = []session.Reading{{Thread: scope.Thread, Expr: c.Args, Err: malformed}}
+			r.copies = make([]session.Copy, 1)
 		}
 		result.rows = append(result.rows, r)
 		return c.Context.Err()

@@ -60,8 +60,9 @@ func (rs *readings) arrange(flags map[string]string) error {
 // fold merges the rows that have the same values, and puts the rarest last, next to the prompt.
 func (rs *readings) fold() {
 	position := map[string]int{}
+	counted := rs.counted(func(r row) session.Copy { return r.threadCopy })
 	var rows []row
-	for _, r := range rs.rows {
+	for i, r := range rs.rows {
 		var key strings.Builder
 		for _, reading := range r.readings {
 			key.WriteString(view.CellOf(reading).Text + "\n" + reading.LongText + "\n")
@@ -72,16 +73,32 @@ func (rs *readings) fold() {
 			rows = append(rows, r)
 		}
 		rows[at].folded = append(rows[at].folded, r.Thread.ID)
+		if !counted[i] {
+			rows[at].shared++
+		}
 	}
-	slices.SortStableFunc(rows, func(a, b row) int { return len(b.folded) - len(a.folded) })
+	slices.SortStableFunc(rows, func(a, b row) int { return b.count() - a.count() })
 	rs.rows, rs.table = rows, true
+}
+
+// counted marks one row for each copy: its owner's, if that is among them.
+func (rs *readings) counted(copyOf func(row) session.Copy) []bool {
+	counted, seen := make([]bool, len(rs.rows)), map[session.Copy]bool{}
+	for _, sharers := range []bool{false, true} {
+		for i, r := range rs.rows {
+			if slices.ContainsFunc(r.readings, session.Reading.SharesTLS) == sharers && !seen[copyOf(r)] {
+				counted[i], seen[copyOf(r)] = true, true
+			}
+		}
+	}
+	return counted
 }
 
 func (rs *readings) JSON(records *view.Records) {
 	for _, r := range rs.rows {
 		for _, reading := range r.readings {
 			record := view.RecordOf(reading)
-			record.Threads, record.Labels = r.folded, r.LabelMap(rs.labels)
+			record.Threads, record.Shared, record.Labels = r.folded, r.shared, r.LabelMap(rs.labels)
 			records.Add(record)
 		}
 	}
@@ -144,7 +161,7 @@ func (rs *readings) cells() [][]view.Cell {
 			table[i][0].Text = view.IDRanges(r.folded)
 		}
 		if rs.folded {
-			table[i] = slices.Insert(table[i], 0, view.Cell{Text: strconv.Itoa(len(r.folded))})
+			table[i] = slices.Insert(table[i], 0, view.Cell{Text: strconv.Itoa(r.count())})
 		}
 		for _, reading := range r.readings {
 			table[i] = append(table[i], view.CellOf(reading))
@@ -186,4 +203,10 @@ type row struct {
 	view.ThreadRow
 	readings []session.Reading
 	folded   []int // all the threads that the row stands for, after -fold
+	shared   int   // how many of those share a copy that is counted already
+
+	copies     []session.Copy // where each reading came from
+	threadCopy session.Copy
 }
+
+func (r row) count() int { return len(r.folded) - r.shared }
