@@ -120,7 +120,7 @@ func (p *Process) Epoch() uint64 {
 func (p *Process) ReadMemory(addr uint64, buf []byte) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.copy != nil {
+	if p.copy != nil && !p.missed { // a mix of the copy and the process would look like damage
 		if held, err := p.copy.Read(addr, buf); held {
 			return err
 		}

@@ -49,6 +49,8 @@ func (m *module) rewriteMismatch(file *elffile.File) error {
 		return errors.New("its entry point is not the process's")
 	case file.DebugOnly():
 		return nil
+	case m.memoryHeaders == nil: // a tool has moved them, and may have left the ID as it was
+		return m.buildMismatch(file)
 	case hasFrames && frames.Filesz != 0 && loadedFrames.Filesz != 0 && frames.Vaddr != loadedFrames.Vaddr:
 		return errors.New("its program headers are not the process's")
 	case file.IsFromBOLT():
@@ -132,7 +134,7 @@ func (m *module) contentMismatch(file *elffile.File) error {
 			patched = err
 		}
 	}
-	if patched != nil {
+	if patched != nil && (!p.live || m.isLoaded()) { // or else the memory was the next library's
 		p.options.Monitor.Warnf("%s may be the wrong file, unless the process has patched itself: %v", file.Path(), patched)
 	}
 	return nil

@@ -1,6 +1,7 @@
 package linux_test
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -129,4 +130,24 @@ func TestBOLT(t *testing.T) {
 			}
 		})
 	}
+}
+
+// A library has no entry point to compare, and here not even a flipped build ID.
+func TestBOLTLibraryWithTheOldBuildID(t *testing.T) {
+	built := lab.Build(t, lab.Spec{Sources: []string{"variant.c"}, Kind: lab.Library, Flags: []string{"-O1", "-Wl,--emit-relocs,--build-id=0x0123456789abcdee"},
+		After: [][]string{{"llvm-bolt", "$OUT", "-o", "optimized.so"}},
+	}).Copy(t)
+	h, optimized := startHost(t), built.File("optimized.so")
+	id := []byte{0x01, 0x23, 0x45, 0x67, 0x89, 0xab, 0xcd}
+	if err := os.WriteFile(optimized, bytes.Replace(must(os.ReadFile(optimized)), append(id, 0xef), append(id, 0xee), 1), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	h.do("open " + optimized)
+	path := h.Core(t)
+	if m := openCore(t, path, "", "").module("optimized.so"); must(m.Open()).BuildID() != "0123456789abcdee" || m.TLSSize == 0 {
+		t.Errorf("the library is %+v", m)
+	}
+	overwrite(t, optimized, built.Path)
+	_, err := openCore(t, path, "", "").module("optimized.so").Open()
+	wantCode(t, "the library from before BOLT", err, fault.MissingFile)
 }

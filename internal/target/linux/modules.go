@@ -112,7 +112,7 @@ func (p *program) linkedModules(links []loaded.LinkMap, serials map[uint64]uint6
 		if isNew {
 			m = p.linkedModule(link, name, i == 0, mappings)
 		}
-		if isNew || m.link.Addr == 0 { // callers may be reading a module that is listed already
+		if isNew || m.link != link || m.linkName != name { // callers may be reading a module that is listed already
 			m.link, m.linkName, m.serial, m.Namespace, m.executable = link, name, serials[link.Addr], link.Namespace, i == 0
 		}
 		if isNew && p.isRunning() && !m.isLoaded() {
