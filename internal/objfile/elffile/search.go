@@ -287,7 +287,7 @@ func (t *table) at(addr uint64) (entry int, ok bool) {
 			return spans[i].entry, true
 		}
 	}
-	return 0, false
+	return t.unsizedAt(addr)
 }
 
 // allAt returns the entry that at does, followed by its aliases.

@@ -33,6 +33,7 @@ type table struct {
 	variables    func() *subset
 	groups       func() []group
 	threadLocals func() []int
+	extents      func() extents
 
 	mu       sync.Mutex
 	covering map[uint64][]span // for the addresses that were sought without an index
@@ -45,6 +46,7 @@ func (f *File) newTable(entries []elf.Sym64, names []byte) *table {
 	t.variables = sync.OnceValue(t.variableSubset)
 	t.groups = sync.OnceValue(t.findGroups)
 	t.threadLocals = sync.OnceValue(t.findThreadLocals)
+	t.extents = sync.OnceValue(t.findExtents)
 	return t
 }
 
@@ -143,7 +145,7 @@ func (t *table) kind(i int) (kind object.SymbolKind, listed bool) {
 	case elf.STT_FUNC, elf.STT_GNU_IFUNC:
 		return object.Function, true
 	case elf.STT_TLS:
-		return object.ThreadLocal, entry.Size > 0
+		return object.ThreadLocal, entry.Size > 0 || !t.isMarker(i)
 	case elf.STT_OBJECT:
 		const controlSize = 32
 		if entry.Size == controlSize && t.hasPrefix(i, emulatedPrefix) {
@@ -175,6 +177,9 @@ func (t *table) symbol(i int, program *File) (object.Symbol, bool) {
 	s := object.Symbol{
 		Name: string(t.linkName(i)), Value: t.value(i), Size: entry.Size, Kind: kind,
 		Local: elf.ST_BIND(entry.Info) == elf.STB_LOCAL, Indirect: elf.ST_TYPE(entry.Info) == elf.STT_GNU_IFUNC,
+	}
+	if entry.Size == 0 {
+		s.Size, s.Unsized = t.extents().sizes[i], true
 	}
 	if s.Local {
 		s.Group, s.File = t.groupOf(i)

@@ -151,7 +151,7 @@ type SymbolKind uint8
 const (
 	Function    SymbolKind = iota // Value is an address
 	Data                          // Value is an address
-	ThreadLocal                   // Value is an offset into the module's TLS block; Size is never 0
+	ThreadLocal                   // Value is an offset into the module's TLS block
 	Emulated                      // Value is the address of an emulated-TLS control object
 )
 
@@ -162,8 +162,11 @@ type Symbol struct {
 	Name  string
 	Value uint64
 	Size  uint64
-	Kind  SymbolKind
-	Local bool
+	// Unsized means that the table gives no size, as is common in assembly. Size then reaches to the next symbol,
+	// or is 0 if that cannot be told.
+	Unsized bool
+	Kind    SymbolKind
+	Local   bool
 	// Preemptible means that another module's definition may be used in its place.
 	Preemptible bool
 	// Indirect marks an ifunc: Value is the address of the code that chooses the function.
