@@ -21,6 +21,11 @@ func (p *Program) Address(v *Variable, tid int, trail *backend.Trail) (uint64, e
 	case debuginfo.Unavailable:
 		return 0, fmt.Errorf("%s: %w", v.Path(), v.Reason)
 	case debuginfo.Constant, debuginfo.Computed:
+		if v.PerThread() {
+			if _, err := p.Target.Block(tid, v.Module.Module, trail); err != nil {
+				return 0, err
+			}
+		}
 		return 0, fault.OptimizedOut.Errorf("%s has a value, but no address", v.Path())
 	case debuginfo.Emulated:
 		if p.Target.CLibrary == nil {

@@ -42,20 +42,43 @@ func (p *Program) ThreadLocals() ([]Listed, error) {
 	}
 	listed := Spell(all)
 	for i, v := range listed {
-		// An ordinary variable can have the same name too.
-		if !p.AnySymbols(func(t *debuginfo.SymbolTable) bool { return t.MayHaveOrdinary(v.Path()) }) {
-			continue
-		}
-		s := &search{program: p, queries: []cxxname.Query{{Path: v.Path()}}}
-		if err := s.everywhere(variablesBy(debuginfo.ExactSymbols)); err != nil {
+		listed[i].Spelling, err = p.amongOrdinary(v, all)
+		if err != nil {
 			return nil, err
-		}
-		if slices.ContainsFunc(s.best, func(other *Variable) bool { return !other.PerThread() }) {
-			listed[i].Spelling = Spelling(v.Variable, append(s.best, all...))
 		}
 	}
 	p.cache.threadLocals = listed
 	return listed, nil
+}
+
+// amongOrdinary respells a thread-local if its name would find another variable first: an ordinary one of the same
+// name, or for a runtime's private static, any of the program's whose name ends the same.
+func (p *Program) amongOrdinary(v Listed, threadLocals []*Variable) (string, error) {
+	effort := debuginfo.ExactSymbols
+	mayBeHidden := func(t *debuginfo.SymbolTable) bool { return t.MayHaveOrdinary(v.Path()) }
+	private := p.isRuntimeDetail(v.Module, v.Variable.Variable)
+	if private {
+		effort = debuginfo.SimilarSymbols
+		mayBeHidden = func(t *debuginfo.SymbolTable) bool {
+			return t.MayHaveOrdinary(v.Path()) || slices.ContainsFunc(t.QualifiedNames(v.Path().Last()), func(path cxxname.Path) bool { return len(path) > len(v.Path()) })
+		}
+	}
+	if !p.AnySymbols(mayBeHidden) {
+		return v.Spelling, nil
+	}
+	s := &search{program: p, queries: []cxxname.Query{{Path: v.Path()}}}
+	if err := s.everywhere(variablesBy(effort)); err != nil {
+		return "", err
+	}
+	others := append(slices.Clone(s.best), threadLocals...)
+	switch {
+	case private && s.rank.own && s.rank.match == cxxname.Suffix && v.Symbol != nil:
+		return symbolSpelling(v.Variable, others), nil
+	case slices.ContainsFunc(s.best, func(other *Variable) bool { return !other.PerThread() }):
+		return Spelling(v.Variable, others), nil
+	default:
+		return v.Spelling, nil
+	}
 }
 
 // Spell gives each variable a name that matches none of the others.

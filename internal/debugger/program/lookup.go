@@ -216,9 +216,11 @@ func (p *Program) isRuntimeDetail(m *Module, v *debuginfo.Variable) bool {
 	if v.Symbol != nil && !v.Symbol.Local || v.Alias != "" {
 		return false
 	}
-	isRuntime := func(m *Module) bool { return runtimeLibrary.MatchString(path.Base(m.Path)) }
-	return isRuntime(m) || v.Entry == nil && !cxxname.IsMangled(v.Symbol.Name) && !slices.ContainsFunc(p.modules, isRuntime)
+	return m.IsRuntime() || v.Entry == nil && !cxxname.IsMangled(v.Symbol.Name) && !slices.ContainsFunc(p.modules, (*Module).IsRuntime)
 }
+
+// IsRuntime reports whether the module is one of the C and C++ runtime libraries.
+func (m *Module) IsRuntime() bool { return runtimeLibrary.MatchString(path.Base(m.Path)) }
 
 func storageRank(v *debuginfo.Variable) int {
 	switch {

@@ -9,6 +9,8 @@ import (
 	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/eval/value"
+	"github.com/tlv/tlv/internal/objfile/object"
+	"github.com/tlv/tlv/internal/symbols/debuginfo"
 )
 
 // maxAssembled bounds an object that is put together from pieces.
@@ -78,4 +80,24 @@ func bytesOf(piece dwarfeval.Piece, bits uint64, context *dwarfeval.Context) ([]
 	default:
 		return nil, nil
 	}
+}
+
+// EvaluateInitial returns what a thread-local that the compiler shrank or split starts with.
+func EvaluateInitial(env *value.Env, v *Variable, block *object.TLS) value.Value {
+	if block == nil || block.ImageUnknown {
+		return value.Unavailable(env, v.Type, fault.MissingFile.Errorf("a debug file does not hold initial values"))
+	}
+	context := debuginfo.UnitContext(v.Entry.Unit)
+	context.Memory = initialImage(block.Image)
+	context.TLSAddress = func(offset uint64) (uint64, error) { return offset, nil }
+	return Evaluate(env, v.Type, context, v.Location)
+}
+
+// An initialImage is a new TLS block at address 0.
+type initialImage []byte
+
+func (image initialImage) ReadMemory(addr uint64, buf []byte) error {
+	clear(buf)
+	copy(buf, image[min(addr, uint64(len(image))):])
+	return nil
 }

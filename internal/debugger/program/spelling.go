@@ -47,7 +47,7 @@ func Spelling(v *Variable, others []*Variable) string {
 	prefixes = append(prefixes, name.Files...)
 	for _, place := range prefixes {
 		for _, spelled := range []string{name.Path.String(), name.Path.Full()} {
-			if len(v.Names) == 1 && !slices.ContainsFunc(others, func(other *Variable) bool {
+			if len(v.Names) == 1 && readsBack(name, spelled) && !slices.ContainsFunc(others, func(other *Variable) bool {
 				return !other.sameAs(v) && other.matches(place, spelled)
 			}) {
 				return qualify(place, cxxname.Quote(spelled))
@@ -57,6 +57,18 @@ func Spelling(v *Variable, others []*Variable) string {
 	if v.Symbol == nil {
 		return qualify(prefixes[len(prefixes)-1], cxxname.Quote(name.Path.Full()))
 	}
+	return symbolSpelling(v, others)
+}
+
+// readsBack reports whether a spelling is read as the name that it was made from. Compilers spell the types that
+// have no name in many ways.
+func readsBack(name debuginfo.Name, spelled string) bool {
+	queries, err := cxxname.Parse(cxxname.Quote(spelled))
+	return err == nil && !strings.ContainsAny(spelled, `'\`) && name.Match(queries[0]) == cxxname.Exact
+}
+
+// symbolSpelling names v by its symbol.
+func symbolSpelling(v *Variable, others []*Variable) string {
 	symbol := v.Symbol.Name
 	if !cxxname.IsMangled(symbol) && !strings.Contains(symbol, ".") || slices.ContainsFunc(others, func(other *Variable) bool {
 		return !other.sameAs(v) && other.Symbol != nil && other.Symbol.Name == symbol && other.Module == v.Module

@@ -40,7 +40,7 @@ func (p *Program) Value(env *value.Env, v *Variable, tid int) value.Value {
 	case debuginfo.Constant:
 		return value.FromBytes(env, t, v.Const)
 	case debuginfo.Computed:
-		return Evaluate(env, t, p.Context(debuginfo.UnitContext(v.Entry.Unit), v.Module, tid), v.Location)
+		return p.computed(env, v, tid)
 	}
 	address, err := p.Address(v, tid, nil)
 	if err == nil && v.PerThread() {
@@ -54,6 +54,20 @@ func (p *Program) Value(env *value.Env, v *Variable, tid int) value.Value {
 	result := value.At(p.whileLoaded(env, v, address), t, address)
 	result.Note = note
 	return printers.AsDeclared(result)
+}
+
+// computed returns a variable that the compiler shrank or split.
+func (p *Program) computed(env *value.Env, v *Variable, tid int) value.Value {
+	if v.PerThread() {
+		if _, err := p.Target.Block(tid, v.Module.Module, nil); err != nil {
+			return value.Unavailable(env, v.Type, err)
+		}
+	}
+	result := Evaluate(env, v.Type, p.Context(debuginfo.UnitContext(v.Entry.Unit), v.Module, tid), v.Location)
+	if v.PerThread() {
+		result.Note, _ = p.caveat(v, tid) // it has no guard, and the thread has a block
+	}
+	return result
 }
 
 // caveat returns the note that a thread's copy of a thread-local needs, if any.
@@ -102,6 +116,13 @@ func (p *Program) guardOf(v *Variable) (*Variable, error) {
 
 // InitialValue returns what a new copy of a thread-local starts with, before any constructor.
 func (p *Program) InitialValue(env *value.Env, v *Variable) (value.Value, error) {
+	if v.Storage == debuginfo.Computed {
+		file, err := v.Module.Open()
+		if err != nil {
+			return value.Value{}, err
+		}
+		return EvaluateInitial(env, v, file.TLS()), nil
+	}
 	if v.Size > value.MaxBytes {
 		return value.Value{}, fault.Unsupported.Errorf("%s is larger than %d bytes", v.Path(), value.MaxBytes)
 	}

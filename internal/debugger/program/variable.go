@@ -58,7 +58,7 @@ func (p *Program) Bind(m *Module, found *debuginfo.Variable) (*Variable, error) 
 		if symbol.Local || symbol.Kind != found.Symbol.Kind {
 			continue
 		}
-		if symbol.Size != found.Symbol.Size {
+		if symbol.Size != found.Symbol.Size && !symbol.Unsized {
 			// The two modules disagree on its type, so use that of the defining module.
 			owned, err := info.Variables.OfSymbol(symbol)
 			return &Variable{Variable: owned, Module: owner, Interposed: m}, err
@@ -86,6 +86,8 @@ func (v *Variable) sameAs(other *Variable) bool {
 		return v.Module == other.Module && v.Offset == other.Offset
 	case v.Storage == debuginfo.Computed:
 		return v.Module == other.Module && bytes.Equal(v.Location, other.Location)
+	case v.IsReshaped() && other.IsReshaped():
+		return v.Module == other.Module && v.Entry.Ref == other.Entry.Ref
 	default:
 		return slices.Equal(v.Path(), other.Path()) && bytes.Equal(v.Const, other.Const)
 	}

@@ -43,7 +43,7 @@ func (s *Session) In(thread backend.Thread) *Scope {
 		Symbolize:    s.Symbolize,
 		FunctionName: s.FunctionName,
 		Classes:      s.Classes,
-		LookupType:   s.Type,
+		LookupType:   scope.typeForPrinters,
 		Static: func(class *ctype.Type, name string) (value.Value, error) {
 			return scope.Name("::" + class.Name + "::" + name)
 		},
@@ -55,9 +55,6 @@ func (s *Session) In(thread backend.Thread) *Scope {
 
 // Env implements expr.Scope.
 func (s *Scope) Env() *value.Env { return s.env }
-
-// Type implements expr.Scope.
-func (s *Scope) Type(name string) (*ctype.Type, error) { return s.Session.Type(name) }
 
 // Dollar implements expr.Scope.
 func (s *Scope) Dollar(name string) (value.Value, error) {

@@ -56,7 +56,7 @@ func (c *collector) visit(e *die.Entry, path []die.Ancestor) error {
 		return nil
 	}
 	name, err := e.Name()
-	if len(name) == 0 {
+	if err != nil || len(name) == 0 && (c.kind != Variables || !mayBeUnnamedStatic(e, path)) {
 		return err
 	}
 	found := candidate{record: record{full: hash(name), ref: e.Ref}}

@@ -63,7 +63,50 @@ func mayBeStatic(e *die.Entry, path []die.Ancestor) bool {
 	if parent := path[len(path)-1].Tag; parent == dwarf.TagCompileUnit || parent == dwarf.TagNamespace {
 		return true
 	}
-	return isStaticLocation(location, e.Unit.AddressSize)
+	return isStaticLocation(withoutEmptyPieces(location), e.Unit.AddressSize) || inNestedFunction(path)
+}
+
+// Unnamed is the name under which the Variables index lists structured bindings and gcc's anonymous unions.
+const Unnamed = ""
+
+// mayBeUnnamedStatic leaves out clang's string literals, and the temporaries of functions.
+func mayBeUnnamedStatic(e *die.Entry, path []die.Ancestor) bool {
+	location, _ := e.Block(dwarf.AttrLocation)
+	if len(location) == 0 {
+		return len(path) > 0 && (path[len(path)-1].Tag == dwarf.TagCompileUnit || path[len(path)-1].Tag == dwarf.TagNamespace)
+	}
+	last := dwarfeval.Opcode(location[len(location)-1])
+	return last == dwarfeval.OpFormTLSAddress || last == dwarfeval.OpGNUPushTLSAddress
+}
+
+// inNestedFunction reports whether a variable is in a function that lies directly in another, as gcc's OpenMP
+// regions do. Without optimization, gcc gives their thread-locals a false location in the stack frame.
+func inNestedFunction(path []die.Ancestor) bool {
+	functions := 0
+	for i := len(path) - 1; i >= 0 && (path[i].Tag == dwarf.TagSubprogram || path[i].Tag == dwarf.TagLexDwarfBlock); i-- {
+		if path[i].Tag == dwarf.TagSubprogram {
+			functions++
+		}
+	}
+	return functions > 1
+}
+
+// withoutEmptyPieces skips the first members of a static that clang has split, if they have no storage.
+func withoutEmptyPieces(location []byte) []byte {
+	for c := (cursor.Cursor{Data: location}); ; {
+		switch op := dwarfeval.Opcode(c.Byte()); {
+		case op == dwarfeval.OpPiece:
+			c.ULEB()
+			if !c.More() {
+				return location
+			}
+			location = c.Data[c.Pos:]
+		case op == dwarfeval.OpConstu || op == dwarfeval.OpConsts:
+			c.ULEB()
+		case op != dwarfeval.OpStackValue && (op < dwarfeval.OpLit0 || op > dwarfeval.OpLit31):
+			return location
+		}
+	}
 }
 
 // isStaticLocation reports whether an expression starts from an address or a TLS offset. A

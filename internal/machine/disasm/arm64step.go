@@ -139,22 +139,24 @@ func arm64Transfer(c *CPU, w word) {
 
 // arm64Spill follows a value into the stack frame or out of it.
 func arm64Spill(c *CPU, w word) {
-	const framePointer = 29
-	var offset uint64
-	switch isWord := w.field(30, 2) == 3 && w.field(26, 1) == 0; {
-	case c.Spilled == nil || !isWord || w.n() < framePointer:
-		return
-	case w.is(unsignedOffset):
-		offset = w.field(10, 12) * wordSize
-	case w.is(signedOffset) && w.field(10, 2) == 0:
-		offset = w.signedField(12, 9)
-	default:
-		return
+	const framePointer, pairOfWords = 29, 0b10_101_0_010 // stp and ldp with an offset
+	follow := func(register, offset uint64, loads bool) {
+		if at := (StackSlot{int(w.n()), offset}); !loads {
+			c.spill(at, c.Registers[register])
+		} else if v, spilled := c.Spilled[at]; spilled {
+			c.Registers[register] = v
+		}
 	}
-	if at := (StackSlot{int(w.n()), offset}); w.field(22, 2) == 0 {
-		c.spill(at, c.Registers[w.d()])
-	} else if v, spilled := c.Spilled[at]; spilled {
-		c.Registers[w.d()] = v
+	loads := w.field(22, 2) != 0
+	switch isWord := w.field(30, 2) == 3 && w.field(26, 1) == 0; {
+	case c.Spilled == nil || w.n() < framePointer:
+	case isWord && w.is(unsignedOffset):
+		follow(w.d(), w.field(10, 12)*wordSize, loads)
+	case isWord && w.is(signedOffset) && w.field(10, 2) == 0:
+		follow(w.d(), w.signedField(12, 9), loads)
+	case w.field(23, 9) == pairOfWords:
+		follow(w.d(), w.signedField(15, 7)*wordSize, w.field(22, 1) == 1)
+		follow(w.a(), (w.signedField(15, 7)+1)*wordSize, w.field(22, 1) == 1)
 	}
 }
 

@@ -20,7 +20,7 @@ import (
 // An entry's file holds the data, then a CRC-32C for each chunk of it, then a footer: the
 // data's size, and a CRC-32C of that size and the file's name, which has the version and key.
 const (
-	formatVersion = "v1"
+	formatVersion = "v2"
 	chunkSize     = 64 << 10
 	sumSize       = 4
 	footerSize    = 8 + sumSize

@@ -104,6 +104,10 @@ func (s *Scanner) Scan() []Access { return s.ScanRange(0, ^uint64(0)) }
 func (s *Scanner) ScanRange(start, end uint64) []Access {
 	found := map[Access]bool{}
 	s.scan(start, end, found, nil)
+	return inOrder(found)
+}
+
+func inOrder(found map[Access]bool) []Access {
 	return slices.SortedFunc(maps.Keys(found), func(a, b Access) int {
 		return cmp.Or(cmp.Compare(a.PC, b.PC), cmp.Compare(a.Offset, b.Offset), cmp.Compare(a.Import, b.Import), cmp.Compare(a.Model, b.Model))
 	})

@@ -193,7 +193,7 @@ func (t *tracer) Call(callee, next uint64) disasm.Successors {
 		t.EscapeArguments()
 	}
 	for register := range t.Registers {
-		if !slices.Contains(t.isa.Preserved, register) {
+		if !t.survivesCall(register) {
 			t.Registers[register] = value{}
 		}
 	}

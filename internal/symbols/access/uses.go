@@ -42,6 +42,8 @@ func (u Use) Overlaps(offset, size uint64) bool {
 type useLog struct {
 	uses  map[Use]uint64 // with the origin of the address
 	bases map[uint64]bool
+	// throughCalls keeps the registers that a callee is free to overwrite.
+	throughCalls bool
 }
 
 // Uses is like ScanRange, but says what the code of a linked file does with each address.
@@ -73,7 +75,7 @@ func (t *tracer) recordCall(callee uint64) {
 	t.callee = callee
 	t.record(t.Registers[t.isa.Arguments[0]], Use{Effect: PassesFirst, Callee: callee})
 	t.record(t.Registers[t.isa.Arguments[1]], Use{Effect: PassesSecond, Callee: callee})
-	if place := t.isa.IndirectResult; place != t.isa.Arguments[0] && t.log != nil && !t.log.bases[t.Registers[place].Origin] {
+	if place := t.isa.IndirectResult; place != t.isa.Arguments[0] && t.log != nil && !t.log.throughCalls && !t.log.bases[t.Registers[place].Origin] {
 		t.record(t.Registers[place], Use{Effect: PassesFirst, Callee: callee})
 	}
 }

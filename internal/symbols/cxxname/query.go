@@ -155,12 +155,23 @@ func acceptsArgs(typed, actual string, depth int) bool {
 	return true
 }
 
-var plainName = regexp.MustCompile(`^[A-Za-z_][\w:<>, *]*$`)
+var (
+	plainPart      = regexp.MustCompile(`^[\pL_][\pL\pN_]*(<[\w:<>, *]*>)?$`)
+	unreadableArgs = regexp.MustCompile(`<<|<[ ,*]`)
+	// keywords are the words that C or Rust allows as names, and that an expression reads as something else.
+	keywords = []string{
+		"true", "false", "nullptr", "NULL", "sizeof", "bool", "wchar_t", "operator",
+		"static_cast", "reinterpret_cast", "const_cast", "dynamic_cast",
+	}
+)
 
 // Quote spells a name so that an expression reads it as one name.
 func Quote(name string) string {
-	if plainName.MatchString(name) {
-		return name
+	needsQuotes := func(part string) bool {
+		return !plainPart.MatchString(part) || unreadableArgs.MatchString(part) || slices.Contains(keywords, part)
 	}
-	return "'" + name + "'"
+	if slices.ContainsFunc(splitOutsideBrackets(name, "::"), needsQuotes) {
+		return "'" + name + "'"
+	}
+	return name
 }

@@ -48,13 +48,21 @@ type Symbol struct {
 	Path Path
 	// Identifier is the DW_AT_name to expect. It ends Path, except for Rust's thread_local!.
 	Identifier string
+	// Functions are those around the declaration, outermost first. They include lambdas, which Path leaves out.
+	Functions Path
 }
 
 // ParseSymbol reads a symbol's name.
 func ParseSymbol(symbol string) Symbol {
 	stem, _ := Stem(symbol)
 	raw := rawPath(stem)
-	return Symbol{Path: Tidy(raw), Identifier: raw.Last()}
+	parsed := Symbol{Path: Tidy(raw), Identifier: raw.Last()}
+	for i, part := range raw {
+		if part.Function && i < len(raw)-1 {
+			parsed.Functions = append(parsed.Functions, part)
+		}
+	}
+	return parsed
 }
 
 func rawPath(stem string) Path {
@@ -69,7 +77,7 @@ func rawPath(stem string) Path {
 		}
 	}
 	if strings.HasPrefix(stem, "_Z") {
-		if tree, err := demangle.ToAST(stem); err == nil {
+		if tree, err := demangle.ToAST(WithoutActor(stem)); err == nil {
 			return walk(tree)
 		}
 	}
@@ -96,6 +104,8 @@ func walk(tree demangle.AST) Path {
 		return walk(node.Method)
 	case *demangle.TaggedName:
 		return walk(node.Name)
+	case *demangle.DefaultArg:
+		return walk(node.Arg)
 	case *demangle.Clone:
 		return walk(node.Base)
 	case *demangle.EnableIf:

@@ -30,7 +30,7 @@ const unitGuard = "__tls_guard"
 // returns nil if v needs only its initial image. DWARF does not tell these cases apart, and a variable that only
 // has a destructor is guarded too, so the machine code decides.
 func (g *Guards) Of(v *Variable) (*Variable, error) {
-	if v.Symbol == nil || !v.PerThread() || v.Entry != nil && (v.Entry.Unit.Language.IsC() || v.Entry.Unit.Language.IsRust()) {
+	if v.Symbol == nil || !v.PerThread() || v.IsReshaped() || v.Entry != nil && (v.Entry.Unit.Language.IsC() || v.Entry.Unit.Language.IsRust()) {
 		return nil, nil
 	}
 	if v.Entry != nil {
@@ -59,6 +59,7 @@ func (g *Guards) named(name string) []object.Symbol {
 		for _, symbol := range g.file.Symbols().ThreadLocals() {
 			if strings.HasPrefix(symbol.Name, "_ZGV") || strings.HasPrefix(symbol.Name, unitGuard) {
 				stem, _ := cxxname.Stem(symbol.Name)
+				stem = cxxname.WithoutActor(stem)
 				g.byName[stem] = append(g.byName[stem], symbol)
 			}
 		}
@@ -71,7 +72,7 @@ func (g *Guards) named(name string) []object.Symbol {
 func (g *Guards) ownGuards(v *Variable) []object.Symbol {
 	stem, _ := cxxname.Stem(v.Symbol.Name)
 	name := fmt.Sprintf("_ZGV%d%s", len(stem), stem)
-	if encoding, mangled := strings.CutPrefix(stem, "_Z"); mangled {
+	if encoding, mangled := strings.CutPrefix(cxxname.WithoutActor(stem), "_Z"); mangled {
 		name = "_ZGV" + encoding
 	}
 	return slices.DeleteFunc(g.named(name), func(guard object.Symbol) bool {

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/tlv/tlv/dwarfeval"
 	"github.com/tlv/tlv/internal/base/fault"
@@ -17,7 +18,8 @@ type staticLocation struct {
 	kind       locationKind
 	value      uint64 // the address or TLS offset
 	expression []byte
-	err        error // why a discarded or unreadable location cannot be used
+	parts      []storagePart // of a computed location
+	err        error         // why a discarded or unreadable location cannot be used
 }
 
 type locationKind uint8
@@ -58,7 +60,11 @@ func locationOf(file object.File, entry *die.Entry) staticLocation {
 	case err != nil && !errors.Is(err, dwarfeval.ErrUnavailable):
 		return staticLocation{kind: badLocation, err: fault.Unreadable.Errorf("its DWARF location is damaged: %w", err)}
 	case err != nil || len(pieces) > 1 || pieces[0].Kind != dwarfeval.InMemory || pieces[0].BitSize != 0:
-		return staticLocation{kind: computedLocation, expression: expression}
+		parts := partsOf(expression, unit)
+		if slices.Contains(parts, storagePart{object.Data, 0}) {
+			return staticLocation{kind: badLocation, err: errDiscarded}
+		}
+		return staticLocation{kind: computedLocation, expression: expression, parts: parts}
 	case pieces[0].Address >= math.MaxUint64-1:
 		return staticLocation{kind: badLocation, err: errDiscarded}
 	default:

@@ -111,8 +111,14 @@ func (p *pairing) resolve() error {
 		// A compiler that gives one thread-local a location gives one to all that have storage.
 		s.prefer(func(c candidate) bool { return c.location.kind == atTLSOffset })
 		s.prefer(func(c candidate) bool { return !c.isFolded() })
+		// gcc's link-time optimizer describes the statics of an OpenMP region a second time.
+		s.prefer(func(c candidate) bool { return c.unit.Name != "<artificial>" })
 	}
-	return p.resolveByCode()
+	if err := p.resolveByCode(); err != nil {
+		return err
+	}
+	p.resolveByOrder()
+	return nil
 }
 
 func (s *symbolMatches) keep(wanted func(candidate) bool) {
@@ -134,7 +140,11 @@ func (p *pairing) variable(s *symbolMatches) *Variable {
 		return v
 	}
 	first := s.candidates[0]
+	if s.symbol.Unsized && first.sized {
+		v.Size = first.size
+	}
 	v.Entry, v.Type = first.entry, first.typ
+	v.contested = slices.ContainsFunc(s.candidates, func(c candidate) bool { return comparePositions(c, first) != 0 })
 	for _, c := range s.candidates {
 		// gcc gives all instances of a static variable template one name, which the symbol completes.
 		if name := c.nameWith(s.symbol); !slices.ContainsFunc(v.Names, name.equals) {
@@ -145,10 +155,11 @@ func (p *pairing) variable(s *symbolMatches) *Variable {
 		}
 	}
 	switch location := first.location; {
-	case first.match.resized:
-		v.Storage = Unavailable
-		v.Reason = fault.OptimizedOut.Errorf("the compiler reshaped it: its type has %d bytes, and its symbol %s has %d",
-			first.size, s.symbol.Name, s.symbol.Size)
+	case first.match.resized || first.match.flag:
+		v.Storage, v.Reason = Unavailable, whyReshaped(first.variableDIE, s.symbol)
+	case location.kind == computedLocation:
+		v.Type = first.typ
+		v.Storage, v.Size, v.Location, v.Located = Computed, first.size, location.expression, true
 	case location.kind == noLocation || len(s.candidates) > 1:
 	case location.value == s.symbol.Value:
 		v.Location, v.Located = location.expression, true
@@ -205,6 +216,9 @@ func (p *pairing) run(name string) ([]*Variable, error) {
 			}
 		}
 	}
+	if err := p.readUnnamed(); err != nil {
+		return nil, err
+	}
 	if err := p.resolve(); err != nil {
 		return nil, err
 	}
@@ -244,7 +258,7 @@ func (p *pairing) read(kind dieindex.Kind, name string) error {
 func (p *pairing) complete(kind dieindex.Kind) bool {
 	return !p.exhaustive && !slices.ContainsFunc(p.symbols, func(s *symbolMatches) bool {
 		if kind == dieindex.Declarations {
-			return s.wanted && len(s.candidates) == 0 && s.symbol.mangled && !s.symbol.path.InFunction()
+			return s.wanted && len(s.candidates) == 0 && s.symbol.mangled && !s.symbol.inFunction()
 		}
 		return s.wanted && !s.final
 	})

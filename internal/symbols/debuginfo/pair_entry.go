@@ -43,6 +43,15 @@ func parseVariable(file object.File, entry *die.Entry) (*variableDIE, error) {
 		external:   merged.Flag(dwarf.AttrExternal),
 		location:   locationOf(file, merged),
 	}
+	if d.location.kind == computedLocation && len(d.location.parts) == 0 && HasFixedSlot(merged) {
+		inRegion, err := inGCCRegion(entry)
+		if err != nil {
+			return nil, err
+		}
+		if inRegion { // gcc says this of a thread-local too, so only the symbols can tell
+			d.location = staticLocation{}
+		}
+	}
 	return d, merged.Err()
 }
 
@@ -107,26 +116,26 @@ func (d *variableDIE) identify() (string, error) {
 
 func (d *variableDIE) fromClang() bool { return strings.Contains(d.entry.Unit.Producer, "clang") }
 
-// anonymousFunction reports whether the variable is in a function that has no name in DWARF. clang emits that for
-// the statics of a function that it inlined everywhere.
+// anonymousFunction reports whether DWARF fails to name the variable's function. clang emits that for the statics
+// of a function that it inlined everywhere, and of an OpenMP region.
 func (d *variableDIE) anonymousFunction() bool {
-	return d.function != nil && d.function.String(dwarf.AttrName) == ""
+	return d.function != nil && (d.function.String(dwarf.AttrName) == "" || isClangRegion(d.function))
 }
 
 // nameWith returns the described variable's name, completed from its symbol if it has one.
 func (d *variableDIE) nameWith(symbol *namedSymbol) Name {
 	name := d.name(d.entry)
 	switch {
-	case symbol != nil && d.function != nil && !symbol.path.InFunction():
+	case symbol != nil && d.function != nil && !symbol.inFunction():
 		// gcc's "calls.0" is not another name for counter::calls.
 	case symbol != nil:
 		name.Linked = symbol.path
 	case cxxname.IsMangled(d.linkage):
 		name.Linked = cxxname.ParseSymbol(d.linkage).Path
-	case d.function != nil:
-		name.Linked = d.expectedPath()
+	case d.function != nil && d.expectedSymbol() != "":
+		name.Linked = cxxname.ParseSymbol(d.expectedSymbol()).Path
 	}
-	if d.anonymousFunction() && name.Linked.InFunction() {
+	if d.anonymousFunction() && (name.Linked.InFunction() || symbol != nil && symbol.inFunction()) {
 		name.Path = name.Linked
 	}
 	name.Path = name.Path.WithDetailsOf(name.Linked)
@@ -140,21 +149,21 @@ func (d *variableDIE) nameWith(symbol *namedSymbol) Name {
 // localPrefix returns how the C++ symbol of a static in this variable's function starts,
 // or "" if the function has no mangled name.
 func (d *variableDIE) localPrefix() string {
-	encoding, mangled := strings.CutPrefix(d.function.LinkageName(), "_Z")
-	if !mangled {
+	encoding, mangled := strings.CutPrefix(cmp.Or(coroutineOf(d.function), d.function.LinkageName()), "_Z")
+	if !mangled || isClangRegion(d.function) {
 		return ""
 	}
 	encoding, _ = cxxname.Stem(encoding)
 	return "_ZZ" + encoding + "E"
 }
 
-// expectedPath returns the path that the symbol of a function's static has, or nil.
-func (d *variableDIE) expectedPath() cxxname.Path {
+// expectedSymbol returns the symbol of the first static of this name in its function, or "".
+func (d *variableDIE) expectedSymbol() string {
 	prefix := d.localPrefix()
 	if prefix == "" {
-		return nil
+		return ""
 	}
-	return cxxname.ParseSymbol(fmt.Sprintf("%s%d%s", prefix, len(d.identifier), d.identifier)).Path
+	return fmt.Sprintf("%s%d%s", prefix, len(d.identifier), d.identifier)
 }
 
 // describes reports whether d is v's entry, or another unit's entry for the same static of an inline function.
@@ -165,5 +174,6 @@ func (d *variableDIE) describes(v *Variable) bool {
 	line, _ := d.entry.Uint(dwarf.AttrDeclLine)
 	otherLine, _ := v.Entry.Uint(dwarf.AttrDeclLine)
 	prefix := d.localPrefix()
-	return prefix != "" && d.function.Flag(dwarf.AttrExternal) && strings.HasPrefix(v.Symbol.Name, prefix) && line == otherLine
+	return d.linkage != "" && d.external && d.linkage == v.Symbol.Name ||
+		prefix != "" && d.function.Flag(dwarf.AttrExternal) && strings.HasPrefix(v.Symbol.Name, prefix) && line == otherLine
 }

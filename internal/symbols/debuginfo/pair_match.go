@@ -3,12 +3,10 @@ package debuginfo
 import (
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/dwarf/die"
 	"github.com/tlv/tlv/internal/objfile/object"
-	"github.com/tlv/tlv/internal/symbols/cxxname"
 )
 
 // A matcher holds the rules that decide whether a DWARF entry describes a symbol.
@@ -27,6 +25,8 @@ type match struct {
 	// resized means that the compiler split or shrank the variable, so the symbol does not hold a value of the
 	// declared type.
 	resized bool
+	// flag means that the compiler may have shrunk the variable, though the sizes agree.
+	flag bool
 	// extended means that the symbol is larger, as for a struct that ends in a flexible array.
 	extended bool
 }
@@ -44,7 +44,7 @@ const (
 
 func (f match) score() int {
 	switch {
-	case f.resized:
+	case f.resized && f.name != sameLocation:
 		return 1
 	case f.extended:
 		return 2
@@ -59,9 +59,15 @@ func (m *matcher) compare(d *variableDIE, symbol *namedSymbol) (match, error) {
 	if !mayBeStoredAs(d, symbol) {
 		return match{}, nil
 	}
+	if d.location.kind == computedLocation {
+		return match{name: sameLocation}, d.loadDetails(m.types)
+	}
 	// Offset 0 proves nothing: linkers give it to every thread-local that they discard.
 	if d.location.value == symbol.Value && (d.location.kind == atAddress || d.location.kind == atTLSOffset && symbol.Value != 0) {
-		return match{name: sameLocation}, d.loadDetails(m.types)
+		err := d.loadDetails(m.types)
+		// clang keeps the plain location if it cannot write the formula for a flag.
+		shrunk := d.fromClang() && d.sized && !symbol.Unsized && symbol.Size < d.size
+		return match{name: sameLocation, resized: shrunk}, err
 	}
 	f := match{origin: maybeSameUnit}
 	// An inline variable's symbol is listed under one source file, but every unit describes it.
@@ -87,15 +93,17 @@ func (m *matcher) compare(d *variableDIE, symbol *namedSymbol) (match, error) {
 		return match{}, err
 	}
 	switch {
-	case !d.sized || symbol.Size == d.size:
-	case f.origin != sameUnit && !d.external:
+	case !d.sized || symbol.Unsized:
+	case symbol.Size == d.size:
+		f.flag, err = m.mayBeFlag(d, symbol)
+	case f.origin != sameUnit && !d.external && (symbol.Size > d.size || !d.reshapesThreadLocals()):
 		return match{}, nil
 	case symbol.Size > d.size && d.typ.Underlying().Kind == ctype.Struct:
 		f.extended = true
 	default:
 		f.resized = true
 	}
-	return f, nil
+	return f, err
 }
 
 func mayBeStoredAs(d *variableDIE, symbol *namedSymbol) bool {
@@ -112,6 +120,8 @@ func mayBeStoredAs(d *variableDIE, symbol *namedSymbol) bool {
 		return symbol.Kind == object.Data && symbol.Value == d.location.value
 	case atTLSOffset:
 		return symbol.Kind == object.ThreadLocal
+	case computedLocation:
+		return d.location.reads(symbol)
 	default:
 		return false
 	}
@@ -141,7 +151,7 @@ func (m *matcher) compareNames(d *variableDIE, symbol *namedSymbol) (evidence, e
 		return sameLinkage, nil
 	case !symbol.mangled:
 		return comparePlainNames(d, symbol), nil
-	case (d.function != nil) != symbol.path.InFunction():
+	case (d.function != nil) != symbol.inFunction():
 		return noEvidence, nil
 	case d.function == nil:
 		if d.path.Within(symbol.path) && d.path.SameNames(symbol.path) {
@@ -172,35 +182,6 @@ func comparePlainNames(d *variableDIE, symbol *namedSymbol) evidence {
 	default:
 		return noEvidence
 	}
-}
-
-// compareLocalNames compares a static in a C++ function, which seldom has a linkage name.
-func (m *matcher) compareLocalNames(d *variableDIE, symbol *namedSymbol) (evidence, error) {
-	if prefix := d.localPrefix(); prefix != "" {
-		if strings.HasPrefix(symbol.Name, prefix) {
-			return sameLinkage, nil
-		}
-		// A constructor has several mangled names, and its statics use any one of them.
-		if d.expectedPath().Full() == symbol.path.Full() {
-			return sameSignature, nil
-		}
-		return noEvidence, nil
-	}
-	if d.anonymousFunction() || !d.path.Within(symbol.path) {
-		return shapeEvidence(d.anonymousFunction()), nil
-	}
-	parameters, err := m.types.parameters(d.function)
-	if err != nil {
-		return noEvidence, err
-	}
-	signature := cxxname.Query{Path: append(cxxname.Path{}, d.path...)}
-	if last := len(d.path) - 2; last >= 0 {
-		signature.Path[last].Params = parameters
-	}
-	if signature.Match(symbol.path) == cxxname.Exact {
-		return sameSignature, nil
-	}
-	return sameShape, nil
 }
 
 func shapeEvidence(agree bool) evidence {

@@ -1,9 +1,11 @@
 package debuginfo
 
 import (
+	"cmp"
 	"debug/dwarf"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/dwarf/die"
@@ -19,6 +21,10 @@ type scope struct {
 	path   cxxname.Path // ends with the declaration's own name
 	// function is the innermost function around it, merged with its declaration, or nil.
 	function *die.Entry
+	// functions are all those around it, outermost first.
+	functions []*die.Entry
+	// block is the innermost lexical block, OpenMP region or function around it.
+	block die.Ref
 	// unit holds the declaration. After LTO it is not the unit that holds the code.
 	unit *die.Unit
 	// private means that an anonymous namespace hides it from other units.
@@ -77,11 +83,15 @@ func scopeOf(entry *die.Entry) (scope, error) {
 			return scope{}, err
 		}
 		found.private = found.private || hidden && !merged.Has(dwarf.AttrName)
-		if depth == 0 || namesScope(merged) && !hidden {
+		if depth == 1 {
+			found.block = declaration.Ref
+		}
+		if depth == 0 || namesScope(merged) && !hidden && !isGCCRegion(merged) {
 			part := cxxname.NewPart(merged.String(dwarf.AttrName))
 			part.Function = isFunction(entry)
-			if part.Function && depth > 0 && found.function == nil {
-				found.function = merged
+			if part.Function && depth > 0 {
+				found.function = cmp.Or(found.function, merged)
+				found.functions = slices.Insert(found.functions, 0, merged)
 			}
 			raw = append(raw, part)
 		}
@@ -151,4 +161,32 @@ func namesScope(entry *die.Entry) bool {
 
 func isFunction(entry *die.Entry) bool {
 	return entry.Tag == dwarf.TagSubprogram || entry.Tag == dwarf.TagInlinedSubroutine
+}
+
+// isGCCRegion reports whether an entry is the function that gcc made of an OpenMP region. It is nested in the
+// function that has the region.
+func isGCCRegion(entry *die.Entry) bool {
+	return entry.Tag == dwarf.TagSubprogram && strings.Contains(entry.String(dwarf.AttrName), "._omp_fn.")
+}
+
+// isClangRegion is isGCCRegion for clang, which does not say what function has the region.
+func isClangRegion(entry *die.Entry) bool {
+	name := entry.String(dwarf.AttrName)
+	return strings.Contains(name, ".omp_") || strings.HasPrefix(name, "__omp_")
+}
+
+// inGCCRegion reports whether a variable is declared in an OpenMP region that gcc compiled.
+func inGCCRegion(entry *die.Entry) (bool, error) {
+	for range maxScopeDepth {
+		parent, err := entry.Parent()
+		if parent == nil || err != nil {
+			return false, err
+		}
+		if isFunction(parent) {
+			declaration, err := parent.Declaration()
+			return err == nil && isGCCRegion(declaration), err
+		}
+		entry = parent
+	}
+	return false, nil
 }

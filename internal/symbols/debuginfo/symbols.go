@@ -24,6 +24,7 @@ type namedSymbol struct {
 	object.Symbol
 	path       cxxname.Path
 	identifier string
+	functions  cxxname.Path // around it, with lambdas
 	stem       string
 	numbered   bool // ends in ".N"
 	mangled    bool
@@ -31,7 +32,8 @@ type namedSymbol struct {
 
 func nameSymbol(symbol object.Symbol) *namedSymbol {
 	parsed := cxxname.ParseSymbol(symbol.Name)
-	named := &namedSymbol{Symbol: symbol, path: parsed.Path, identifier: parsed.Identifier, mangled: cxxname.IsMangled(symbol.Name)}
+	named := &namedSymbol{Symbol: symbol, path: parsed.Path, identifier: parsed.Identifier, functions: parsed.Functions}
+	named.mangled = cxxname.IsMangled(symbol.Name)
 	named.stem, named.numbered = cxxname.Stem(symbol.Name)
 	return named
 }
@@ -55,6 +57,9 @@ type nameKey struct {
 }
 
 func (t *SymbolTable) findNamed(name string, functions bool) []*namedSymbol {
+	if !functions && strings.HasPrefix(name, "[") { // a structured binding's symbol does not have this text
+		return t.threadLocalsNamed(name)
+	}
 	var symbols []*namedSymbol
 	encoded := strconv.Itoa(len(name))
 	for _, symbol := range t.mentioning(name, functions) {
@@ -108,6 +113,9 @@ func hasSourceFile(s object.Symbol) bool {
 
 // renamed reports whether link-time optimization may have made a static into this symbol.
 func (s *namedSymbol) renamed() bool { return s.stem != s.Name }
+
+// inFunction reports whether the symbol's name says that it is declared in a function or a lambda.
+func (s *namedSymbol) inFunction() bool { return len(s.functions) > 0 }
 
 // threadLocals groups the symbols of thread-locals by their unqualified names.
 func (t *SymbolTable) threadLocals() [][]*namedSymbol {

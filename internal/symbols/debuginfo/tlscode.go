@@ -1,6 +1,8 @@
 package debuginfo
 
 import (
+	"iter"
+
 	"github.com/tlv/tlv/internal/objfile/elffile"
 	"github.com/tlv/tlv/internal/objfile/object"
 	"github.com/tlv/tlv/internal/symbols/access"
@@ -11,7 +13,7 @@ type TLSCode struct {
 	file     object.File
 	opened   *access.Scanner
 	accesses []access.Access
-	uses     []access.Use
+	evidence *access.Evidence
 }
 
 // Accesses returns the instructions that can be recognized as accesses to thread-locals.
@@ -30,24 +32,31 @@ func (c *TLSCode) scanner() *access.Scanner {
 	return c.opened
 }
 
-// accessesTo returns the instructions that read or write a thread-local, or else those that take its address. The
-// latter prove nothing where gcc reaches several variables from one section anchor.
-func (c *TLSCode) accessesTo(symbol object.Symbol, anchored bool) (pcs []uint64) {
-	if c.uses == nil && c.scanner() != nil {
-		c.uses = c.scanner().Uses(0, ^uint64(0))
-	}
-	for _, use := range c.uses {
-		if use.Reaches(symbol) && (use.Exact || use.Offset == symbol.Value) && use.Effect <= access.Writes {
-			pcs = append(pcs, use.PC)
+// evidenceFor yields the instructions that use a thread-local, the most telling kind first. If the code is anchored,
+// gcc reaches several variables from the address of one, so a mere mention of that proves nothing.
+func (c *TLSCode) evidenceFor(symbol object.Symbol, anchored bool) iter.Seq[[]uint64] {
+	reaching := func(accesses []access.Access) (pcs []uint64) {
+		for _, a := range accesses {
+			if a.Reaches(symbol) && (a.Exact || a.Offset == symbol.Value) {
+				pcs = append(pcs, a.PC)
+			}
 		}
-	}
-	if len(pcs) > 0 || anchored {
 		return pcs
 	}
-	for _, a := range c.Accesses() {
-		if a.Reaches(symbol) && a.Offset == symbol.Value {
-			pcs = append(pcs, a.PC)
+	return func(yield func([]uint64) bool) {
+		if c.scanner() == nil {
+			return
+		}
+		if c.evidence == nil {
+			c.evidence = new(c.scanner().Evidence())
+		}
+		for _, accesses := range [][]access.Access{c.evidence.Transfers, c.evidence.Addresses, c.evidence.Calls} {
+			if !yield(reaching(accesses)) {
+				return
+			}
+		}
+		if !anchored {
+			yield(reaching(c.Accesses()))
 		}
 	}
-	return pcs
 }

@@ -22,6 +22,7 @@ type Types struct {
 
 	dwarf  *dwarfReader
 	loaded *dietype.Loader
+	byUnit map[unitAndName][]*die.Entry
 }
 
 // loader may be called only once the DWARF is open, as it is whenever there is an entry.
@@ -173,29 +174,6 @@ func (ts *Types) enumerator(entry *die.Entry) (*Variable, error) {
 		return nil, entry.Errorf("an enumerator without a value")
 	}
 	return v, nil
-}
-
-// parameters spells a function's parameter list as a demangler would, for the functions
-// that gcc gives no linkage name.
-func (ts *Types) parameters(function *die.Entry) (string, error) {
-	var spelled []string
-	for child, err := range function.Children() {
-		if err == nil {
-			child, err = child.Merged()
-		}
-		if err != nil {
-			return "", err
-		}
-		if child.Tag != dwarf.TagFormalParameter || child.Flag(dwarf.AttrArtificial) {
-			continue
-		}
-		t, err := ts.Of(child)
-		if err != nil {
-			return "", err
-		}
-		spelled = append(spelled, t.Underlying().WithoutAliases().String())
-	}
-	return cxxname.Canonical("(" + strings.Join(spelled, ", ") + ")"), nil
 }
 
 // Of returns the type of a variable, parameter or function result of this module.

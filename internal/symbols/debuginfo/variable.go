@@ -51,6 +51,9 @@ type Variable struct {
 	// Symbol and Entry may be nil, but not both.
 	Symbol *object.Symbol
 	Entry  *die.Entry
+
+	// contested means that several declarations fit the symbol, even if they share one name.
+	contested bool
 }
 
 // Name is a variable's name and the place of its declaration.
@@ -69,7 +72,17 @@ type Name struct {
 func (v *Variable) Path() cxxname.Path { return v.Names[0].Path }
 
 // PerThread reports whether each thread has its own copy.
-func (v *Variable) PerThread() bool { return v.Storage == ThreadLocal || v.Storage == Emulated }
+func (v *Variable) PerThread() bool {
+	return v.Storage == ThreadLocal || v.Storage == Emulated || v.IsReshaped() && v.Symbol.Kind == object.ThreadLocal
+}
+
+// symbolKind returns the kind of symbol that a thread-local has, or would have.
+func (v *Variable) symbolKind() object.SymbolKind {
+	if v.Symbol == nil {
+		return object.ThreadLocal
+	}
+	return v.Symbol.Kind
+}
 
 // InMemory reports whether the variable is one run of bytes in memory.
 func (v *Variable) InMemory() bool { return v.Storage <= Static }

@@ -61,7 +61,8 @@ func (vs *Variables) Lookup(name cxxname.Path, effort Effort) ([]*Variable, erro
 	return append(variables, others...), err
 }
 
-// OfSymbol returns the variable or function that a symbol stands for.
+// OfSymbol returns the variable or function that a symbol stands for. If the compiler reshaped the variable, that is
+// only the symbol's own bytes.
 func (vs *Variables) OfSymbol(symbol object.Symbol) (*Variable, error) {
 	if symbol.Kind == object.Function {
 		return vs.functionOf(nameSymbol(symbol)), nil
@@ -69,6 +70,9 @@ func (vs *Variables) OfSymbol(symbol object.Symbol) (*Variable, error) {
 	variables, err := vs.ofSymbols([]*namedSymbol{nameSymbol(symbol)})
 	if err != nil {
 		return nil, err
+	}
+	if variables[0].IsReshaped() {
+		return vs.rawStorage(nameSymbol(symbol)), nil
 	}
 	return variables[0], nil
 }
@@ -88,7 +92,7 @@ func (vs *Variables) ofSymbols(symbols []*namedSymbol) ([]*Variable, error) {
 
 // conflicting returns the symbols that this symbol's entry could also match.
 func (vs *Variables) conflicting(symbol *namedSymbol) []*namedSymbol {
-	if !symbol.Local && !symbol.renamed() && symbol.mangled && !symbol.path.InFunction() {
+	if !symbol.Local && !symbol.renamed() && symbol.mangled && !symbol.inFunction() {
 		return nil
 	}
 	return vs.symbols.named(symbol.path.Last(), false)
@@ -106,7 +110,7 @@ func (vs *Variables) ThreadLocals() ([]*Variable, error) {
 		if err != nil {
 			return nil, err
 		}
-		variables = append(variables, found...)
+		variables = append(variables, withoutRepeats(found)...)
 	}
 	if vs.file.TLS() != nil && !vs.file.Symbols().HasLocals() {
 		located, err := vs.locatedThreadLocals()
@@ -125,7 +129,7 @@ func (vs *Variables) ThreadLocals() ([]*Variable, error) {
 		}
 	}
 	slices.SortStableFunc(variables, func(a, b *Variable) int {
-		return cmp.Or(cmp.Compare(a.Storage, b.Storage), cmp.Compare(a.Offset, b.Offset))
+		return cmp.Or(cmp.Compare(a.symbolKind(), b.symbolKind()), cmp.Compare(a.Offset, b.Offset))
 	})
 	vs.threadLocals = variables
 	return variables, nil
@@ -191,7 +195,7 @@ func (vs *Variables) threadLocalOf(d *variableDIE) (*Variable, error) {
 	own := d.name(d.entry)
 	for _, v := range variables {
 		switch {
-		case len(v.Names) > 1 && slices.ContainsFunc(v.Names, func(name Name) bool { return name.Function == own.Function }):
+		case (len(v.Names) > 1 || v.contested) && slices.ContainsFunc(v.Names, func(name Name) bool { return name.Function == own.Function }):
 			return &Variable{Names: []Name{own}, Type: d.typ, Entry: d.entry, Storage: Unavailable, Reason: fault.Ambiguous.Errorf(
 				"the file does not tell which symbol holds it; `tls %s` lists them", d.identifier)}, nil
 		case v.Entry != nil && d.describes(v):

@@ -134,7 +134,7 @@ func (vs *Variables) locatedThreadLocals() ([]*variableDIE, error) {
 		if err != nil {
 			return nil, err
 		}
-		if d.hasType() {
+		if d.hasType() && d.identifier != dieindex.Unnamed {
 			located = append(located, d)
 		}
 	}

@@ -131,7 +131,11 @@ func describe(v program.Listed, info *debuginfo.Module, image *image) (variable,
 	data, err := image.initialBytes(v.Variable.Variable)
 	if err == nil {
 		t, _ := program.TypeOf(env, v.Variable)
-		described.Initial, err = render.Snapshot(value.FromBytes(env, t, data), render.Options{MaxDepth: 3, MaxElements: 16})
+		initial := value.FromBytes(env, t, data)
+		if v.Storage == debuginfo.Computed {
+			initial = program.EvaluateInitial(env, v.Variable, info.File.TLS())
+		}
+		described.Initial, err = render.Snapshot(initial, render.Options{MaxDepth: 3, MaxElements: 16})
 	}
 	described.InitialError = view.ErrorOf(err)
 	if err == nil {

@@ -24,6 +24,7 @@ func runMatrix(t *testing.T, builds []build) {
 			process := lab.Start(t, program)
 			s := subject{t, b, process.Reports}
 			offered := s.check(tlvtest.Attach(process), nil)
+			printListed(t, tlvtest.Attach(process))
 			if *gdb != "" {
 				s.scoreGDB("-p", strconv.Itoa(process.PID))
 			}

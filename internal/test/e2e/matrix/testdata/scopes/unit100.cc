@@ -1,0 +1,2 @@
+#define UNIT 100
+#include "twins.h"

@@ -1,0 +1,2 @@
+#define UNIT 200
+#include "twins.h"

@@ -1,0 +1,2 @@
+#define UNIT 300
+#include "twins.h"
