@@ -1,4 +1,4 @@
-// Package ctype models the types of C, C++ and Rust programs. It knows nothing of DWARF.
+// Package ctype models the types of C, C++, Rust and Fortran programs. It knows nothing of DWARF.
 package ctype
 
 import (
@@ -30,6 +30,8 @@ const (
 	Function
 	Typedef
 	Qualified // Name is the qualifier: const, volatile, restrict or _Atomic
+	Shaped    // an array with bounds or strides of its own, such as every one in Fortran
+	String    // Fortran's: Len characters, with no terminator
 )
 
 // Type is one type. Types form a graph with cycles only through a Definition.
@@ -39,15 +41,17 @@ type Type struct {
 	// derived types such as pointers (except in Rust), and for anonymous ones.
 	Name string
 	// Size is in bytes. Use Sizeof, which also handles aliases, arrays and declarations.
-	Size   uint64
-	Signed bool // of Int, Char and Enum
-	Rust   bool
-	RValue bool // of a Reference
+	Size    uint64
+	Signed  bool // of Int, Char and Enum
+	Rust    bool
+	Fortran bool
+	RValue  bool // of a Reference
 	// Elem is what is pointed to, held or aliased, or a Function's result.
 	Elem *Type
-	// Len is an Array's length, or UnknownLen.
+	// Len is the length of an Array or String, or UnknownLen.
 	Len      int64
 	Scalable *Scalable // of an Array
+	Shape    *Shape    // of a Shaped array
 	Params   []*Type   // of a Function
 	Variadic bool
 	Class    *Type // of a MemberPointer
@@ -97,6 +101,8 @@ type Field struct {
 	// A bitfield has BitSize bits, starting BitOffset (0 to 7) bits into the byte at Offset.
 	BitOffset, BitSize uint8
 	Artificial         bool // made by the compiler, like the vtable pointer
+	// Length is the hidden field that holds the length of a String, if that is deferred.
+	Length *Field
 }
 
 // Base is a base class.
@@ -180,7 +186,11 @@ func (t *Type) Sizeof() (uint64, error) {
 		return def.Size, nil
 	case u.Scalable != nil:
 		return 0, ErrScalable
-	case u.Kind == Array && u.Size == 0: // only a padded vector has a Size of its own
+	case u.Kind == Shaped:
+		return u.shapedSize()
+	case u.Kind == String && u.Len == UnknownLen:
+		return 0, fault.OptimizedOut.Errorf("the length of this %s is not known here", t)
+	case (u.Kind == Array || u.Kind == String) && u.Size == 0: // only a padded vector has a Size of its own
 		size, err := u.Elem.Sizeof()
 		overflow, total := bits.Mul64(size, uint64(max(u.Len, 0)))
 		if overflow != 0 {
@@ -241,7 +251,7 @@ func (t *Type) SameLayout(other *Type) bool {
 	if a.Kind != b.Kind || a.WithoutAliases().String() != b.WithoutAliases().String() {
 		return false
 	}
-	if a.Kind == Array {
+	if a.Kind == Array || a.Kind == Shaped {
 		return a.Elem.SameLayout(b.Elem)
 	}
 	if a.Define == nil || b.Define == nil {

@@ -26,6 +26,10 @@ func (t *Type) Declare(inner string) string {
 		return t.Elem.declareIndirect(t.Class.String() + "::*" + inner)
 	case Array:
 		return t.declareArray(inner)
+	case Shaped:
+		return join(t.shapedName(), inner)
+	case String:
+		return join(t.stringName(), inner)
 	case Function:
 		return t.Elem.Declare(inner + "(" + t.parameters() + ")")
 	case Qualified:

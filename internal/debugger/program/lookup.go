@@ -113,7 +113,7 @@ func variablesBy(effort debuginfo.Effort) finder {
 // bySymbolName finds what only its symbol can name, such as 'twin.lto_priv.1'.
 func bySymbolName(info *debuginfo.Module, query cxxname.Query) ([]*debuginfo.Variable, error) {
 	name := query.Path.Last()
-	if len(query.Path) > 1 || !cxxname.IsMangled(name) && !strings.ContainsAny(name, ".@") {
+	if len(query.Path) > 1 || !cxxname.IsMangled(name) && !cxxname.IsFortran(name) && !strings.ContainsAny(name, ".@") {
 		return nil, nil
 	}
 	name, offset, hasOffset := strings.Cut(name, "@")
@@ -216,7 +216,8 @@ func (p *Program) isRuntimeDetail(m *Module, v *debuginfo.Variable) bool {
 	if v.Symbol != nil && !v.Symbol.Local || v.Alias != "" {
 		return false
 	}
-	return m.IsRuntime() || v.Entry == nil && !cxxname.IsMangled(v.Symbol.Name) && !slices.ContainsFunc(p.modules, (*Module).IsRuntime)
+	linked := func(m *Module) bool { return m.IsRuntime() && !strings.HasPrefix(m.Path, "linux-vdso") } // a static program has that too
+	return m.IsRuntime() || v.Entry == nil && !cxxname.IsMangled(v.Symbol.Name) && !slices.ContainsFunc(p.modules, linked)
 }
 
 // IsRuntime reports whether the module is one of the C and C++ runtime libraries.

@@ -53,6 +53,9 @@ func (p *Program) Value(env *value.Env, v *Variable, tid int) value.Value {
 	}
 	result := value.At(p.whileLoaded(env, v, address), t, address)
 	result.Note = note
+	if v.Length != nil {
+		return result.WithStringLength(p.Value(env, &Variable{Variable: v.Length, Module: v.Module}, tid))
+	}
 	return printers.AsDeclared(result)
 }
 

@@ -58,7 +58,7 @@ func (p *Program) Bind(m *Module, found *debuginfo.Variable) (*Variable, error) 
 		if symbol.Local || symbol.Kind != found.Symbol.Kind {
 			continue
 		}
-		if symbol.Size != found.Symbol.Size && !symbol.Unsized {
+		if symbol.Size != found.Symbol.Size && !symbol.Unsized && !found.InCommon {
 			// The two modules disagree on its type, so use that of the defining module.
 			owned, err := info.Variables.OfSymbol(symbol)
 			return &Variable{Variable: owned, Module: owner, Interposed: m}, err

@@ -8,6 +8,7 @@ import (
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/debugger/stack"
 	"github.com/tlv/tlv/internal/eval/value"
+	"github.com/tlv/tlv/internal/symbols/cxxname"
 	"github.com/tlv/tlv/internal/symbols/debuginfo"
 )
 
@@ -90,6 +91,10 @@ func (s *Scope) inFrame(frame *stack.Frame, name string) (resolvedName, error) {
 			return resolvedName{static: static}, err
 		}
 		return resolvedName{local: new(frame.Value(s.env, locals[i]))}, nil
+	}
+	if path, _ := frame.Call.UseAssociated(name); path != nil { // otherwise the name is looked up everywhere
+		static, err := s.static(cxxname.Quote(path.String()))
+		return resolvedName{static: static}, err
 	}
 	if i := find("this"); i >= 0 {
 		return s.memberOf(frame.Value(s.env, locals[i]), name)

@@ -3,9 +3,7 @@ package stack
 import (
 	"cmp"
 	"debug/dwarf"
-	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/tlv/tlv/dwarfeval"
 	"github.com/tlv/tlv/internal/base/ctype"
@@ -119,7 +117,7 @@ func (r reader) locate(variable *die.Entry, t *ctype.Type) (value.Value, error) 
 	if pieces, err := context.Locate(location); err == nil && len(pieces) == 1 && pieces[0].Kind == dwarfeval.ImplicitPointer {
 		return r.implicitPointer(t, unit, pieces[0])
 	}
-	return program.Evaluate(r.env, t, context, location), nil
+	return orAbsent(program.Evaluate(r.env, t, context, location)), nil
 }
 
 func (r reader) constant(variable *die.Entry, t *ctype.Type) (value.Value, error) {
@@ -153,81 +151,4 @@ func (r reader) implicitPointer(t *ctype.Type, unit *die.Unit, piece dwarfeval.P
 		return value.Value{}, err
 	}
 	return value.ImplicitPointer(t, r.deeper().read(target).Part(pointer.Elem, uint64(piece.Offset))), nil
-}
-
-// sized returns t with the bounds that a variable-length array has in this frame.
-func (r reader) sized(typed *die.Entry, t *ctype.Type) (*ctype.Type, error) {
-	if t.Kind == ctype.Pointer && t.Elem.Kind == ctype.Array { // such as a parameter int m[][n]
-		pointer, err := typed.Follow(dwarf.AttrType)
-		if pointer == nil || pointer.Tag != dwarf.TagPointerType {
-			return t, err
-		}
-		row, err := r.sized(pointer, t.Elem)
-		if err != nil || row == t.Elem {
-			return t, err
-		}
-		return ctype.PointerTo(row, int(t.Size)), nil
-	}
-	var levels []*ctype.Type
-	for level := t; level.Kind == ctype.Array; level = level.Elem {
-		levels = append(levels, level)
-	}
-	if !slices.ContainsFunc(levels, func(level *ctype.Type) bool { return level.Len == ctype.UnknownLen }) {
-		return t, nil
-	}
-	array, err := typed.Follow(dwarf.AttrType)
-	if array == nil || array.Tag != dwarf.TagArrayType {
-		return t, err
-	}
-	var lengths []int64
-	for subrange, err := range array.Children() {
-		if err != nil {
-			return nil, err
-		}
-		length, err := r.length(subrange)
-		if err != nil {
-			return nil, err
-		}
-		lengths = append(lengths, length)
-	}
-	if len(lengths) == 0 || len(lengths) > len(levels) {
-		return t, nil
-	}
-	t = levels[len(lengths)-1].Elem
-	for _, length := range slices.Backward(lengths) {
-		t = ctype.ArrayOf(t, length)
-	}
-	return t, nil
-}
-
-func (r reader) length(subrange *die.Entry) (int64, error) {
-	attr, extra := dwarf.AttrCount, int64(0)
-	if !subrange.Has(attr) {
-		attr, extra = dwarf.AttrUpperBound, 1
-	}
-	bound, err := r.bound(subrange, attr)
-	if errors.Is(err, fault.OptimizedOut) || errors.Is(err, dwarfeval.ErrUnavailable) {
-		return ctype.UnknownLen, nil
-	}
-	return max(bound+extra, ctype.UnknownLen), err
-}
-
-// bound evaluates an attribute that is a constant, an expression, or another variable.
-func (r reader) bound(subrange *die.Entry, attr dwarf.Attr) (int64, error) {
-	if n, ok := subrange.Int(attr); ok {
-		return n, nil
-	}
-	if expression, ok := subrange.Block(attr); ok {
-		n, err := r.context(subrange.Unit).Value(expression)
-		return int64(n), err
-	}
-	variable, err := subrange.Follow(attr)
-	if variable == nil {
-		return 0, cmp.Or(err, errOptimizedOut)
-	}
-	variable, err = variable.Merged()
-	if err != nil {
-		return 0, err
-	}
-	return r.deeper().read(variable).Int()
 }

@@ -25,6 +25,24 @@ func (l Language) IsCPlusPlus() bool {
 // IsRust reports whether the language is Rust.
 func (l Language) IsRust() bool { return l == 0x1c }
 
+// IsFortran reports whether the language is some version of Fortran.
+func (l Language) IsFortran() bool {
+	return l == 0x07 || l == 0x08 || l == 0x0e || l == 0x22 || l == 0x23 || l == 0x2d || l == 0x41
+}
+
+// LowerBound returns the first subscript of an array whose entry gives none.
+func (l Language) LowerBound() int64 {
+	switch l {
+	case 0x03, 0x0d, 0x2e, 0x2f, // Ada
+		0x05, 0x06, 0x09, 0x0a, 0x0f, 0x17, 0x1f: // Cobol, Pascal, Modula, PL/I and Julia
+		return 1
+	}
+	if l.IsFortran() {
+		return 1
+	}
+	return 0
+}
+
 // Unit is a compilation, partial or type unit. There is one Unit for each, so pointers can be compared.
 type Unit struct {
 	// Root also has the attributes of a split unit's skeleton.

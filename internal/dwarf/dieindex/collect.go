@@ -52,7 +52,7 @@ func collect(kind Kind, unit *die.Unit) ([]candidate, error) {
 }
 
 func (c *collector) visit(e *die.Entry, path []die.Ancestor) error {
-	if c.kind == Variables && !mayBeStatic(e, path) {
+	if c.kind == Variables && e.Tag == dwarf.TagVariable && !mayBeStatic(e, path) {
 		return nil
 	}
 	name, err := e.Name()

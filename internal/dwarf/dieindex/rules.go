@@ -24,7 +24,8 @@ func (k Kind) mayList(s *die.Abbrev) bool {
 	declared := s.Has(dwarf.AttrDeclaration)
 	switch k {
 	case Variables:
-		return s.Tag == dwarf.TagVariable && !declared && (!s.Has(dwarf.AttrLocation) || s.HasBlock(dwarf.AttrLocation))
+		return s.Tag == dwarf.TagCommonDwarfBlock ||
+			s.Tag == dwarf.TagVariable && !declared && (!s.Has(dwarf.AttrLocation) || s.HasBlock(dwarf.AttrLocation))
 	case Declarations:
 		return (s.Tag == dwarf.TagVariable || s.Tag == dwarf.TagMember) && declared &&
 			(s.Has(dwarf.AttrLinkageName) || s.Has(die.AttrMIPSLinkageName) || s.Has(dwarf.AttrConstValue))

@@ -17,9 +17,16 @@ func (r reader) composite(e *die.Entry) (*ctype.Type, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &ctype.Type{Kind: ctype.Struct, Name: name, Rust: r.rust, Declared: e.Flag(dwarf.AttrDeclaration)}
-	t.Size, _ = e.Uint(dwarf.AttrByteSize)
-	entry, top := *e, reader{Loader: r.Loader, rust: r.rust}
+	t := &ctype.Type{Kind: ctype.Struct, Name: name, Rust: r.language.IsRust(), Fortran: r.language.IsFortran(), Declared: e.Flag(dwarf.AttrDeclaration)}
+	size, constant := e.Uint(dwarf.AttrByteSize)
+	if t.Fortran && t.Declared && name == "" {
+		return r.opaque(undescribed, "the compiler did not describe its type"), nil
+	}
+	if !constant && e.Has(dwarf.AttrByteSize) && !isScalableTuple(e) {
+		return r.opaque(t.String(), "tlv cannot decode a type whose layout is set at run time"), nil
+	}
+	t.Size = size
+	entry, top := *e, reader{Loader: r.Loader, language: r.language}
 	define := top.body
 	if t.Declared {
 		define = top.completed
@@ -109,7 +116,7 @@ func (r reader) body(e *die.Entry, t *ctype.Type) (*ctype.Definition, error) {
 		case dwarf.TagEnumerator:
 			addEnumerator(def, child, t)
 		case dwarf.TagVariantPart:
-			def.Variants, err = r.variants(child)
+			err = r.addVariants(def, child)
 		case dwarf.TagSubprogram:
 			def.Polymorphic = def.Polymorphic || child.Flag(dwarf.AttrVirtuality)
 		case dwarf.TagTypedef, dwarf.TagStructType, dwarf.TagClassType, dwarf.TagUnionType, dwarf.TagEnumerationType:
@@ -121,6 +128,9 @@ func (r reader) body(e *die.Entry, t *ctype.Type) (*ctype.Definition, error) {
 	})
 	if err != nil {
 		return nil, err
+	}
+	if t.Fortran {
+		linkStringLengths(def)
 	}
 	def.Nested = func(name string) (*ctype.Type, bool) {
 		if nested[name] == nil {

@@ -60,18 +60,23 @@ func (l *Loader) Type(e *die.Entry) (*ctype.Type, error) {
 // reader is a Loader at some depth within one type.
 type reader struct {
 	*Loader
-	depth int
-	rust  bool
+	depth    int
+	language die.Language
+	// bounds, if set, reads the bounds of one frame. The types made with it are not remembered.
+	bounds BoundReader
 }
 
 // start finds the language, which one of dwz's partial units takes from those that import it.
 func (l *Loader) start(e *die.Entry) (reader, error) {
 	if e.Unit.IsPartial() && e.Unit.Language == 0 {
 		for importer, err := range e.Unit.Importers() {
-			return reader{Loader: l, rust: err == nil && importer.Language.IsRust()}, err
+			if err != nil {
+				return reader{}, err
+			}
+			return reader{Loader: l, language: importer.Language}, nil
 		}
 	}
-	return reader{Loader: l, rust: e.Unit.Language.IsRust()}, nil
+	return reader{Loader: l, language: e.Unit.Language}, nil
 }
 
 func (r reader) enter(e *die.Entry) (reader, error) {
@@ -80,7 +85,7 @@ func (r reader) enter(e *die.Entry) (reader, error) {
 		return r, e.Errorf("this type is made from itself, or is nested more than %d deep", maxNesting)
 	}
 	if e.Unit.Language != 0 {
-		r.rust = e.Unit.Language.IsRust()
+		r.language = e.Unit.Language
 	}
 	return r, nil
 }
@@ -94,7 +99,7 @@ func (r reader) follow(e *die.Entry, attr dwarf.Attr) (loaded, error) {
 }
 
 func (r reader) load(e *die.Entry) (loaded, error) {
-	if known, ok := r.types.Load(e.Ref); ok {
+	if known, ok := r.types.Load(e.Ref); ok && (r.bounds == nil || !known.(loaded).HasOpenBounds()) {
 		return known.(loaded), nil
 	}
 	r, err := r.enter(e)
@@ -107,6 +112,9 @@ func (r reader) load(e *die.Entry) (loaded, error) {
 	}
 	if t.typeCount > maxTypeCount {
 		return loaded{}, e.Errorf("this type is made of more than %d others", maxTypeCount)
+	}
+	if r.bounds != nil {
+		return t, nil
 	}
 	known, _ := r.types.LoadOrStore(e.Ref, t)
 	return known.(loaded), nil

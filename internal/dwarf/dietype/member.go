@@ -1,6 +1,7 @@
 package dietype
 
 import (
+	"cmp"
 	"debug/dwarf"
 	"strings"
 
@@ -48,6 +49,10 @@ func (r reader) addMember(def *ctype.Definition, e *die.Entry) error {
 		return r.addStatic(def, e)
 	}
 	field, err := r.field(e)
+	if err != nil {
+		field = ctype.Field{Name: cmp.Or(e.String(dwarf.AttrName), "?")}
+		field.Type, err = OrOpaque(nil, err)
+	}
 	def.Fields = append(def.Fields, field)
 	def.Polymorphic = def.Polymorphic || field.Artificial && strings.HasPrefix(field.Name, "_vptr")
 	return err
@@ -109,6 +114,16 @@ func (r reader) field(e *die.Entry) (ctype.Field, error) {
 	}
 	field.Offset, field.BitOffset, field.BitSize = uint64(start/8), uint8(start%8), uint8(bits)
 	return field, e.Err()
+}
+
+// addVariants reads a variant part. Other languages than Rust have fields beside it, and several in each variant.
+func (r reader) addVariants(def *ctype.Definition, part *die.Entry) (err error) {
+	if r.language != 0 && !r.language.IsRust() {
+		def.Fields = append(def.Fields, ctype.Field{Name: "<variant>", Type: r.opaque("<variant part>", "tlv decodes only Rust's variants")})
+		return nil
+	}
+	def.Variants, err = r.variants(part)
+	return err
 }
 
 // variants reads the body of a Rust enum. A niche tag is just a tag that overlaps the default case.

@@ -102,7 +102,7 @@ func (r reader) ownName(e *die.Entry) (string, error) {
 		return r.respellLambdas(e, name)
 	}
 	isClass := e.Tag == dwarf.TagStructType || e.Tag == dwarf.TagClassType || e.Tag == dwarf.TagUnionType
-	if name == "" || !isClass || r.rust || strings.HasSuffix(name, ">") {
+	if name == "" || !isClass || r.language.IsRust() || strings.HasSuffix(name, ">") {
 		return name, err
 	}
 	if definition, err := e.Follow(dwarf.AttrSignature); err != nil {

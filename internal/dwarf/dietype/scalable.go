@@ -21,3 +21,11 @@ func scalable(vector *die.Entry, element *ctype.Type) *ctype.Scalable {
 	}
 	return nil
 }
+
+// isScalableTuple reports whether a struct is one of gcc's, such as svint32x2_t, that holds only an array of vectors.
+func isScalableTuple(e *die.Entry) bool {
+	for member, err := range e.Children() {
+		return err == nil && member.String(dwarf.AttrName) == "__val"
+	}
+	return false
+}

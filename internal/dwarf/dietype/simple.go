@@ -2,8 +2,6 @@ package dietype
 
 import (
 	"debug/dwarf"
-	"math"
-	"slices"
 
 	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/base/fault"
@@ -23,14 +21,17 @@ const (
 	encodingUTF          = 0x10
 )
 
-const maxIntegerSize = 16
+const (
+	maxIntegerSize = 16
+	bigEndian      = 1 // a value of DW_AT_endianity
+)
 
 func (r reader) base(e *die.Entry) (*ctype.Type, error) {
 	name, err := e.Name()
 	if err != nil {
 		return nil, err
 	}
-	t := &ctype.Type{Name: string(name), Rust: r.rust}
+	t := &ctype.Type{Name: string(name), Rust: r.language.IsRust(), Fortran: r.language.IsFortran()}
 	if e.Tag == dwarf.TagUnspecifiedType {
 		if t.Name == "decltype(nullptr)" {
 			t.Kind, t.Size, t.Elem = ctype.Pointer, uint64(e.Unit.AddressSize), r.void
@@ -41,6 +42,9 @@ func (r reader) base(e *die.Entry) (*ctype.Type, error) {
 	encoding, _ := e.Uint(dwarf.AttrEncoding)
 	t.Signed = encoding == encodingSigned || encoding == encodingSignedChar
 	t.Kind = scalarKind(encoding, t.Name)
+	if endianity, _ := e.Uint(dwarf.AttrEndianity); endianity == bigEndian && t.Size > 1 {
+		t.Kind = ctype.Void
+	}
 	switch {
 	case t.Size == 0: // Rust's () and !
 		t.Kind, t.Define = ctype.Struct, func() (*ctype.Definition, error) { return new(ctype.Definition), nil }
@@ -79,7 +83,7 @@ func (r reader) derived(e *die.Entry) (loaded, error) {
 	if err != nil {
 		return loaded{}, err
 	}
-	t := loaded{&ctype.Type{Elem: elem.Type, Rust: r.rust}, elem.typeCount + 1}
+	t := loaded{&ctype.Type{Elem: elem.Type, Rust: r.language.IsRust(), Fortran: r.language.IsFortran()}, elem.typeCount + 1}
 	switch e.Tag {
 	case dwarf.TagTypedef, dwarf.TagTemplateAlias:
 		t.Kind, t.typeCount = ctype.Typedef, 1
@@ -90,6 +94,10 @@ func (r reader) derived(e *die.Entry) (loaded, error) {
 		t.qualify("volatile")
 	case dwarf.TagRestrictType:
 		t.qualify("restrict")
+	case dwarf.TagImmutableType:
+		t.qualify("immutable")
+	case dwarf.TagSharedType:
+		t.qualify("shared")
 	case dwarf.TagAtomicType:
 		t.qualify("_Atomic")
 	case dwarf.TagPointerType, dwarf.TagReferenceType, dwarf.TagRvalueReferenceType:
@@ -98,10 +106,12 @@ func (r reader) derived(e *die.Entry) (loaded, error) {
 		err = r.memberPointer(e, &t)
 	case dwarf.TagArrayType:
 		err = r.array(e, &t)
+	case dwarf.TagStringType:
+		t.Type = r.characterString(e, elem.Type)
 	case dwarf.TagSubroutineType, dwarf.TagSubprogram:
 		err = r.function(e, &t)
 	default:
-		err = fault.Unsupported.Errorf("%w", e.Errorf("%v is not a type of C, C++ or Rust", e.Tag))
+		t.Type, err = r.foreign(e, elem.Type)
 	}
 	return t, err
 }
@@ -129,7 +139,10 @@ func (r reader) pointer(e *die.Entry, t *ctype.Type) error {
 	if e.Tag == dwarf.TagPointerType {
 		t.Kind = ctype.Pointer
 	}
-	if !r.rust {
+	if t.Fortran && t.Kind == ctype.Pointer && r.bounds == nil {
+		t.Elem = deferred(t.Elem)
+	}
+	if !r.language.IsRust() {
 		return nil
 	}
 	name, err := e.Name()
@@ -145,47 +158,6 @@ func (r reader) memberPointer(e *die.Entry, t *loaded) error {
 		t.Size *= 2 // the function, and the adjustment to this
 	}
 	return err
-}
-
-func (r reader) array(e *die.Entry, t *loaded) error {
-	var lengths []int64
-	for child, err := range e.Children() {
-		if err != nil {
-			return err
-		}
-		if child.Tag == dwarf.TagSubrangeType {
-			lengths = append(lengths, length(child))
-		}
-	}
-	t.typeCount += len(lengths)
-	if len(lengths) == 0 {
-		lengths = append(lengths, ctype.UnknownLen)
-	}
-	t.Type = t.Elem
-	for _, n := range slices.Backward(lengths) {
-		t.Type = &ctype.Type{Kind: ctype.Array, Elem: t.Type, Len: n, Rust: r.rust}
-	}
-	if e.Flag(die.AttrGNUVector) {
-		t.Size, _ = e.Uint(dwarf.AttrByteSize) // given if a vector of three is padded to four
-		t.Scalable = scalable(e, t.Elem)
-	}
-	return nil
-}
-
-// length is unknown for a flexible array, and for one whose bound is computed at run time.
-func length(subrange *die.Entry) int64 {
-	if count, ok := subrange.Int(dwarf.AttrCount); ok {
-		return max(count, ctype.UnknownLen)
-	}
-	upper, ok := subrange.Int(dwarf.AttrUpperBound)
-	if !ok {
-		return ctype.UnknownLen
-	}
-	if subrange.Unit.AddressSize == 4 && upper == math.MaxUint32 {
-		return 0
-	}
-	lower, _ := subrange.Int(dwarf.AttrLowerBound)
-	return max(upper-lower+1, ctype.UnknownLen)
 }
 
 func (r reader) function(e *die.Entry, t *loaded) error {

@@ -18,6 +18,9 @@ func noCalls(what string) error {
 }
 
 func (n call) eval(e *evaluator) (value.Value, error) {
+	if v, isFortran, err := e.fortranCall(n); isFortran {
+		return v, err
+	}
 	switch callee := n.callee.(type) {
 	case member:
 		v, err := e.eval(callee.operand)

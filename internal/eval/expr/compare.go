@@ -39,6 +39,8 @@ func (e *evaluator) order(op string, a, b value.Value) (int, error) {
 		return e.orderByName(op, a, b)
 	case isLiteral(a) && b.Kind() == ctype.Enum:
 		return e.orderByName(op, b, a)
+	case a.Kind() == ctype.String || b.Kind() == ctype.String:
+		return orderPadded(a, b)
 	case isString(a) || isString(b):
 		return orderStrings(op, a, b)
 	case wordLike(a) && wordLike(b):

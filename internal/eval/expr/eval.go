@@ -138,7 +138,7 @@ func withNote(result value.Value, sources ...value.Value) value.Value {
 	return result
 }
 
-func (n name) eval(e *evaluator) (value.Value, error)   { return e.scope.Name(string(n)) }
+func (n name) eval(e *evaluator) (value.Value, error)   { return e.foldedName(string(n)) }
 func (n dollar) eval(e *evaluator) (value.Value, error) { return e.scope.Dollar(string(n)) }
 
 func (n sizeof) eval(e *evaluator) (value.Value, error) {
@@ -155,6 +155,9 @@ func (n sizeof) eval(e *evaluator) (value.Value, error) {
 	t := v.Type.Underlying()
 	if t.Kind == ctype.Reference {
 		t = t.Elem.Underlying()
+	}
+	if t.Kind == ctype.Shaped && n.operand != nil {
+		return e.dataSize(n.operand)
 	}
 	if t.Kind == ctype.Array && t.Len == ctype.UnknownLen || t.Kind == ctype.Void || t.Kind == ctype.Function {
 		return v, fault.Syntax.Errorf("%s has no size", t)

@@ -152,6 +152,8 @@ func (e *Expr) Root() (string, bool) {
 			n = step.operand
 		case slice:
 			n = step.operand
+		case call, binary:
+			n = e.fortranOperand(step)
 		default:
 			return "", false
 		}

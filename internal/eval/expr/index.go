@@ -102,6 +102,9 @@ func (e *evaluator) subscript(v value.Value, view value.View, subscript node) (v
 		found, err := e.lookUp(m, subscript)
 		return withNote(found, v), err
 	}
+	if hasOwnBounds(v) {
+		return e.bracketed(v, view, subscript)
+	}
 	i, err := e.position(subscript)
 	if err != nil {
 		return v, err
@@ -186,6 +189,9 @@ func (n slice) eval(e *evaluator) (value.Value, error) {
 	v, view, err := e.container(n.operand)
 	if err != nil {
 		return v, err
+	}
+	if hasOwnBounds(v) {
+		return v, errBrackets(v)
 	}
 	length := int64(math.MaxInt64) // a pointer has no bound
 	u := v.Type.Underlying()

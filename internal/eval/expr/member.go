@@ -53,6 +53,10 @@ func (e *evaluator) member(v value.Value, name string, arrow bool, depth int) (v
 			return own, nil
 		}
 		pointer = view.Pointer
+	case value.Sequence:
+		if view.Array != nil {
+			return e.componentOfEach(view.Array, name, depth)
+		}
 	case value.Record:
 		if i := slices.IndexFunc(view.Fields, func(m value.Member) bool { return m.Name == name }); i >= 0 {
 			return withNote(view.Fields[i].Value, v), nil
@@ -64,6 +68,9 @@ func (e *evaluator) member(v value.Value, name string, arrow bool, depth int) (v
 			return v, err
 		}
 		return e.member(target, name, false, depth+1)
+	}
+	if v.Type.Fortran {
+		return e.component(v, name, depth)
 	}
 	if _, err := strconv.Atoi(name); err == nil {
 		name = "__" + name // as rustc names the fields of a tuple

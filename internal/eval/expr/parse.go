@@ -236,6 +236,9 @@ func (p *parser) postfix(operand node) node {
 				p.expected("a member's name")
 			}
 			operand = member{operand, p.memberName(), t.is("->")}
+		case p.atComponent(operand):
+			p.next++
+			operand = member{operand: operand, name: p.take().text}
 		case t.isDotNumber():
 			operand = member{operand: operand, name: p.take().text[1:]}
 		case p.accept("["):
@@ -266,7 +269,7 @@ func (p *parser) subscript(operand node) node {
 func (p *parser) arguments() []node {
 	var arguments []node
 	for more := !p.peek().is(")"); more; more = p.accept(",") {
-		arguments = append(arguments, p.expression())
+		arguments = append(arguments, p.argument())
 	}
 	p.expect(")")
 	return arguments
@@ -277,6 +280,9 @@ func (p *parser) primary() node {
 	case p.accept("("):
 		defer p.expect(")")
 		return p.expression()
+	case p.atCommonBlock():
+		p.next++
+		return p.commonBlock()
 	case t.kind == dollarToken:
 		return dollar(p.take().text[1:])
 	case t.kind == numberToken || t.kind == stringToken || p.atCharacter():

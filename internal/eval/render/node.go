@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/tlv/tlv/internal/base/ctype"
+	"github.com/tlv/tlv/internal/eval/value"
 )
 
 // Kind is the shape of a Node.
@@ -55,6 +56,8 @@ type Node struct {
 	number     *big.Float // exact; nil if the node is no number
 	cases      []string   // of the wrappers around the value that text must name, the outermost first
 	positional bool       // a tuple: a Struct that is written without its names
+
+	sequence *value.Sequence // of a List whose elements have their own subscripts
 }
 
 // Number returns the exact value of an integer, bool, enum, pointer or finite float.
@@ -116,6 +119,8 @@ func (n *Node) step(i int) string {
 		return "." + Escape(child.Name)
 	case child.Key != nil:
 		return "[" + child.Key.Text() + "]"
+	case n.sequence != nil:
+		return n.sequence.Step(int64(i))
 	default:
 		return fmt.Sprintf("[%d]", i)
 	}

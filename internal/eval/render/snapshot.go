@@ -201,6 +201,9 @@ func (r *reader) child(v value.Value, err error, depth int) *Node {
 
 func (r *reader) list(sequence value.Sequence, depth int) *Node {
 	n := &Node{Kind: List, Len: sequence.Len}
+	if sequence.Array != nil {
+		n.sequence = &sequence
+	}
 	for element, err := range sequence.All {
 		if r.full(n, r.MaxElements, depth) {
 			return n

@@ -28,7 +28,7 @@ func (e *Env) floatFormat(t *ctype.Type) (floatFormat, error) {
 		return floatFormat{8, 24, false}, nil
 	case u.Size == 8:
 		return floatFormat{11, 53, false}, nil
-	case u.Size == 16 && e.Arch.X87LongDouble && !strings.Contains(u.Name, "128"):
+	case u.Size == 16 && e.Arch.X87LongDouble && !strings.Contains(u.Name, "128") && !strings.Contains(u.Name, "kind=16"):
 		return floatFormat{15, 64, true}, nil
 	case u.Size == 16:
 		return floatFormat{15, 113, false}, nil

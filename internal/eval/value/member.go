@@ -53,6 +53,9 @@ func (v Value) Members() ([]Member, error) {
 func (v Value) FieldOf(field ctype.Field) Value {
 	part := v.Part(field.Type, field.Offset)
 	part.bitOffset, part.bitSize = field.BitOffset, field.BitSize
+	if field.Length != nil {
+		return part.WithStringLength(v.FieldOf(*field.Length))
+	}
 	return part
 }
 

@@ -33,6 +33,8 @@ type Sequence struct {
 	All iter.Seq2[Value, error]
 	// At, if not nil, returns an element at once. The caller checks the bounds.
 	At func(i int64) (Value, error)
+	// Array is set if the elements have subscripts other than their positions.
+	Array *Array
 }
 
 // Map is an associative container.
@@ -97,7 +99,7 @@ func (v Value) View() View {
 			return view
 		}
 	}
-	return nil
+	return v.intrinsicView()
 }
 
 // FromView returns a value that exists only as a view, such as a slice of a list.

@@ -81,6 +81,9 @@ func rawPath(stem string) Path {
 			return walk(tree)
 		}
 	}
+	if path := fortranPath(stem); path != nil {
+		return path
+	}
 	// clang calls a static in a C function "function.variable".
 	if function, variable, ok := strings.Cut(stem, "."); ok && function != "" {
 		return Path{{Name: function, Function: true}, {Name: variable}}

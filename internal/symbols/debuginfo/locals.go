@@ -27,7 +27,7 @@ func (c Call) Locals() ([]Local, error) {
 		outer := len(locals)
 		for _, entry := range entries {
 			local := Local{Name: entry.String(dwarf.AttrName), Entry: entry, Parameter: entry.Tag == dwarf.TagFormalParameter}
-			generated := entry.Flag(dwarf.AttrArtificial) && strings.HasPrefix(local.Name, "__")
+			generated := entry.Flag(dwarf.AttrArtificial) && strings.HasPrefix(local.Name, "__") || isFortranTemporary(entry, local.Name)
 			if local.Name != "" && !generated && (local.Parameter || !c.declaredLater(entry)) {
 				for i := range locals[:outer] {
 					locals[i].Shadowed = locals[i].Shadowed || locals[i].Name == local.Name
@@ -102,7 +102,7 @@ func variablesBelow(block *die.Entry) ([]*die.Entry, error) {
 		switch {
 		case child.Tag == dwarf.TagFormalParameter, child.Tag == dwarf.TagVariable && !isExtern(child):
 			entries = append(entries, child)
-		case child.Tag == die.TagGNUFormalParameterPack && block.Tag != child.Tag:
+		case (child.Tag == die.TagGNUFormalParameterPack || child.Tag == dwarf.TagCommonDwarfBlock) && block.Tag != child.Tag:
 			packed, err := variablesBelow(child)
 			if err != nil {
 				return nil, err

@@ -50,7 +50,7 @@ func (p *pairing) addUnit(entries []*die.Entry) error {
 		if err != nil {
 			return err
 		}
-		if !d.hasType() {
+		if !d.hasType() || commonOf(entry) != nil {
 			continue
 		}
 		if p.exhaustive {
@@ -225,7 +225,7 @@ func (p *pairing) run(name string) ([]*Variable, error) {
 	var variables []*Variable
 	for _, s := range p.symbols {
 		if s.wanted {
-			variables = append(variables, p.variable(s))
+			variables = append(variables, p.owner.completeFortran(p.variable(s)))
 		}
 	}
 	if p.missing != nil && slices.ContainsFunc(variables, func(v *Variable) bool { return v.Entry == nil }) {

@@ -10,6 +10,7 @@ import (
 	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/dwarf/die"
+	"github.com/tlv/tlv/internal/dwarf/dietype"
 	"github.com/tlv/tlv/internal/objfile/object"
 	"github.com/tlv/tlv/internal/symbols/cxxname"
 )
@@ -78,7 +79,7 @@ func (d *variableDIE) loadDetails(types *Types) error {
 	}
 	err := d.loadScope()
 	if err == nil {
-		d.typ, err = types.Of(d.entry)
+		d.typ, err = dietype.OrOpaque(types.Of(d.entry))
 	}
 	if err != nil {
 		return err

@@ -150,6 +150,8 @@ func counterpart(namespace *die.Entry, unit *die.Unit, depth int) (*die.Entry, e
 
 func namesScope(entry *die.Entry) bool {
 	switch entry.Tag {
+	case dwarf.TagModule:
+		return entry.Unit.Language.IsFortran()
 	case dwarf.TagEnumerationType:
 		return entry.Flag(dwarf.AttrEnumClass)
 	case dwarf.TagNamespace, dwarf.TagStructType, dwarf.TagClassType, dwarf.TagUnionType, dwarf.TagSubprogram:

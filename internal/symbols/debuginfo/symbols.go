@@ -123,7 +123,7 @@ func (t *SymbolTable) threadLocals() [][]*namedSymbol {
 	position := map[string]int{}
 	for _, symbol := range t.file.Symbols().ThreadLocals() {
 		named := nameSymbol(symbol)
-		if named.path == nil || strings.HasPrefix(named.Name, unitGuard) {
+		if named.path == nil || strings.HasPrefix(named.Name, unitGuard) || strings.HasPrefix(named.Name, lengthPrefix) {
 			continue
 		}
 		at, seen := position[named.path.Last()]

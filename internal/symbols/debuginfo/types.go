@@ -180,3 +180,8 @@ func (ts *Types) enumerator(entry *die.Entry) (*Variable, error) {
 func (ts *Types) Of(entry *die.Entry) (*ctype.Type, error) {
 	return ts.loader().TypeOf(entry)
 }
+
+// InFrame is Of with the bounds that arrays and strings have in one frame.
+func (ts *Types) InFrame(entry *die.Entry, bounds dietype.BoundReader) (*ctype.Type, error) {
+	return ts.loader().TypeInFrame(entry, bounds)
+}

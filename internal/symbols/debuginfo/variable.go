@@ -46,6 +46,11 @@ type Variable struct {
 	Const       []byte
 	Reason      error
 
+	// InCommon means that the variable is one member of the Fortran COMMON block that Symbol names.
+	InCommon bool
+	// Length is the hidden variable that holds the length of a Fortran string, if that is deferred.
+	Length *Variable
+
 	// Alias is set if the variable was asked for by its symbol.
 	Alias string
 	// Symbol and Entry may be nil, but not both.
@@ -133,6 +138,12 @@ func symbolVariable(file object.File, symbol *namedSymbol) *Variable {
 func (vs *Variables) Relocated(other *Variable, symbol object.Symbol) *Variable {
 	v := symbolVariable(vs.file, &namedSymbol{Symbol: symbol})
 	v.Names, v.Type = other.Names, other.Type
+	if other.InCommon {
+		v.narrow(other.Offset-other.Symbol.Value, other.Size)
+	}
+	if other.Length != nil {
+		v.Length = vs.lengthOf(symbol)
+	}
 	return v
 }
 

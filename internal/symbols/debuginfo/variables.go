@@ -39,7 +39,7 @@ func (vs *Variables) Lookup(name cxxname.Path, effort Effort) ([]*Variable, erro
 	p := &pairing{owner: vs, exhaustive: effort == Everything}
 	p.addSymbols(vs.symbols.named(name.Last(), false), func(symbol *namedSymbol) bool {
 		switch {
-		case p.exhaustive, name.SameNames(symbol.path):
+		case p.exhaustive, name.SameNames(symbol.path), len(name) == 1 && cxxname.IsFortran(symbol.Name):
 			return true
 		case !symbol.mangled && symbol.numbered:
 			return true // gcc leaves out the function
@@ -48,6 +48,11 @@ func (vs *Variables) Lookup(name cxxname.Path, effort Effort) ([]*Variable, erro
 		}
 	})
 	variables, err := p.run(name.Last())
+	if err == nil {
+		var commons []*Variable
+		commons, err = vs.commonsNamed(name.Last(), effort)
+		variables = append(variables, commons...)
+	}
 	if err != nil || !p.exhaustive {
 		return variables, err
 	}
@@ -155,6 +160,9 @@ func (vs *Variables) functionOf(symbol *namedSymbol) *Variable {
 
 // StaticOf returns a local as a Variable if it has static or thread storage and a symbol, or else nil.
 func (vs *Variables) StaticOf(local Local) (*Variable, error) {
+	if block := commonOf(local.Entry); block != nil {
+		return vs.commonMember(block, local.Entry)
+	}
 	if _, single := local.Entry.Block(dwarf.AttrLocation); local.Parameter || !single && local.Entry.Has(dwarf.AttrLocation) {
 		return nil, nil
 	}
@@ -175,7 +183,7 @@ func (vs *Variables) StaticOf(local Local) (*Variable, error) {
 	v := symbolVariable(vs.file, &namedSymbol{Symbol: symbol})
 	v.Names, v.Type, v.Entry = []Name{d.name(d.entry)}, d.typ, d.entry
 	v.Location, v.Located = d.location.expression, true
-	return v, nil
+	return vs.completeFortran(v), nil
 }
 
 // threadLocalOf searches the symbols, since on aarch64 a function's thread-local has no location, just like a

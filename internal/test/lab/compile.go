@@ -15,13 +15,14 @@ var errNoSources = errors.New("the spec has no sources")
 type language string
 
 const (
-	c    language = "C"
-	cxx  language = "C++"
-	rust language = "Rust"
+	c       language = "C"
+	cxx     language = "C++"
+	rust    language = "Rust"
+	fortran language = "Fortran"
 )
 
 func languageOf(source string) language {
-	return map[string]language{".c": c, ".s": c, ".S": c, ".cc": cxx, ".cpp": cxx, ".rs": rust}[filepath.Ext(source)]
+	return map[string]language{".c": c, ".s": c, ".S": c, ".cc": cxx, ".cpp": cxx, ".rs": rust, ".f90": fortran}[filepath.Ext(source)]
 }
 
 // recipe turns a complete spec into command lines, to be run in the build's folder.
@@ -66,6 +67,9 @@ func (r recipe) driver(lang language) []string {
 	if custom := map[language][]string{c: r.Toolchain.C, cxx: r.Toolchain.CXX}[lang]; custom != nil {
 		return custom
 	}
+	if lang == fortran {
+		return []string{r.Arch.triple() + "-gfortran"}
+	}
 	if r.Compiler == Clang {
 		name := map[language]string{c: "clang-", cxx: "clang++-"}[lang]
 		return []string{name + llvmVersion, "--target=" + r.Arch.triple(), "-Qunused-arguments"}
@@ -91,6 +95,9 @@ func (r recipe) link(objects []string) []string {
 	lang := c
 	if r.Libc != Musl && slices.ContainsFunc(r.Sources, func(s string) bool { return languageOf(s) == cxx }) {
 		lang = cxx
+	}
+	if slices.ContainsFunc(r.Sources, func(s string) bool { return languageOf(s) == fortran }) {
+		lang = fortran
 	}
 	flags := []string{"-g", "-pthread", "-Wl,--build-id"}
 	if r.Compiler == Clang {

@@ -21,7 +21,7 @@ const (
 	Object     Kind = "object"  // of one source file
 )
 
-// Compiler is a family of C and C++ compilers. Rust sources always go to rustc.
+// Compiler is a family of C and C++ compilers. Rust sources always go to rustc, and Fortran to gfortran.
 type Compiler string
 
 // The compilers. Clang links with lld, unless a flag says otherwise.
@@ -42,7 +42,7 @@ const (
 // Spec describes a fixture. The zero values mean an executable from gcc, for
 // glibc on the native architecture, with -g -O0 -pthread.
 type Spec struct {
-	// Sources are C, C++, assembly or Rust files, relative to testdata. They are
+	// Sources are C, C++, assembly, Rust or Fortran files, relative to testdata. They are
 	// copied into the build's folder together with the headers beside them.
 	Sources []string
 	// Extra names other files in testdata that the build reads, such as a version script.

@@ -1,7 +1,6 @@
 package dap
 
 import (
-	"fmt"
 	"iter"
 	"slices"
 
@@ -148,10 +147,10 @@ func elements(parent item, sequence value.Sequence) *children {
 		return nil
 	}
 	row := func(i int, v value.Value, err error) item {
-		name := fmt.Sprintf("[%d]", i)
+		name := sequence.Step(int64(i))
 		return item{name: name, path: parent.extend(name), value: v, err: err}
 	}
-	return &children{indexed: max(sequence.Len, 0), byPosition: true, from: func(start int) iter.Seq[item] {
+	return &children{indexed: max(sequence.Len, 0), byPosition: sequence.Array == nil, from: func(start int) iter.Seq[item] {
 		if sequence.At == nil || sequence.Len == ctype.UnknownLen {
 			return walk(parent, sequence.All, start, row)
 		}

@@ -126,6 +126,9 @@ func (o *object) AttrNames() []string {
 // Get is indexing, of sequences and pointers as well as maps.
 func (o *object) Get(key starlark.Value) (starlark.Value, bool, error) {
 	found, err := o.with(func(v value.Value) (value.Value, error) {
+		if _, ok := withOwnBounds(v); ok {
+			return o.engine.subscripts(v, key)
+		}
 		index, err := o.engine.valueOf(v.Env(), key, 0)
 		if err != nil {
 			return v, err
@@ -187,7 +190,12 @@ func (o *object) Len() int {
 }
 
 func (o *object) Index(i int) starlark.Value {
-	element, _, err := o.Get(starlark.MakeInt(i))
+	element, err := o.with(func(v value.Value) (value.Value, error) {
+		if sequence, ok := withOwnBounds(v); ok && sequence.At != nil {
+			return sequence.At(int64(i))
+		}
+		return subscript(v, value.FromInt(v.Env(), v.Env().IntType(8, true), int64(i)))
+	})
 	o.engine.fail(err)
 	if element == nil {
 		return starlark.None
@@ -196,6 +204,9 @@ func (o *object) Index(i int) starlark.Value {
 }
 
 func (o *object) Slice(start, end, step int) starlark.Value {
+	if o.v.Kind() == ctype.Shaped {
+		o.engine.fail(fault.Syntax.Errorf("%s has its own bounds, and a slice counts from 0; slice list(...) of it", o.v.Type))
+	}
 	var elements []starlark.Value
 	for i := start; (step > 0 && i < end || step < 0 && i > end) && o.engine.current().failure == nil; i += step {
 		elements = append(elements, o.Index(i))
