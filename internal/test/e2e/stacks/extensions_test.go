@@ -39,6 +39,17 @@ func TestVectors(t *testing.T) {
 	})
 }
 
+func TestVectorsNeedNoFramePointer(t *testing.T) {
+	t.Parallel()
+	for _, compiler := range []lab.Compiler{lab.GCC, lab.Clang} {
+		spec := lab.Spec{Sources: []string{"vectors.c"}, Compiler: compiler, Flags: []string{"-O2", "-march=armv8.2-a+sve", "-fomit-frame-pointer"}}
+		process := lab.Start(t, lab.Build(t, spec))
+		s := examine(t, tlvtest.Attach(process), process.Reports)
+		checkReportedFrames(t, s)
+		expect(t, s.target, vectorLocals(t, s, spec))
+	}
+}
+
 type stop struct {
 	Stop, Function string
 	Line           int
@@ -49,7 +60,8 @@ func TestSteppingWithVectors(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	first := 1 + strings.Count(string(source[:strings.Index(string(source), "/* first */")]), "\n")
+	before, _, _ := strings.Cut(string(source), "/* first */")
+	first := 1 + strings.Count(before, "\n")
 	eachVectorBuild(t, nil, func(t *testing.T, spec lab.Spec) {
 		// The instructions include the whole of stepped, with its prologue and epilogue.
 		commands := slices.Concat(
