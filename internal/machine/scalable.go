@@ -15,8 +15,9 @@ type Scalable struct {
 
 // A length is a multiple of MinVectorLength bytes, up to MaxVectorLength.
 const (
-	MinVectorLength, MaxVectorLength = 16, 256
-	LengthUnit                       = 8
+	MinVectorLength = 16
+	MaxVectorLength = 256
+	LengthUnit      = 8
 )
 
 // The layout of a ScalableSet.
