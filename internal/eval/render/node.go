@@ -52,6 +52,7 @@ type Node struct {
 	Truncated bool
 
 	label      string     // a scalar's text, or the address before a String
+	array      []byte     // all the bytes of a String that is an array, also those after its NUL
 	units      int64      // the number of code units that a String holds
 	number     *big.Float // exact; nil if the node is no number
 	cases      []string   // of the wrappers around the value that text must name, the outermost first
@@ -141,7 +142,13 @@ func Diff(a, b *Node) []Difference { return appendDiff(nil, "", a, b) }
 func appendDiff(diffs []Difference, path string, a, b *Node) []Difference {
 	if !a.composite() || a.Kind != b.Kind || a.Variant != b.Variant || a.DynamicType != b.DynamicType || !slices.Equal(a.cases, b.cases) {
 		if a.TextWithClass() != b.TextWithClass() {
-			diffs = append(diffs, Difference{path, a, b})
+			return append(diffs, Difference{path, a, b})
+		}
+		// An array of char can hold more than its text.
+		for i := range min(len(a.array), len(b.array)) {
+			if a.array[i] != b.array[i] {
+				return append(diffs, Difference{fmt.Sprintf("%s[%d]", path, i), byteNode(a.array[i]), byteNode(b.array[i])})
+			}
 		}
 		return diffs
 	}
@@ -169,6 +176,8 @@ func appendDiff(diffs []Difference, path string, a, b *Node) []Difference {
 	}
 	return diffs
 }
+
+func byteNode(b byte) *Node { return integer(big.NewInt(int64(b))) }
 
 func (n *Node) length() *Node {
 	if n.Len == ctype.UnknownLen {

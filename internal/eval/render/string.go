@@ -49,6 +49,9 @@ func (r *reader) cString(v value.Value) *Node {
 		if err != nil {
 			return failed(err)
 		}
+		if width == 1 && u.Len <= int64(r.MaxString) {
+			n.array, _ = v.Bytes() // only for Diff, which does without it
+		}
 		return n
 	}
 	// A pointer has a value even if there is no string where it points.

@@ -24,8 +24,8 @@ func TestValuesThatLookAlike(t *testing.T) {
 	}
 	requireAll(t, tlvtest.Text(t, target, folds...), " nullopt\n", " optional(nullopt)\n", " optional(optional(nullopt))\n",
 		" #0(1)\n", " #2(1)\n", " Idle({})\n", " Closed({})\n", " 1\n", ` "1"`, " Sphere {radius: 1}", " {shape: Ball {radius: 1}}")
-	requireAll(t, tlvtest.Text(t, target, fmt.Sprintf("tls -diff %d %d ^(nested|number|state)$", tids[0], tids[1])),
-		"optional(nullopt)", "long", "Closed({})")
+	requireAll(t, tlvtest.Text(t, target, fmt.Sprintf("tls -diff %d %d ^(nested|number|state|marks)$", tids[0], tids[1])),
+		"optional(nullopt)", "long", "Closed({})", "marks[2]", " 71\n")
 
 	for command, want := range map[string][]int{"-sort ratio": {2, 0, 1}, "-desc ratio": {1, 0, 2}, "-desc limit": {2, 0, 1}} {
 		var got []int

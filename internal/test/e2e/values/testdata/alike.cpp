@@ -26,12 +26,14 @@ thread_local std::variant<int, std::string, bool> plain;
 thread_local std::u16string surrogate;
 thread_local Shape *shape;
 thread_local Holder *holder;
+thread_local char marks[4];
 thread_local double ratio;
 thread_local std::optional<int> limit;
 
 static void work(long n) {
     shape = n == 0 ? &circle : n == 1 ? (Shape *)&sphere : &ball;
     holder = new Holder{*shape};
+    marks[2] = 70 + n;
     surrogate = {char16_t(0xd800 + n)};
     ratio = n == 0 ? 5 : n == 1 ? INFINITY : -INFINITY;
     if (n == 0) number.emplace<0>(1), state = Idle{}, plain = 1, limit = 9;
