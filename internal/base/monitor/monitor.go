@@ -17,7 +17,8 @@ type Display interface {
 
 // Monitor is safe for concurrent use. A nil Monitor shows nothing and never interrupts.
 type Monitor struct {
-	display Display
+	display     Display
+	suspensions chan func()
 
 	mu         sync.Mutex
 	command    context.Context
@@ -27,7 +28,7 @@ type Monitor struct {
 
 // New returns a Monitor that reports to display.
 func New(display Display) *Monitor {
-	return &Monitor{display: display, command: context.Background(), warned: map[string]bool{}}
+	return &Monitor{display: display, suspensions: make(chan func()), command: context.Background(), warned: map[string]bool{}}
 }
 
 // Watch makes ctx the context of all work until the returned function is called. Lazy reads

@@ -7,8 +7,10 @@ package control
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/base/monitor"
 	"github.com/tlv/tlv/internal/debugger/session"
 	"github.com/tlv/tlv/internal/target/backend"
 )
@@ -143,7 +145,15 @@ func (c *Controller) withBreakpoints(ctx context.Context, run func() (*Stop, err
 		return nil, err
 	}
 	// An interruption must stop the process, but not the handling of an earlier hit.
-	defer c.session.Monitor.Watch(context.WithoutCancel(ctx))()
+	// Only handling that goes on and on, as in a script's endless printer, is cut short.
+	handling, cutShort := context.WithCancel(context.WithoutCancel(ctx))
+	defer cutShort()
+	defer context.AfterFunc(ctx, func() {
+		if !errors.Is(context.Cause(ctx), monitor.ErrBriefly) {
+			time.AfterFunc(time.Second, cutShort)
+		}
+	})()
+	defer c.session.Monitor.Watch(handling)()
 	selected := c.session.Thread
 	c.installed.everRan = true
 	var stop *Stop

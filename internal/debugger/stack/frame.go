@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/base/monitor"
 	"github.com/tlv/tlv/internal/debugger/program"
 	"github.com/tlv/tlv/internal/dwarf/die"
 	"github.com/tlv/tlv/internal/symbols/debuginfo"
@@ -223,6 +224,7 @@ func (w *Walker) Preload(traces []Trace) {
 	var group sync.WaitGroup
 	for info, pcs := range addresses {
 		group.Go(func() {
+			defer monitor.Protect()()
 			for _, pc := range pcs {
 				if _, err := info.Functions.CallsAt(pc); err != nil {
 					return

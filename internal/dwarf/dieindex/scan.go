@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"sync"
 
+	"github.com/tlv/tlv/internal/base/monitor"
 	"github.com/tlv/tlv/internal/dwarf/die"
 )
 
@@ -33,6 +34,7 @@ func startScan(data *die.Data, kind Kind, skip uint32) *scan {
 	}
 	s.workers.Go(func() {
 		defer close(s.results)
+		defer monitor.Protect()()
 		for unit, err := range data.Units() {
 			if skip > 0 && !interrupted(err) {
 				skip--
@@ -58,6 +60,7 @@ func (s *scan) submit(kind Kind, unit *die.Unit, err error) bool {
 		result <- scanned{err: err}
 	} else {
 		s.workers.Go(func() {
+			defer monitor.Protect()()
 			candidates, err := collect(kind, unit)
 			result <- scanned{candidates, unit.Position(), unit.IsSplit(), err}
 		})

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 
 	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/base/monitor"
 )
 
 const (
@@ -16,10 +17,12 @@ const (
 // run inflates in one goroutine and writes in this one, since filling the page cache
 // can cost half as much as inflating does.
 func (s *inflating) run() {
+	defer monitor.Protect()()
 	steps := make(chan []byte, stepsInFlight)
 	var damage, writeErr error
 	go func() {
 		defer close(steps)
+		defer monitor.Protect()()
 		damage = s.inflate(steps)
 	}()
 	for step := range steps {

@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -12,16 +13,17 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tlv/tlv/internal/base/monitor"
 	"github.com/tlv/tlv/internal/debugger/open"
 	"github.com/tlv/tlv/internal/ui/view"
 )
 
 // The exit statuses are a contract with users' scripts.
 const (
-	statusAnswered = 0
-	statusFailed   = 1 // a command failed
-	statusUnusable = 2 // bad usage, or the target could not be opened
+	statusAnswered    = 0
+	statusFailed      = 1   // a command failed
+	statusUnusable    = 2   // bad usage, or the target could not be opened
+	statusSignaled    = 128 // plus the number of the signal
+	statusInterrupted = statusSignaled + int(syscall.SIGINT)
 )
 
 // The collector lets garbage grow to gcPercent of what is live. A ballast counts as live though
@@ -42,34 +44,43 @@ type app struct {
 	noInit bool
 	steps  []step
 
-	stdout *stickyWriter
+	guard   *guard
+	streams *streams
 }
 
 // Main runs tlv and returns its exit status.
 func Main(version string, args []string) int {
 	debug.SetGCPercent(gcPercent)
 	defer runtime.KeepAlive(make([]byte, ballastSize))
-	a := &app{stdout: &stickyWriter{to: os.Stdout}}
-	a.Monitor = monitor.New(newDisplay(os.Stderr))
+	g := newGuard()
+	a := &app{guard: g, streams: g.streams}
+	a.Monitor = g.monitor
 	root := a.rootCommand(version)
 	root.SetArgs(args)
-	err := root.Execute()
-	if a.stdout.err != nil && !errors.Is(a.stdout.err, syscall.EPIPE) {
-		printError(a.stdout.err)
-	}
-	switch {
-	case err == nil && a.stdout.err == nil:
-		return statusAnswered
-	case err == nil || errors.Is(err, errFailed):
-		return statusFailed
-	default:
-		printError(err)
-		return statusUnusable
-	}
+	return a.finish(root.Execute())
 }
 
-func printError(err error) {
-	view.NewPage(os.Stdout, os.Stderr).Errorf("tlv: %s", view.ErrorOf(err).Message)
+// finish writes the remaining output, now that the target is closed, and returns the exit status.
+func (a *app) finish(err error) int {
+	unusable := err != nil && !errors.Is(err, errFailed)
+	if unusable {
+		a.streams.printError(err)
+	}
+	defer a.guard.awaitExit()
+	a.guard.run(func(ctx context.Context) {
+		if !a.guard.wasInterrupted() {
+			a.streams.await(ctx, a.streams.stdout, a.streams.stderr)
+		}
+	})
+	a.streams.flush(context.Background())
+	switch {
+	case unusable:
+		return statusUnusable
+	case err != nil || a.streams.stdout.Err() != nil:
+		return statusFailed
+	default:
+		return statusAnswered
+	}
 }
 
 func (a *app) rootCommand(version string) *cobra.Command {

@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"strconv"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -36,7 +37,9 @@ func (a *app) serveEditor(address string) (err error) {
 	if _, err := os.Stat(configPath("init")); err == nil && !a.noInit {
 		server.Commands = append([]string{"source " + strconv.Quote(configPath("init"))}, server.Commands...)
 	}
-	guard := newGuard(a.Monitor)
+	guard := a.guard
+	server.Abandon = func() { os.Exit(statusFailed) }
+	catch(syscall.SIGTSTP) // and drop it: a stopped server would hold its target, and the editor could not tell
 	guard.onClose(server.Close)
 	guard.run(func(ctx context.Context) {
 		if address == "" {

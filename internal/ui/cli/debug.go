@@ -55,9 +55,9 @@ func (a *app) batch() ([]string, error) {
 
 func linesFor(path string) ([]string, error) {
 	if !command.IsScript(path) {
-		return command.ReadLines(path)
+		return command.ReadLines(path, command.ReadText)
 	}
-	_, err := script.Read(path)
+	_, err := script.Read(path, command.ReadText)
 	return []string{"source " + strconv.Quote(path)}, err
 }
 
@@ -71,18 +71,20 @@ func (a *app) debug(open func() (*session.Session, error)) error {
 		in := a.interpreter(s, a.output())
 		run := func(lines []string, stayPaused bool) (outcome command.Outcome) {
 			guard.run(func(ctx context.Context) { outcome = in.Run(ctx, lines, stayPaused) })
-			outcome.Exit = outcome.Exit || a.stdout.err != nil
+			outcome.Exit = outcome.Exit || a.streams.stdout.Err() != nil
 			return outcome
 		}
 		a.initialize(in, guard)
 		var failed bool
 		switch {
+		case guard.wasInterrupted() && (len(a.steps) > 0 || !isTerminal(os.Stdin)):
+			failed = true
 		case len(a.steps) > 0:
 			failed = run(lines, false).Err != nil
 		case isTerminal(os.Stdin):
 			err = prompt(in, guard, run)
 		default:
-			failed, err = repl.Pipe(os.Stdin, run)
+			failed, err = repl.Pipe(os.Stdin, run, guard.lastInterrupt)
 		}
 		if err == nil && failed {
 			return errFailed
@@ -93,13 +95,14 @@ func (a *app) debug(open func() (*session.Session, error)) error {
 
 // withSession opens a target for use, and closes it however tlv ends.
 func (a *app) withSession(open func() (*session.Session, error), use func(*session.Session, *guard) error) (err error) {
-	guard := newGuard(a.Monitor)
+	guard := a.guard
 	defer func() { err = errors.Join(err, guard.close()) }()
 	var s *session.Session
-	guard.run(func(context.Context) {
+	guard.run(func(ctx context.Context) {
 		s, err = open()
 		if err == nil {
 			guard.onClose(s.Close)
+			a.streams.session, err = s, ctx.Err()
 		}
 	})
 	if err != nil {
@@ -110,7 +113,7 @@ func (a *app) withSession(open func() (*session.Session, error), use func(*sessi
 
 func (a *app) interpreter(s *session.Session, output view.Output) *command.Interpreter {
 	in := builtin.New(s, output)
-	in.NoStop = a.noStop
+	in.NoStop, in.Congested = a.noStop, a.streams.congested
 	script.Install(in)
 	return in
 }
@@ -123,12 +126,18 @@ func (a *app) initialize(in *command.Interpreter, guard *guard) {
 		return
 	}
 	output := in.Output
-	in.Output = view.NewPage(os.Stderr, os.Stderr)
+	in.Output = a.aside()
 	guard.run(func(ctx context.Context) { in.Run(ctx, []string{"source " + strconv.Quote(path)}, false) })
 	in.Output = output
 }
 
 func prompt(in *command.Interpreter, guard *guard, run repl.Runner) error {
+	// In the background, taking over the terminal stops tlv. So this comes before the pause.
+	editor := repl.NewEditor(configPath("history"), func(line string) (completions []string) {
+		guard.run(func(context.Context) { completions = in.Complete(line) })
+		return completions
+	})
+	guard.onClose(editor.Close)
 	if !in.NoStop {
 		var err error
 		guard.run(func(ctx context.Context) { err = in.Snapshot.Pause(ctx) })
@@ -136,13 +145,16 @@ func prompt(in *command.Interpreter, guard *guard, run repl.Runner) error {
 			return err
 		}
 	}
-	editor := repl.NewEditor(configPath("history"), func(line string) (completions []string) {
-		guard.run(func(context.Context) { completions = in.Complete(line) })
-		return completions
-	})
-	guard.onClose(editor.Close)
 	guard.ignoreIdleInterrupts()
-	return editor.Loop(run, in.Repeats)
+	guard.streams.catchUp()
+	return editor.Loop(func(lines []string, stayPaused bool) command.Outcome {
+		outcome := run(lines, stayPaused)
+		if !outcome.Exit {
+			guard.streams.catchUp() // the editor writes to the terminal by itself
+		}
+		outcome.Exit = outcome.Exit || guard.streams.stdout.Err() != nil
+		return outcome
+	}, in.Repeats)
 }
 
 // configPath returns "" if the user has no folder for configuration.

@@ -33,6 +33,7 @@ func (a *app) attachCommand() *cobra.Command {
 }
 
 func (a *app) attach(target string) (*session.Session, error) {
+	a.guard.delaySuspension()
 	if open.IsInspector(target) {
 		return a.Inspector(target)
 	}
@@ -115,7 +116,7 @@ func (a *app) inspectCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			guard := newGuard(a.Monitor)
+			guard := a.guard
 			guard.onClose(closeFile)
 			guard.run(func(context.Context) {
 				var report *inspect.Report

@@ -20,13 +20,13 @@ func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 // output returns where results go.
 func (a *app) output() view.Output {
 	if a.json {
-		return view.NewRecords(a.stdout)
+		return view.NewRecords(a.streams.results())
 	}
 	return a.page()
 }
 
 func (a *app) page() *view.Page {
-	page := view.NewPage(a.stdout, os.Stderr)
+	page := view.NewPage(a.streams.results(), a.streams.remarks())
 	if isTerminal(os.Stdout) {
 		page.Color = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 		page.Width = func() int {
@@ -37,22 +37,12 @@ func (a *app) page() *view.Page {
 	return page
 }
 
-// A stickyWriter remembers its first error, so that a full disk is not taken for success.
-type stickyWriter struct {
-	to  io.Writer
-	err error
-}
-
-func (w *stickyWriter) Write(data []byte) (n int, err error) {
-	if w.err == nil {
-		n, w.err = w.to.Write(data)
-	}
-	return n, w.err
-}
+// aside returns a page on standard error.
+func (a *app) aside() *view.Page { return view.NewPage(a.streams.remarks(), a.streams.remarks()) }
 
 // A display writes warnings, and on a terminal a progress bar.
 type display struct {
-	to       *os.File
+	to       io.Writer
 	terminal bool
 
 	bar           *progressbar.ProgressBar
@@ -60,7 +50,7 @@ type display struct {
 	started, last time.Time
 }
 
-func newDisplay(to *os.File) *display { return &display{to: to, terminal: isTerminal(to)} }
+func newDisplay(to io.Writer) *display { return &display{to: to, terminal: isTerminal(os.Stderr)} }
 
 func (d *display) Progress(label string, done, total uint64) {
 	// Work that goes on in short stretches counts as one.

@@ -13,7 +13,6 @@ import (
 	"github.com/tlv/tlv/internal/debugger/open"
 	"github.com/tlv/tlv/internal/debugger/session"
 	"github.com/tlv/tlv/internal/ui/top"
-	"github.com/tlv/tlv/internal/ui/view"
 )
 
 // topFlags are the options of one run of top.
@@ -62,10 +61,10 @@ func (a *app) topCommand() *cobra.Command {
 			}
 			attach := func() (*session.Session, error) { return a.attach(args[0]) }
 			return a.withSession(attach, func(s *session.Session, guard *guard) error {
-				in := a.interpreter(s, view.NewPage(os.Stderr, os.Stderr))
+				in := a.interpreter(s, a.aside())
 				a.initialize(in, guard)
 				guard.run(func(ctx context.Context) {
-					if in.Run(ctx, lines, false).Err != nil {
+					if guard.wasInterrupted() || in.Run(ctx, lines, false).Err != nil {
 						err = errFailed
 						return
 					}
@@ -94,10 +93,10 @@ func (a *app) top(ctx context.Context, s *session.Session, expressions []string,
 		return err
 	}
 	loop.Order.Reversed = flags.reversed
-	loop.Stopped = func() bool { return a.stdout.err != nil }
+	loop.Suspensions = a.Monitor.Suspensions()
 	if !a.json && flags.count == 0 && isTerminal(os.Stdin) && isTerminal(os.Stdout) {
 		loop.OpenScreen = func() (*top.Screen, error) {
-			screen, err := top.NewScreen(os.Stdin, os.Stdout, a.page().Color)
+			screen, err := top.NewScreen(os.Stdin, os.Stdout, a.streams.stdout, a.page().Color)
 			if err == nil {
 				guard.onClose(screen.Close)
 			}
@@ -107,7 +106,7 @@ func (a *app) top(ctx context.Context, s *session.Session, expressions []string,
 		a.Monitor.Warnf("%s", top.Caveat)
 	}
 	if err := loop.Run(ctx); err != nil && fault.CodeOf(err) != fault.Interrupted {
-		printError(err)
+		a.streams.printError(err)
 		return errFailed
 	}
 	return nil

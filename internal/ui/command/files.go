@@ -43,6 +43,11 @@ func ReadText(path string) (string, error) {
 		return "", fault.MissingFile.Errorf("%w", err)
 	}
 	defer func() { _ = file.Close() }()
+	return textOf(file)
+}
+
+func textOf(file *os.File) (string, error) {
+	path := file.Name()
 	data, err := io.ReadAll(io.LimitReader(Decode(file), maxFile+1))
 	switch {
 	case err != nil:
@@ -56,7 +61,7 @@ func ReadText(path string) (string, error) {
 }
 
 // ReadLines returns the lines of a file of commands.
-func ReadLines(path string) ([]string, error) {
-	text, err := ReadText(path)
+func ReadLines(path string, readText func(path string) (string, error)) ([]string, error) {
+	text, err := readText(path)
 	return strings.Split(text, "\n"), err
 }

@@ -31,18 +31,26 @@ type Interpreter struct {
 	Output   view.Output
 	// NoStop leaves an attached process running between commands.
 	NoStop bool
+	// Congested reports whether the reader of Output is so far behind that trace lines should be dropped.
+	Congested func() bool
 	// RunScript runs a Starlark script.
 	RunScript func(call *Call, path string, args []string) error
 
 	commands []*Command
 	nesting  int
+	piped    map[string]pipedText // what the current batch has read from pipes
 }
 
 // New returns an interpreter for a table of commands.
 func New(s *session.Session, output view.Output, commands []*Command) *Interpreter {
 	controller := control.New(s)
-	return &Interpreter{Session: s, Control: controller, Snapshot: snapshot.New(s, controller.Ended), Output: output, commands: commands}
+	return &Interpreter{
+		Session: s, Control: controller, Snapshot: snapshot.New(s, controller.Ended), Output: output, Congested: never,
+		commands: commands, piped: map[string]pipedText{},
+	}
 }
+
+func never() bool { return false }
 
 // Commands returns the table.
 func (in *Interpreter) Commands() []*Command { return in.commands }
@@ -187,6 +195,9 @@ type Outcome struct {
 func (in *Interpreter) Run(ctx context.Context, lines []string, stayPaused bool) (outcome Outcome) {
 	if in.NoStop && len(lines) > 1 && in.Snapshot.Running() {
 		return in.runEach(ctx, lines)
+	}
+	if in.nesting == 0 {
+		clear(in.piped)
 	}
 	commands, output := in.commands, in.Output
 	err := in.Snapshot.Take(ctx, stayPaused && !in.NoStop, func(attempt *snapshot.Attempt) {

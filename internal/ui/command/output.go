@@ -25,8 +25,8 @@ func (in *Interpreter) Show(result view.Result) { in.Output.Show(result) }
 
 // Capture runs work with every result going to output instead.
 func (in *Interpreter) Capture(output view.Output, work func() error) error {
-	defer func(outer view.Output) { in.Output = outer }(in.Output)
-	in.Output = output
+	defer func(outer view.Output, congested func() bool) { in.Output, in.Congested = outer, congested }(in.Output, in.Congested)
+	in.Output, in.Congested = output, never
 	return work()
 }
 

@@ -51,7 +51,7 @@ func (s *Server) runCommand(scope *session.Scope, line string) (string, error) {
 	var out strings.Builder
 	var outcome command.Outcome
 	_ = s.console.Capture(view.NewPage(&out, &out), func() error { // a failure is in the output
-		outcome = s.console.Run(s.ctx, []string{line}, true)
+		outcome = s.console.Run(s.request, []string{line}, true)
 		return nil
 	})
 	s.syncBreakpoints()

@@ -15,6 +15,7 @@ import (
 	protocol "github.com/google/go-dap"
 
 	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/ui/spool"
 )
 
 func TestListenRefusesAllButLoopback(t *testing.T) {
@@ -65,11 +66,12 @@ func TestAClosedSocketIsNotRoots(t *testing.T) {
 func TestOutputKeepsCharactersWhole(t *testing.T) {
 	text, random := strings.Repeat("aé€😀", 50), rand.New(rand.NewPCG(1, 2))
 	var wire bytes.Buffer
-	out := &stream{editor: &sender{to: &wire}}
+	out := &stream{editor: &sender{to: spool.New(&wire, func() {})}}
 	for rest := []byte(text); len(rest) > 0; {
 		n, _ := out.Write(rest[:min(1+random.IntN(5), len(rest))])
 		rest = rest[n:]
 	}
+	out.editor.flush(t.Context())
 	var got string
 	for from := bufio.NewReader(&wire); len(got) < len(text); {
 		message, err := protocol.ReadProtocolMessage(from)

@@ -103,7 +103,7 @@ func (s *Server) reportExit(stop *control.Stop) {
 func (s *Server) notify(event *control.Stop) {
 	switch event.Reason {
 	case control.Traced:
-		s.logf("%s", s.logMessage(event))
+		s.editor.outputOrDrop("console", render.Escape(s.logMessage(event))+"\n")
 	case control.Resolved:
 		s.syncBreakpoints()
 	case control.Executed:

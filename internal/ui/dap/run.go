@@ -6,6 +6,7 @@ import (
 	protocol "github.com/google/go-dap"
 
 	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/base/monitor"
 	"github.com/tlv/tlv/internal/debugger/control"
 )
 
@@ -113,18 +114,23 @@ func (s *Server) run() *request {
 	if s.threadList == nil {
 		s.listThreads()
 	}
-	ctx, interrupt := context.WithCancel(s.ctx)
-	defer interrupt()
+	ctx, interrupt := context.WithCancelCause(s.ctx)
+	defer interrupt(nil)
 	interrupter := make(chan *request, 1)
 	go func() {
-		interrupter <- s.answerDuringRun(ctx)
-		interrupt()
+		r := s.answerDuringRun(ctx)
+		interrupter <- r
+		if r != nil && r.Command != "pause" && !r.endsTarget() {
+			interrupt(monitor.ErrBriefly)
+		}
+		interrupt(nil)
 	}()
 	stop, err := s.runMethod(s.control, ctx)
 	interrupted := ctx.Err() != nil && (fault.CodeOf(err) == fault.Interrupted || err == nil && stop.Reason == control.Interrupted)
-	interrupt()
+	interrupt(nil)
 	r := <-interrupter
 
+	s.editor.reportDropped()
 	s.syncBreakpoints()
 	switch {
 	case interrupted && s.stepping:
@@ -148,11 +154,11 @@ func (s *Server) answerDuringRun(ctx context.Context) *request {
 		}
 		switch h, err := handlerFor(r); {
 		case err != nil:
-			s.editor.respond(r, nil, err)
+			s.respond(r, nil, err)
 		case r.Command == "threads":
-			s.editor.respond(r, protocol.ThreadsResponseBody{Threads: s.threadList}, nil)
+			s.respond(r, protocol.ThreadsResponseBody{Threads: s.threadList}, nil)
 		case h.requiredState == stopped:
-			s.editor.respond(r, nil, errRunning)
+			s.respond(r, nil, errRunning)
 		default:
 			return r
 		}

@@ -2,10 +2,12 @@
 //
 // A session is not safe for concurrent use, so one goroutine handles the requests and also runs
 // the target. While the target runs, a second goroutine takes the requests: it answers those
-// that need no target, and interrupts the run for the others.
+// that need no target, and interrupts the run for the others. Reading and writing have goroutines of
+// their own, so the target never waits for the editor, nor the editor's cancel for the target.
 package dap
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -20,6 +22,7 @@ import (
 	"github.com/tlv/tlv/internal/debugger/open"
 	"github.com/tlv/tlv/internal/debugger/session"
 	"github.com/tlv/tlv/internal/ui/command"
+	"github.com/tlv/tlv/internal/ui/spool"
 )
 
 // Server debugs one target for one editor.
@@ -28,12 +31,15 @@ type Server struct {
 	Defaults open.Options
 	// Commands run once the target is open, before the configuration's own.
 	Commands []string
+	// Abandon ends the program. It is the last resort, once the target is closed, if a request will not end.
+	Abandon func()
 
-	ctx      context.Context // ends when the editor has gone, or tlv is to end
-	hangUp   context.CancelFunc
-	requests chan *request
-	editor   *sender
-	client   client
+	ctx     context.Context // ends when the editor has gone, or tlv is to end
+	hangUp  context.CancelFunc
+	inbox   *inbox
+	request context.Context // of the one that is being handled
+	editor  *sender
+	client  client
 	// afterResponse, if set, runs once the current request has had its response.
 	afterResponse func()
 
@@ -41,6 +47,7 @@ type Server struct {
 	control     *control.Controller
 	console     *command.Interpreter
 	closer      atomic.Pointer[func() error]
+	closing     atomic.Bool
 	breakpoints map[group][]*breakpoint
 	recorded    map[string]string // the debug information's name for each path shown to the editor
 	runState
@@ -101,17 +108,15 @@ var errRunning = fault.Failed.Errorf("the process is running; pause it first")
 func (s *Server) Serve(ctx context.Context, from io.Reader, to io.Writer) (err error) {
 	s.ctx, s.hangUp = context.WithCancel(ctx)
 	defer s.hangUp()
-	s.editor, s.requests = &sender{to: to, broken: s.hangUp}, make(chan *request)
+	s.editor, s.inbox = &sender{to: spool.New(to, s.hangUp)}, newInbox()
+	defer s.editor.flush(ctx)
 	s.breakpoints, s.recorded = map[group][]*breakpoint{}, map[string]string{}
 	s.Defaults.Monitor = monitor.New(warnings{s.editor})
 	defer s.Defaults.Monitor.Watch(s.ctx)()
 	defer func() { err = errors.Join(err, s.Close()) }()
 
 	unreadable := make(chan error, 1)
-	go func() {
-		unreadable <- readRequests(from, s.deliver)
-		s.hangUp()
-	}()
+	go s.read(from, unreadable)
 	for s.ctx.Err() == nil {
 		if r := s.nextRequest(); r != nil {
 			s.handle(r)
@@ -127,18 +132,11 @@ func (s *Server) Serve(ctx context.Context, from io.Reader, to io.Writer) (err e
 // Close closes the target. Another goroutine may call it as a last resort.
 func (s *Server) Close() error {
 	if closer := s.closer.Load(); closer != nil {
+		s.closing.Store(true)
+		defer s.closing.Store(false)
 		return (*closer)()
 	}
 	return nil
-}
-
-func (s *Server) deliver(r *request) bool {
-	select {
-	case s.requests <- r:
-		return true
-	case <-s.ctx.Done():
-		return false
-	}
 }
 
 // nextRequest waits for a request, and runs the target meanwhile if it is to run. It may return nil.
@@ -151,7 +149,10 @@ func (s *Server) nextRequest() *request {
 
 func (s *Server) receive(ctx context.Context) *request {
 	select {
-	case r := <-s.requests:
+	case r, open := <-s.inbox.queue:
+		if !open {
+			s.hangUp()
+		}
 		return r
 	case <-ctx.Done():
 		return nil
@@ -162,12 +163,15 @@ func (s *Server) handle(r *request) {
 	var body any
 	h, err := handlerFor(r)
 	if err == nil {
-		err = s.check(h.requiredState)
+		err = cmp.Or(r.ctx.Err(), s.check(h.requiredState))
 	}
 	if err == nil {
+		s.request = r.ctx
+		restore := s.Defaults.Monitor.Watch(r.ctx)
 		body, err = h.handle(s, r.Arguments)
+		restore()
 	}
-	s.editor.respond(r, body, err)
+	s.respond(r, body, err)
 	if afterResponse := s.afterResponse; afterResponse != nil {
 		s.afterResponse = nil
 		afterResponse()

@@ -54,6 +54,7 @@ func (s *Server) initialize(c client) (*protocol.Capabilities, error) {
 		SupportsReadMemoryRequest:         true,
 		SupportsCompletionsRequest:        true,
 		CompletionTriggerCharacters:       []string{".", ">", ":"},
+		SupportsCancelRequest:             true,
 		SupportsTerminateRequest:          true,
 	}, nil
 }
@@ -149,7 +150,7 @@ func (s *Server) open(c configuration, openLive func(open.Options, configuration
 	s.control = s.console.Control
 	s.control.Notify = s.notify
 	if lines := slices.Concat(s.Commands, c.Commands); len(lines) > 0 {
-		s.console.Run(s.ctx, lines, false)
+		s.console.Run(s.request, lines, false)
 	}
 	if target.Relaunch != nil {
 		s.editor.event("capabilities", protocol.CapabilitiesEventBody{Capabilities: protocol.Capabilities{SupportsRestartRequest: true}})

@@ -54,7 +54,7 @@ func (s *Server) variables(args protocol.VariablesArguments) (protocol.Variables
 		}
 		body.Variables = append(body.Variables, s.describe(list.scope, it, read(list.scope, it, formatted(summaryLimits(), args.Format))))
 	}
-	return body, s.ctx.Err()
+	return body, s.request.Err()
 }
 
 func formatted(options render.Options, format *protocol.ValueFormat) render.Options {

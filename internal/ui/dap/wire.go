@@ -3,21 +3,33 @@ package dap
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
+	"time"
 	"unicode/utf8"
 
 	protocol "github.com/google/go-dap"
 
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/eval/render"
+	"github.com/tlv/tlv/internal/ui/spool"
 	"github.com/tlv/tlv/internal/ui/view"
 )
 
 // maxMessage bounds a header, as go-dap does not. Its own limit on a body is 4 MiB.
 const maxMessage = 5 << 20
+
+const (
+	// stallTime is how long the editor takes nothing before it counts as stalled.
+	stallTime = time.Second
+	// flushTime is how long a stalled editor gets to come back for the last messages.
+	flushTime = 3 * time.Second
+)
 
 // A request is a message from the editor, whose arguments its handler decodes.
 type request struct {
@@ -25,6 +37,8 @@ type request struct {
 	Arguments json.RawMessage `json:"arguments"`
 
 	malformed error
+	ctx       context.Context // ends when the request is canceled or answered
+	cancel    context.CancelFunc
 }
 
 // readRequests passes on each message, until deliver refuses one or the stream ends.
@@ -58,8 +72,8 @@ func parseRequest(content []byte) *request {
 
 // A sender numbers and writes messages. It is safe for concurrent use.
 type sender struct {
-	to     io.Writer
-	broken func() // called when the editor can no longer be written to
+	to      *spool.Spool
+	dropped atomic.Int64 // bytes of output, not yet reported
 
 	mu  sync.Mutex
 	seq int
@@ -68,10 +82,37 @@ type sender struct {
 func (s *sender) send(header *protocol.ProtocolMessage, message protocol.Message) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.to.Backlog() > spool.Full {
+		s.to.Fail(errors.New("the editor has stopped reading"))
+	}
 	s.seq++
 	header.Seq = s.seq
-	if protocol.WriteProtocolMessage(s.to, message) != nil {
-		s.broken()
+	if err := protocol.WriteProtocolMessage(s.to, message); err != nil {
+		s.to.Fail(err)
+	}
+}
+
+// flush gives the editor a moment to take the last messages, and longer while it keeps reading.
+func (s *sender) flush(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, flushTime)
+	defer cancel()
+	s.to.Wait(ctx, spool.Forever)
+	s.to.Wait(context.Background(), stallTime)
+}
+
+// outputOrDrop is for what the target causes, which has no end.
+func (s *sender) outputOrDrop(category, text string) {
+	if s.to.Backlog() > spool.Congested {
+		s.dropped.Add(int64(len(text)))
+		return
+	}
+	s.reportDropped()
+	s.output(category, text)
+}
+
+func (s *sender) reportDropped() {
+	if size := s.dropped.Swap(0); size > 0 {
+		s.output("console", fmt.Sprintf("warning: dropped %d bytes of output, because the editor was not reading\n", size))
 	}
 }
 
@@ -93,6 +134,9 @@ func (s *sender) respond(r *request, body any, err error) {
 	if shown := view.ErrorOf(err); shown != nil {
 		// Editors take braces in a format for placeholders, so the text goes in as a variable.
 		message.Message = shown.Message
+		if r.ctx.Err() != nil {
+			message.Message = "cancelled" //nolint:misspell // the protocol's word
+		}
 		message.Body = protocol.ErrorResponseBody{Error: &protocol.ErrorMessage{
 			Id: 1, Format: "{_message}", Variables: map[string]string{"_message": shown.Message, "code": string(shown.Code)},
 			ShowUser: r.Command == "launch" || r.Command == "attach",
@@ -135,7 +179,13 @@ func (s *stream) Write(data []byte) (int, error) {
 		}
 	}
 	if whole > 0 {
-		s.editor.output(s.category, string(s.partial[:whole]))
+		// A program that writes faster than the editor reads is slowed, as by a terminal, but never held.
+		if s.editor.to.Backlog() > spool.Congested {
+			ctx, cancel := context.WithTimeout(context.Background(), stallTime)
+			s.editor.to.Wait(ctx, stallTime)
+			cancel()
+		}
+		s.editor.outputOrDrop(s.category, string(s.partial[:whole]))
 	}
 	s.partial = append(s.partial[:0], s.partial[whole:]...)
 	return len(data), nil

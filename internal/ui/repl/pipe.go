@@ -19,21 +19,31 @@ const (
 	maxLine  = 1 << 20
 )
 
-// Pipe runs the commands that arrive on r, and reports whether any failed.
-func Pipe(r io.Reader, run Runner) (failed bool, err error) {
-	lines := make(chan string)
+// A pipedLine is a command, and when it came.
+type pipedLine struct {
+	text    string
+	arrived time.Time
+}
+
+// Pipe runs the commands that arrive on r, and reports whether any failed. It ends at a line that was
+// waiting at the latest Ctrl-C, since that is the rest of a batch. A later line starts a new one.
+func Pipe(r io.Reader, run Runner, lastInterrupt func() time.Time) (failed bool, err error) {
+	lines := make(chan pipedLine)
 	scanner := bufio.NewScanner(command.Decode(r))
 	scanner.Buffer(nil, maxLine)
 	go func() {
 		defer close(lines)
 		for scanner.Scan() {
-			for line := range strings.SplitSeq(scanner.Text(), "\r") {
-				lines <- line
+			for text := range strings.SplitSeq(scanner.Text(), "\r") {
+				lines <- pipedLine{text, time.Now()}
 			}
 		}
 	}()
 	for {
-		group, more := gather(lines)
+		group, began, more := gather(lines)
+		if len(group) > 0 && began.Before(lastInterrupt()) {
+			return true, nil
+		}
 		outcome := run(group, more)
 		failed = failed || outcome.Err != nil
 		if outcome.Exit {
@@ -48,18 +58,21 @@ func Pipe(r io.Reader, run Runner) (failed bool, err error) {
 	}
 }
 
-func gather(lines <-chan string) (group []string, more bool) {
+func gather(lines <-chan pipedLine) (group []string, began time.Time, more bool) {
 	var silence <-chan time.Time
 	for len(group) < maxGroup {
 		select {
 		case line, open := <-lines:
 			if !open {
-				return group, false
+				return group, began, false
 			}
-			group, silence = append(group, line), time.After(idleTime)
+			if len(group) == 0 {
+				began = line.arrived
+			}
+			group, silence = append(group, line.text), time.After(idleTime)
 		case <-silence:
-			return group, true
+			return group, began, true
 		}
 	}
-	return group, true
+	return group, began, true
 }

@@ -18,11 +18,11 @@ import (
 var seastar string
 
 // Read returns the text of a script: the user's file, or else the one that ships with tlv.
-func Read(path string) (string, error) {
+func Read(path string, readText func(path string) (string, error)) (string, error) {
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) && command.IsShipped(path) {
 		return seastar, nil
 	}
-	return command.ReadText(path)
+	return readText(path)
 }
 
 // A loader runs one script and those that it loads, each once.
@@ -40,7 +40,7 @@ func (l *loader) execute(thread *starlark.Thread, path string) (starlark.StringD
 		}
 		return globals, nil
 	}
-	text, err := Read(path)
+	text, err := Read(path, l.engine.in.ReadText)
 	if err != nil {
 		return nil, err
 	}

@@ -179,8 +179,8 @@ type Loop struct {
 	Output   view.Output
 	// OpenScreen, if set, gives the terminal to use in place of Output.
 	OpenScreen func() (*Screen, error)
-	// Stopped reports whether nobody reads the output any more.
-	Stopped func() bool
+	// Suspensions are obeyed between samples, when no thread is stopped.
+	Suspensions <-chan func()
 }
 
 // Run ends when the count is reached, the user quits, or the process is gone.
@@ -209,23 +209,26 @@ func (l *Loop) Run(ctx context.Context) error {
 	defer ticker.Stop()
 	for sample.Order = l.Order; ; {
 		show()
-		if sample.number == l.Count || l.Stopped() {
+		if sample.number == l.Count {
 			return nil
 		}
 		select {
 		case <-ctx.Done():
 			return nil
+		case suspend := <-l.Suspensions:
+			suspend()
 		case key := <-keys:
 			if sample.Press(key) {
 				return nil
 			}
+			continue
 		case <-ticker.C:
-			order := sample.Order
-			sample, err = l.Sampler.Take(ctx)
-			if err != nil {
-				return err
-			}
-			sample.Order = order
 		}
+		order := sample.Order
+		sample, err = l.Sampler.Take(ctx)
+		if err != nil {
+			return err
+		}
+		sample.Order = order
 	}
 }

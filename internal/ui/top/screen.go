@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/tlv/tlv/internal/ui/spool"
 	"github.com/tlv/tlv/internal/ui/view"
 )
 
@@ -22,6 +23,8 @@ const (
 
 	// headerAndFooter is the number of lines that are not threads: two above and two below.
 	headerAndFooter = 4
+	// maxBacklog is room for a few frames.
+	maxBacklog = 64 << 10
 )
 
 // Screen is a terminal that shows the latest sample and takes keys.
@@ -32,20 +35,21 @@ type Screen struct {
 	Close func() error
 
 	out   *os.File
+	queue *spool.Spool // of out
 	color bool
 }
 
 // NewScreen takes over a terminal.
-func NewScreen(in, out *os.File, color bool) (*Screen, error) {
+func NewScreen(in, out *os.File, queue *spool.Spool, color bool) (*Screen, error) {
 	saved, err := term.MakeRaw(int(in.Fd()))
 	if err != nil {
 		return nil, fmt.Errorf("setting up the terminal: %w", err)
 	}
 	keys := make(chan string)
 	go readKeys(in, keys)
-	_, _ = out.WriteString(enterScreen)
-	return &Screen{Keys: keys, out: out, color: color, Close: sync.OnceValue(func() error {
-		_, _ = out.WriteString(leaveScreen)
+	_, _ = io.WriteString(queue, enterScreen)
+	return &Screen{Keys: keys, out: out, queue: queue, color: color, Close: sync.OnceValue(func() error {
+		_, _ = io.WriteString(queue, leaveScreen)
 		return term.Restore(int(in.Fd()), saved)
 	})}, nil
 }
@@ -64,8 +68,11 @@ func readKeys(in io.Reader, keys chan<- string) {
 	}
 }
 
-// Draw replaces what the terminal shows.
+// Draw replaces what the terminal shows, unless that has fallen behind.
 func (s *Screen) Draw(sample *Sample) {
+	if s.queue.Backlog() > maxBacklog {
+		return
+	}
 	width, height, err := term.GetSize(int(s.out.Fd()))
 	if err != nil || width == 0 || height == 0 {
 		width, height = 80, 24
@@ -75,7 +82,7 @@ func (s *Screen) Draw(sample *Sample) {
 	page.Color, page.Width = s.color, func() int { return width }
 	page.Show(frame{sample, max(height-headerAndFooter, 1), width})
 	lines := strings.ReplaceAll(strings.TrimSuffix(text.String(), "\n"), "\n", clearLine+"\r\n")
-	_, _ = s.out.WriteString(home + lines + clearBelow)
+	_, _ = io.WriteString(s.queue, home+lines+clearBelow)
 }
 
 // A frame is a sample as it fits a screen.

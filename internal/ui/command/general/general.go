@@ -87,7 +87,7 @@ func runSource(c *command.Call) error {
 	case rest != "":
 		return c.UsageError()
 	}
-	lines, err := command.ReadLines(path)
+	lines, err := command.ReadLines(path, c.ReadText)
 	if err != nil {
 		return err
 	}

@@ -71,11 +71,8 @@ func step(c *command.Call, run runMethod) error {
 			return c.UsageError()
 		}
 	}
-	outer := c.Control.Notify
-	c.Control.Notify = func(event *control.Stop) { c.Show(resultOf(event)) }
-	defer func() { c.Control.Notify = outer }()
 	for ; count > 0; count-- {
-		stop, err := run(c.Control, c.Context)
+		stop, err := runOnce(c, run)
 		if err != nil {
 			return err
 		}
