@@ -9,9 +9,11 @@
 package ptrace
 
 import (
+	"fmt"
 	"os"
 	"os/signal"
 	"runtime"
+	"runtime/debug"
 	"time"
 )
 
@@ -53,10 +55,24 @@ func (t *Tracer) serve(ready chan struct{}) {
 }
 
 // Do runs f on the tracing thread. The thread switch costs more than several system calls, so batch them.
+// If f panics, Do does, and the thread remains for the caller to remove its breakpoints with.
 func (t *Tracer) Do(f func() error) error {
 	result := make(chan error, 1)
-	t.work <- func() { result <- f() }
-	return <-result
+	var crash string
+	t.work <- func() {
+		defer close(result)
+		defer func() {
+			if cause := recover(); cause != nil {
+				crash = fmt.Sprintf("%v\n\n%s", cause, debug.Stack())
+			}
+		}()
+		result <- f()
+	}
+	err := <-result
+	if crash != "" {
+		panic(crash)
+	}
+	return err
 }
 
 // Close ends the tracing thread, and with that the kernel releases every thread that it
