@@ -170,6 +170,9 @@ func (s *Server) handle(r *request) {
 		restore := s.Defaults.Monitor.Watch(r.ctx)
 		body, err = h.handle(s, r.Arguments)
 		restore()
+		if r.ctx.Err() != nil && s.session != nil {
+			s.session.Stacks.Forget() // they may lack what was being loaded
+		}
 	}
 	s.respond(r, body, err)
 	if afterResponse := s.afterResponse; afterResponse != nil {

@@ -44,7 +44,7 @@ func TestCancelAndDisconnectGetPastAScript(t *testing.T) {
 		c.post("cancel", object{"requestId": c.post("evaluate", endless)})
 		c.post("cancel", object{"requestId": running})
 		equal(t, "the answer", c.responseTo(running+1).Message, "cancelled") //nolint:misspell // the protocol's word
-		equal(t, "hits", c.evaluate(tid, "hover", "inbox.depth"), "3")
+		equal(t, "depth", c.evaluate(tid, "hover", "inbox.depth"), "3")
 
 		c.post("evaluate", endless)
 		c.post("threads", nil)
@@ -62,7 +62,7 @@ func TestEditorThatStopsReading(t *testing.T) {
 	t.Parallel()
 	process := lab.Start(t, shardProgram(t), "serve")
 	c := open(t, "attach", object{"processId": process.PID})
-	source := must(filepath.Abs("testdata/shard.c"))
+	source := shardProgram(t).File("shard.c")
 	logpoint := object{"line": lineOf(source, "tick"), "logMessage": strings.Repeat("x", 500_000)}
 	equal(t, "verified", c.setInFile(source, logpoint)[0].Verified, true)
 	c.do("configurationDone", nil)
