@@ -86,11 +86,15 @@ func (s *Scope) inFrame(frame *stack.Frame, name string) (resolvedName, error) {
 	find := func(name string) int {
 		return slices.IndexFunc(locals, func(local debuginfo.Local) bool { return local.Name == name && !local.Shadowed })
 	}
-	if i := find(name); i >= 0 {
-		if static, err := frame.Static(locals[i]); static != nil || err != nil {
+	if find(name) >= 0 {
+		local, err := frame.Call.Choose(locals, name)
+		if err != nil {
+			return resolvedName{}, err
+		}
+		if static, err := frame.Static(local); static != nil || err != nil {
 			return resolvedName{static: static}, err
 		}
-		return resolvedName{local: new(frame.Value(s.env, locals[i]))}, nil
+		return resolvedName{local: new(frame.Value(s.env, local))}, nil
 	}
 	if path, _ := frame.Call.UseAssociated(name); path != nil { // otherwise the name is looked up everywhere
 		static, err := s.static(cxxname.Quote(path.String()))

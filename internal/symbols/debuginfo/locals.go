@@ -2,8 +2,10 @@ package debuginfo
 
 import (
 	"debug/dwarf"
+	"slices"
 	"strings"
 
+	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/dwarf/die"
 )
 
@@ -40,6 +42,29 @@ func (c Call) Locals() ([]Local, error) {
 		}
 	}
 	return locals, nil
+}
+
+// Choose returns the local that a name means, of which there must be one. clang lists the statics of all blocks under
+// their function, so there can be several, and only those that are declared further down can be ruled out.
+func (c Call) Choose(locals []Local, name string) (Local, error) {
+	named := slices.DeleteFunc(slices.Clone(locals), func(local Local) bool { return local.Name != name || local.Shadowed })
+	var reached []Local
+	var lines []uint64
+	for _, local := range named {
+		line, _ := local.Entry.Uint(dwarf.AttrDeclLine)
+		if (c.Line == 0 || int(line) <= c.Line) && !slices.Contains(lines, line) {
+			reached, lines = append(reached, local), append(lines, line)
+		}
+	}
+	switch len(reached) {
+	case 0:
+		return named[0], nil
+	case 1:
+		return reached[0], nil
+	default:
+		return Local{}, fault.Ambiguous.Errorf("%s is declared in lines %d and %d, and the debug information does not say which is in scope; "+
+			"`locals` shows both", name, lines[0], lines[1])
+	}
 }
 
 // declaredLater reports whether a variable's declaration is still ahead, so that its stack slot holds stale data.

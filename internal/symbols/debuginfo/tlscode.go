@@ -36,8 +36,12 @@ func (c *TLSCode) scanner() *access.Scanner {
 // gcc reaches several variables from the address of one, so a mere mention of that proves nothing.
 func (c *TLSCode) evidenceFor(symbol object.Symbol, anchored bool) iter.Seq[[]uint64] {
 	reaching := func(accesses []access.Access) (pcs []uint64) {
-		for _, a := range accesses {
-			if a.Reaches(symbol) && (a.Exact || a.Offset == symbol.Value) {
+		// An instruction that moves two neighboring variables has the source position of only one.
+		shared := func(a access.Access, other int) bool {
+			return other >= 0 && other < len(accesses) && accesses[other].PC == a.PC && !accesses[other].Reaches(symbol)
+		}
+		for i, a := range accesses {
+			if a.Reaches(symbol) && (a.Exact || a.Offset == symbol.Value) && !shared(a, i-1) && !shared(a, i+1) {
 				pcs = append(pcs, a.PC)
 			}
 		}

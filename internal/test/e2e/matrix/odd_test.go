@@ -57,6 +57,10 @@ func TestOddNames(t *testing.T) {
 			if string(records[0].Value) != "2" || string(records[1].Value) != "1.5" {
 				t.Errorf("a structured binding or an anonymous union lacks its type:\n%s", records)
 			}
+			inBlock := tlvtest.JSON(t, target, selectFrame(t, target, "in_second_block"), "print twice")
+			if got := inBlock[len(inBlock)-1]; string(got.Value) != "2" && (compiler != lab.Clang || got.Error.Code != "ambiguous") {
+				t.Errorf("want the second block's static: %s", got.Line)
+			}
 			checkUnsized(t, target, process.Reports)
 			checkTypesByFrame(t, target)
 		})

@@ -26,9 +26,19 @@ struct node { char bytes[16]; } own_node;
 extern "C" void in_c();
 void in_namespace() { in_c(); }
 }
+void in_second_block(bool first) {
+  if (first) {
+    static thread_local int twice = 1;
+    target = twice;
+  } else {
+    static thread_local int twice = 2;
+    target = twice;
+    net::in_namespace();
+  }
+}
 void with_local_type() {
   struct node { char bytes[32]; } local = {};
-  net::in_namespace();
+  in_second_block(false);
 }
 
 int main() {
