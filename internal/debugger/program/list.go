@@ -55,13 +55,12 @@ func (p *Program) ThreadLocals() ([]Listed, error) {
 // name, or for a runtime's private static, any of the program's whose name ends the same.
 func (p *Program) amongOrdinary(v Listed, threadLocals []*Variable) (string, error) {
 	effort := debuginfo.ExactSymbols
-	mayBeHidden := func(t *debuginfo.SymbolTable) bool { return t.MayHaveOrdinary(v.Path()) }
 	private := p.isRuntimeDetail(v.Module, v.Variable.Variable)
 	if private {
 		effort = debuginfo.SimilarSymbols
-		mayBeHidden = func(t *debuginfo.SymbolTable) bool {
-			return t.MayHaveOrdinary(v.Path()) || slices.ContainsFunc(t.QualifiedNames(v.Path().Last()), func(path cxxname.Path) bool { return len(path) > len(v.Path()) })
-		}
+	}
+	mayBeHidden := func(t *debuginfo.SymbolTable) bool {
+		return t.MayHaveOrdinary(v.Path()) || private && t.MayHaveLonger(v.Path())
 	}
 	if !p.AnySymbols(mayBeHidden) {
 		return v.Spelling, nil

@@ -2,6 +2,7 @@ package session
 
 import (
 	"errors"
+	"path"
 
 	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/base/fault"
@@ -52,6 +53,6 @@ func (s *Scope) typeInFrame(name string, ambiguous bool) (*ctype.Type, error) {
 	if t != nil || err != nil || !ambiguous || frame.Call.File == "" {
 		return t, err
 	}
-	// A type unit belongs to no source file, but says where the type was declared.
-	return s.Session.Type("'" + frame.Call.File + "'::" + name)
+	// A type unit belongs to no source file, but says where the type was declared, without the folder.
+	return s.Session.Type("'" + path.Base(frame.Call.File) + "'::" + name)
 }

@@ -49,6 +49,12 @@ func (s *Abbrev) HasBlock(attr dwarf.Attr) bool {
 	return i >= 0 && (s.specs[i].form.class() == classBlock || s.specs[i].form == formIndirect)
 }
 
+// HasSignature reports whether they have it as a reference to a type unit.
+func (s *Abbrev) HasSignature(attr dwarf.Attr) bool {
+	i := s.index(attr)
+	return i >= 0 && s.specs[i].form.class() == classSignature
+}
+
 func (s *Abbrev) index(attr dwarf.Attr) int {
 	for i := range s.specs {
 		if s.specs[i].attr == attr {

@@ -143,6 +143,13 @@ func (t *SymbolTable) MayHaveOrdinary(name cxxname.Path) bool {
 	})
 }
 
+// MayHaveLonger reports whether a variable could have the name with more scopes in front.
+func (t *SymbolTable) MayHaveLonger(name cxxname.Path) bool {
+	return slices.ContainsFunc(t.named(name.Last(), false), func(symbol *namedSymbol) bool {
+		return len(symbol.path) > len(name) || !symbol.mangled && symbol.numbered
+	})
+}
+
 // FunctionAt returns the name of the function whose symbol covers pc, or nil.
 func (t *SymbolTable) FunctionAt(pc uint64) cxxname.Path {
 	symbol, ok := t.file.Symbols().At(pc)

@@ -75,7 +75,7 @@ func (c Call) depthOf(where scope, query cxxname.Query) int {
 	}
 }
 
-// definedIn returns the types with an unqualified name that a unit defines or imports.
+// definedIn returns the types with an unqualified name that a unit defines, imports, or finds in type units.
 func (ts *Types) definedIn(unit *die.Unit, name string) ([]*die.Entry, error) {
 	key := unitAndName{unit, name}
 	if found, known := ts.byUnit[key]; known {
@@ -83,6 +83,12 @@ func (ts *Types) definedIn(unit *die.Unit, name string) ([]*die.Entry, error) {
 	}
 	var found []*die.Entry
 	units := []*die.Unit{unit}
+	consider := func(e *die.Entry) {
+		own := e.String(dwarf.AttrName)
+		if (own == name || strings.HasPrefix(own, name+"<")) && !slices.ContainsFunc(found, func(f *die.Entry) bool { return f.Ref == e.Ref }) {
+			found = append(found, new(*e))
+		}
+	}
 	visit := func(e *die.Entry, _ []die.Ancestor) error {
 		if e.Tag == dwarf.TagImportedUnit {
 			root, err := e.Follow(dwarf.AttrImport)
@@ -91,8 +97,17 @@ func (ts *Types) definedIn(unit *die.Unit, name string) ([]*die.Entry, error) {
 			}
 			return err
 		}
-		if own := e.String(dwarf.AttrName); own == name || strings.HasPrefix(own, name+"<") {
-			found = append(found, new(*e))
+		if isTypeDefinition(e.Tag) && !e.Has(dwarf.AttrDeclaration) && !e.Has(dwarf.AttrSignature) {
+			consider(e)
+		}
+		for _, attribute := range []dwarf.Attr{dwarf.AttrSignature, dwarf.AttrType} {
+			t, err := e.Follow(attribute)
+			if err != nil {
+				return err
+			}
+			if t != nil && t.Unit != e.Unit && isTypeDefinition(t.Tag) && !t.Has(dwarf.AttrDeclaration) {
+				consider(t)
+			}
 		}
 		return nil
 	}
@@ -109,13 +124,17 @@ func (ts *Types) definedIn(unit *die.Unit, name string) ([]*die.Entry, error) {
 }
 
 func chooseTypes(shape *die.Abbrev) die.Action {
-	switch shape.Tag {
-	case dwarf.TagStructType, dwarf.TagClassType, dwarf.TagUnionType, dwarf.TagEnumerationType, dwarf.TagTypedef, dwarf.TagImportedUnit:
-		if !shape.Has(dwarf.AttrDeclaration) && !shape.Has(dwarf.AttrSignature) {
-			return die.Visit | die.Descend
-		}
-	case dwarf.TagInlinedSubroutine:
+	switch {
+	case shape.Tag == dwarf.TagInlinedSubroutine:
 		return 0
+	case isTypeDefinition(shape.Tag), shape.Tag == dwarf.TagImportedUnit, shape.HasSignature(dwarf.AttrType):
+		return die.Visit | die.Descend
+	default:
+		return die.Descend
 	}
-	return die.Descend
+}
+
+func isTypeDefinition(tag dwarf.Tag) bool {
+	return tag == dwarf.TagStructType || tag == dwarf.TagClassType || tag == dwarf.TagUnionType ||
+		tag == dwarf.TagEnumerationType || tag == dwarf.TagTypedef
 }

@@ -42,10 +42,12 @@ func selectFrame(t *testing.T, target []string, function string) string {
 
 func TestOddNames(t *testing.T) {
 	t.Parallel()
-	for _, compiler := range []lab.Compiler{lab.GCC, lab.Clang} {
-		t.Run(string(compiler), func(t *testing.T) {
+	for _, b := range []build{
+		{compiler: lab.GCC, flags: "-O0"}, {compiler: lab.GCC, flags: "-O0 -gdwarf-4 -fdebug-types-section -static"}, {compiler: lab.Clang, flags: "-O0"},
+	} {
+		t.Run(string(b.compiler)+b.flags, func(t *testing.T) {
 			t.Parallel()
-			process := lab.Start(t, lab.Build(t, build{compiler: compiler, flags: "-O0"}.spec("odd/names.cc", "odd/plain.c")))
+			process := lab.Start(t, lab.Build(t, b.spec("odd/names.cc", "odd/plain.c")))
 			target := tlvtest.Attach(process)
 			listed := printListed(t, target)
 			for _, want := range process.Reports.All(t, "held") {
@@ -58,7 +60,7 @@ func TestOddNames(t *testing.T) {
 				t.Errorf("a structured binding or an anonymous union lacks its type:\n%s", records)
 			}
 			inBlock := tlvtest.JSON(t, target, selectFrame(t, target, "in_second_block"), "print twice")
-			if got := inBlock[len(inBlock)-1]; string(got.Value) != "2" && (compiler != lab.Clang || got.Error.Code != "ambiguous") {
+			if got := inBlock[len(inBlock)-1]; string(got.Value) != "2" && (b.compiler != lab.Clang || got.Error.Code != "ambiguous") {
 				t.Errorf("want the second block's static: %s", got.Line)
 			}
 			checkUnsized(t, target, process.Reports)

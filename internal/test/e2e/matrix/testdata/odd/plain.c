@@ -23,6 +23,8 @@ static void rest(void) {
 }
 
 void in_c(void) {
+    static __thread int thread_arena = 107; // glibc has one too
+    report("held", &thread_arena, thread_arena);
     report("held", &nullptr, nullptr), report("held", &static_cast, static_cast), report("held", &bare_tls, bare_tls);
     REPORT(bare_tls), REPORT(bare_data);
     bare_function(rest);
