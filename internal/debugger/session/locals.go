@@ -1,6 +1,7 @@
 package session
 
 import (
+	"errors"
 	"regexp"
 	"slices"
 
@@ -96,8 +97,11 @@ func (s *Scope) inFrame(frame *stack.Frame, name string) (resolvedName, error) {
 		}
 		return resolvedName{local: new(frame.Value(s.env, local))}, nil
 	}
-	if path, _ := frame.Call.UseAssociated(name); path != nil { // otherwise the name is looked up everywhere
+	if path, _ := frame.Call.Associated(name); path != nil { // otherwise the name is looked up everywhere
 		static, err := s.static(cxxname.Quote(path.String()))
+		if errors.Is(err, fault.NoSymbol) {
+			err = fault.OptimizedOut.Errorf("%s is %s, which is not stored in this frame; select that procedure's", name, path)
+		}
 		return resolvedName{static: static}, err
 	}
 	if i := find("this"); i >= 0 {

@@ -14,33 +14,42 @@ import (
 	"github.com/tlv/tlv/internal/symbols/debuginfo"
 )
 
-var errBoundsNotSet = fault.OptimizedOut.Errorf("not set up yet: the procedure is still computing the bounds of its arrays")
+var errBoundsNotSet = fault.OptimizedOut.Errorf("not set up yet: the function has still to compute its bounds")
 
 // sized returns t with the bounds that its arrays and strings have in this frame.
 func (r reader) sized(variable *die.Entry, t *ctype.Type) (*ctype.Type, error) {
-	if r.settingUp(variable, t) {
-		return nil, errBoundsNotSet
+	described := t.Kind == ctype.Pointer || t.Kind == ctype.Shaped && t.Shape.Data != nil
+	needsCode := t.HasOpenBounds() || described && variable.Tag != dwarf.TagFormalParameter
+	if t.Fortran && needsCode && debuginfo.HasFixedSlot(variable) {
+		if early, err := debuginfo.BeforeFirstStatement(r.function, r.pc()); early || err != nil {
+			return nil, cmp.Or(err, errBoundsNotSet)
+		}
 	}
 	if !t.HasOpenBounds() {
 		return t, nil
 	}
-	return r.info.Types.InFrame(variable, func(e *die.Entry, attr dwarf.Attr) (int64, error) {
+	var computed bool
+	var interruption error
+	t, err := r.info.Types.InFrame(variable, func(e *die.Entry, attr dwarf.Attr) (int64, error) {
+		computed = true
 		n, err := r.bound(e, attr)
-		if errors.Is(err, dwarfeval.ErrUnavailable) {
+		if interrupted(err) {
+			interruption = err
+		} else if errors.Is(err, dwarfeval.ErrUnavailable) {
 			err = errOptimizedOut
 		}
 		return n, err
 	})
+	if computed && r.atDeclaration(variable) {
+		return nil, errBoundsNotSet
+	}
+	return t, cmp.Or(err, interruption)
 }
 
-// settingUp reports whether a Fortran procedure has yet to store a variable's bounds, or to mark it as not allocated.
-// That code comes after the prologue, and has the lines of the declarations.
-func (r reader) settingUp(variable *die.Entry, t *ctype.Type) bool {
-	described := t.Kind == ctype.Pointer || t.Kind == ctype.Shaped && t.Shape.Data != nil
-	needsCode := t.HasOpenBounds() || described && variable.Tag != dwarf.TagFormalParameter
+// atDeclaration reports whether the thread is on the line that computes a variable's bounds, whose slots are stale.
+func (r reader) atDeclaration(variable *die.Entry) bool {
 	line, _ := variable.Uint(dwarf.AttrDeclLine)
-	return t.Fortran && needsCode && r.PC == r.LookupPC && debuginfo.HasFixedSlot(variable) &&
-		r.Call.Line <= int(line) && variable.DeclFile() == r.Call.File
+	return r.PC == r.LookupPC && debuginfo.HasFixedSlot(variable) && r.Call.Line == int(line) && variable.DeclFile() == r.Call.File
 }
 
 // bound evaluates an attribute that is an expression or another variable.

@@ -14,6 +14,8 @@ import (
 const (
 	columnMajor = 1 // a value of DW_AT_ordering
 	maxRank     = 64
+	// Before DWARF 5, gfortran gives an array of assumed rank all the dimensions that it may have.
+	assumedRank = 15
 )
 
 var errNeedsFrame = fault.OptimizedOut.Errorf("the array's bounds are not known here")
@@ -53,6 +55,7 @@ func (r reader) array(e *die.Entry, t *loaded) error {
 		return err
 	}
 	t.typeCount += len(dimensions)
+	unsupported = unsupported || len(dimensions) == assumedRank && e.Has(dwarf.AttrDataLocation) && e.Unit.Version < 5
 	if len(dimensions) == 0 {
 		dimensions = append(dimensions, ctype.Dimension{Upper: ctype.Bound{Err: ctype.ErrNoBound}})
 	}

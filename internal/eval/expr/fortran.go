@@ -34,17 +34,13 @@ func (p *parser) atComponent(operand node) bool {
 
 // commonBlock parses /name/ after its first slash, and returns the block's symbol.
 func (p *parser) commonBlock() node {
-	if p.accept("/") {
-		return name("__BLNK__")
-	}
 	block := p.take().text
 	p.expect("/")
 	return name(strings.ToLower(block) + "_")
 }
 
 func (p *parser) atCommonBlock() bool {
-	next := p.at(p.next + 1)
-	return p.peek().is("/") && (next.is("/") || next.kind == wordToken && p.at(p.next+2).is("/"))
+	return p.peek().is("/") && p.at(p.next+1).kind == wordToken && p.at(p.next+2).is("/")
 }
 
 // foldedName finds a Fortran variable whatever the case of its name. The compiler records names in lower case.

@@ -18,6 +18,11 @@ type Array struct {
 	// First is the element at all the lower bounds.
 	First   Value
 	Extents []Extent
+
+	// A section counts from the start of the whole array, since bytes that are not in memory cannot be stepped
+	// through backward.
+	origin *Value
+	start  int64
 }
 
 // Extent is one dimension of an Array.
@@ -59,7 +64,8 @@ func (a *Array) Size() (int64, error) {
 // Section returns the array that starts offset bytes after a's first element and has the given extents.
 // Without extents, that is one element.
 func (a *Array) Section(offset int64, extents []Extent) Value {
-	first := a.First.Part(a.First.Type, uint64(offset))
+	origin, start := cmp.Or(a.origin, &a.First), a.start+offset
+	first := origin.Part(origin.Type, uint64(start))
 	if len(extents) == 0 {
 		return first
 	}
@@ -72,7 +78,7 @@ func (a *Array) Section(offset int64, extents []Extent) Value {
 		shape.Dimensions = append(shape.Dimensions, ctype.Dimension{Lower: ctype.Bound{N: x.Lower}, Upper: upper})
 	}
 	t := &ctype.Type{Kind: ctype.Shaped, Elem: first.Type, Shape: shape, Fortran: first.Type.Fortran}
-	section := FromView(first.env, t, (&Array{First: first, Extents: extents}).sequence())
+	section := FromView(first.env, t, (&Array{First: first, Extents: extents, origin: origin, start: start}).sequence())
 	section.Note = first.Note
 	return section
 }

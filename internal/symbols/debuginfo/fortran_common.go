@@ -219,9 +219,13 @@ func (vs *Variables) commonMember(entry, member *die.Entry) (*Variable, error) {
 	}
 	name := d.name(d.entry)
 	name.Linked = unqualified(name.Path)
-	name.Path = slices.Insert(slices.Clone(name.Path), len(name.Path)-1, cxxname.Part{Name: entry.String(dwarf.AttrName)})
+	name.Path = memberPath(name.Path, entry)
 	v.Names = []Name{name}
 	return v, nil
+}
+
+func memberPath(declared cxxname.Path, block *die.Entry) cxxname.Path {
+	return slices.Insert(slices.Clone(declared), len(declared)-1, cxxname.Part{Name: block.String(dwarf.AttrName)})
 }
 
 // narrow makes a symbol's variable stand for size bytes at an offset in it.

@@ -28,3 +28,12 @@ func TestForeignTypesNeverStopAListing(t *testing.T) {
 		"named": "[0,1,2]", "table": "[[0,1,2],[0,1,2]]", "*first": "[0,1,2]", "sizeof(table)": "24",
 	})
 }
+
+func TestLengthIsUnknownAtItsDeclaration(t *testing.T) {
+	const source = "int main(int n, char **words) {\n  int row[n + 1];\n  row[0] = 0;\n  return row[0];\n}\n"
+	program := lab.Build(t, lab.Spec{Text: map[string]string{"row.c": source}})
+	records := tlvtest.JSON(t, []string{"exec", program.Path}, "break row.c:2", "continue", "print row", "next", "print len(row)")
+	if early, later := answer(records.Find(t, 0, "row")), answer(records.Find(t, 0, "len(row)")); early != "optimized-out" || later != "2" {
+		t.Errorf("row is %s on its declaration's line, and then has %s elements", early, later)
+	}
+}

@@ -186,3 +186,43 @@ func TestInspectPairsEverySymbol(t *testing.T) {
 		}
 	}
 }
+
+// The code that computes bounds runs after the prologue, where a breakpoint on the procedure stops.
+func TestBoundsAreNeverStale(t *testing.T) {
+	const source = `subroutine go(x, any)
+  integer :: x(0:,:), any(..)
+  character(len=:), allocatable :: text
+  integer :: automatic(size(x))
+  automatic = 6
+  text = 'abc'
+  !$omp parallel num_threads(1)
+  automatic(1) = x(0,1)
+  !$omp end parallel
+end subroutine
+program caller
+  interface
+    subroutine go(x, any)
+      integer :: x(0:,:), any(..)
+    end subroutine
+  end interface
+  integer :: x(2,2) = 1
+  call go(x, x)
+end program
+`
+	program := lab.Build(t, lab.Spec{
+		Text: map[string]string{"go.f90": source}, Flags: []string{"-fopenmp", "-gdwarf-4"}, LinkFlags: []string{"-static"},
+	})
+	var got []string
+	for _, record := range tlvtest.JSON(t, []string{"exec", program.Path},
+		"break go", "break go.f90:6", "break go.f90:8",
+		"continue", "print automatic", "print text", "print any",
+		"continue", "print automatic", "print text",
+		"continue", "print x") { // the region has no x, and the caller's is another variable
+		if record.Expr != "" {
+			got = append(got, answer(record))
+		}
+	}
+	if want := []string{"optimized-out", "optimized-out", "unsupported", "[6,6,6,6]", "null", "optimized-out"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
