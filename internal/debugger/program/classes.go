@@ -99,7 +99,7 @@ func (p *Program) classesAt(vtablePointer uint64, withTypes bool) ([]value.Class
 			if !ok {
 				continue
 			}
-			class, err := p.classOf(m, vtable, withTypes)
+			class, err := p.classOf(m, info, vtable, withTypes)
 			if err != nil {
 				return nil, err
 			}
@@ -116,10 +116,10 @@ func isSameClass(a, b value.Class) bool {
 	return a == b || a.Name == b.Name && a.Type != nil && b.Type != nil && a.Type.SameLayout(b.Type)
 }
 
-func (p *Program) classOf(m *Module, vtable debuginfo.Vtable, withType bool) (value.Class, error) {
-	class := value.Class{Name: cmp.Or(cxxname.Split(vtable.Class).String(), vtable.Class)}
+func (p *Program) classOf(m *Module, info *debuginfo.Module, vtable debuginfo.Vtable, withType bool) (value.Class, error) {
+	class := value.Class{Name: vtable.ClassName()}
 	if withType || !vtable.IsPlain() {
-		t, err := p.typeOfVtable(m, vtable)
+		t, err := p.typeOfVtable(m, info, vtable)
 		if fault.CodeOf(err) == fault.Interrupted {
 			return class, err
 		} else if err != nil {
@@ -130,23 +130,20 @@ func (p *Program) classOf(m *Module, vtable debuginfo.Vtable, withType bool) (va
 		}
 	}
 	// Classes of several files can share a name. A lambda's has its file already.
-	if vtable.SourceFile() == "" || strings.Contains(class.Name, ctype.LambdaPrefix) {
+	file := info.Classes.SourceFile(vtable, class.Type)
+	if file == "" || strings.Contains(class.Name, ctype.LambdaPrefix) {
 		return class, nil
 	}
 	list, err := p.vtableList()
 	if stem, _ := cxxname.Stem(vtable.Name); list.copies[stem] > 1 {
-		class.Name = qualify(vtable.SourceFile(), cxxname.Quote(class.Name))
+		class.Name = qualify(file, cxxname.Quote(class.Name))
 	}
 	return class, err
 }
 
 // typeOfVtable returns nil if no module describes the class.
-func (p *Program) typeOfVtable(m *Module, vtable debuginfo.Vtable) (*ctype.Type, error) {
-	info, err := m.Info()
-	if err != nil {
-		return nil, err
-	}
-	t, err := info.Classes.Of(vtable, p.slots(m, vtable))
+func (p *Program) typeOfVtable(m *Module, info *debuginfo.Module, vtable debuginfo.Vtable) (*ctype.Type, error) {
+	t, err := info.Classes.Of(vtable, func(table debuginfo.Vtable) []uint64 { return p.slots(m, table) })
 	if t != nil || err != nil || !vtable.IsPlain() && !vtable.Preemptible && (vtable.Local || vtable.Size == 0) {
 		return t, err
 	}

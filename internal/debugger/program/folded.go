@@ -2,7 +2,6 @@ package program
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/symbols/debuginfo"
@@ -34,5 +33,5 @@ func (p *Program) FunctionName(addr uint64, t *ctype.Type) string {
 		names[i] = withOffset(name, p.Target.Arch().Offset(addr, m.Bias+symbol.Value))
 	}
 	slices.Sort(names)
-	return strings.Join(slices.Compact(names), " or ")
+	return debuginfo.AnyOf(slices.Compact(names))
 }

@@ -3,7 +3,6 @@ package stack
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/tlv/tlv/internal/eval/value"
 	"github.com/tlv/tlv/internal/symbols/debuginfo"
@@ -19,14 +18,14 @@ func (w *Walker) foldedAt(pc uint64) []debuginfo.Candidate {
 	if info == nil {
 		return nil
 	}
-	candidates, err := info.Functions.FoldedAt(pc - m.Bias)
+	candidates, err := info.Functions.RunningAt(pc - m.Bias)
 	_ = w.warn(m, err) // the caller meets an interruption again
 	return candidates
 }
 
 // undecided returns the call that stands for any of several functions. It has no line and no variables.
 func undecided(candidates []debuginfo.Candidate) debuginfo.Call {
-	return debuginfo.Call{Name: strings.Join(debuginfo.CandidateNames(candidates), " or ")}
+	return debuginfo.Call{Name: debuginfo.AnyOf(debuginfo.CandidateNames(candidates))}
 }
 
 // choose finds out which of some folded functions a frame runs. The frame is described as the one that DWARF puts there.

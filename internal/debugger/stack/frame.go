@@ -2,7 +2,6 @@ package stack
 
 import (
 	"fmt"
-	"strings"
 	"sync"
 
 	"github.com/tlv/tlv/internal/base/fault"
@@ -207,7 +206,7 @@ func (w *Walker) DescribeQuickly(tid int, pc uint64) Place {
 			}
 		}
 	}
-	return Place{Function: strings.Join(info.Functions.NamesAt(pc-m.Bias), " or "), Module: m}
+	return Place{Function: debuginfo.AnyOf(info.Functions.NamesAt(pc - m.Bias)), Module: m}
 }
 
 // Preload reads what Expand will need for some traces, all modules at once, since most of

@@ -129,11 +129,7 @@ func (r reader) respellLambdas(e *die.Entry, name string) (string, error) {
 			respelled[i] = spelled
 		}
 	}
-	name = template + "<" + strings.Join(respelled, ", ")
-	if strings.HasSuffix(name, ">") {
-		name += " "
-	}
-	return name + ">", nil
+	return template + "<" + strings.Join(respelled, ", ") + ">", nil
 }
 
 // parameterFor returns the entry of the i'th of an instance's arguments, or nil. gcc leaves them out of some

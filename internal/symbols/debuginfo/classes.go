@@ -3,6 +3,7 @@ package debuginfo
 import (
 	"debug/dwarf"
 	"errors"
+	"path"
 	"slices"
 	"strings"
 
@@ -24,12 +25,14 @@ type Classes struct {
 	described map[string][]describedClass      // by unqualified name
 	vtables   map[string][]Vtable              // likewise
 	declared  map[*die.Unit]map[die.Ref]string // the symbols of clang's _vtable$ members
+	units     map[*ctype.Type]*die.Unit
 }
 
 func newClasses(file object.File, reader *dwarfReader, types *Types, functions *Functions) *Classes {
 	return &Classes{
 		file: file, dwarf: reader, types: types, functions: functions,
 		described: map[string][]describedClass{}, vtables: map[string][]Vtable{}, declared: map[*die.Unit]map[die.Ref]string{},
+		units: map[*ctype.Type]*die.Unit{},
 	}
 }
 
@@ -61,12 +64,12 @@ func (v Vtable) IsPlain() bool {
 	return !slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(v.Class, mark) })
 }
 
-// SourceFile returns the name of the file that the class is private to, or "".
-func (v Vtable) SourceFile() string {
-	if v.IsPlain() {
-		return ""
+// ClassName spells the class's name as DWARF would, as far as the symbol tells.
+func (v Vtable) ClassName() string {
+	if own := v.Class[strings.LastIndex(v.Class, ":")+1:]; !strings.Contains(own, ">") && strings.ContainsAny(own, "{$.") {
+		return v.Class // it has no name
 	}
-	return sourceOf(v.Symbol)
+	return cxxname.Split(v.Class).String()
 }
 
 func (v Vtable) mayComeFrom(unit *die.Unit) bool { return v.IsPlain() || mayComeFrom(v.Symbol, unit) }
@@ -74,9 +77,9 @@ func (v Vtable) mayComeFrom(unit *die.Unit) bool { return v.IsPlain() || mayCome
 // owns reports whether a demangled name is that of one of the class's members.
 func (v Vtable) owns(member string) bool { return strings.HasPrefix(member, v.Class+"::") }
 
-// Of returns a vtable's class, or nil if this module does not describe it for certain. The
-// slots are the words of the table, as addresses in this file, and may be left out.
-func (cs *Classes) Of(vtable Vtable, slots []uint64) (*ctype.Type, error) {
+// Of returns a vtable's class, or nil if this module does not describe it for certain. If the vtable
+// is this module's, slotsOf gives a table's words as addresses in this file. Otherwise it is nil.
+func (cs *Classes) Of(vtable Vtable, slotsOf func(Vtable) []uint64) (*ctype.Type, error) {
 	if ok, err := cs.dwarf.open(); !ok {
 		return nil, err
 	}
@@ -86,7 +89,7 @@ func (cs *Classes) Of(vtable Vtable, slots []uint64) (*ctype.Type, error) {
 			return t, err
 		}
 	}
-	for _, slot := range slots {
+	for _, slot := range cs.ownSlots(vtable, slotsOf) {
 		if t, err := cs.byFunction(vtable, slot); t != nil || err != nil {
 			return t, err
 		}
@@ -94,12 +97,31 @@ func (cs *Classes) Of(vtable Vtable, slots []uint64) (*ctype.Type, error) {
 	return cs.byName(vtable)
 }
 
+// ownSlots returns the slots that a vtable shares with no other of the same name. Link-time optimization
+// puts the private classes of all files together, and merges their functions.
+func (cs *Classes) ownSlots(vtable Vtable, slotsOf func(Vtable) []uint64) []uint64 {
+	if slotsOf == nil {
+		return nil
+	}
+	slots := slotsOf(vtable)
+	if vtable.IsPlain() {
+		return slots
+	}
+	for _, twin := range cs.vtablesOf(cxxname.Split(vtable.Class).Last()) {
+		if twin.Class == vtable.Class && twin.Group == vtable.Group && twin.Name != vtable.Name && strings.HasPrefix(twin.Name, "_ZTV") {
+			shared := slotsOf(twin)
+			slots = slices.DeleteFunc(slots, func(slot uint64) bool { return slices.Contains(shared, slot) })
+		}
+	}
+	return slots
+}
+
 // byFunction returns the class that declares the function at an address, if that is the vtable's class.
 func (cs *Classes) byFunction(vtable Vtable, address uint64) (*ctype.Type, error) {
 	isMember := func(s object.Symbol) bool {
 		return s.Value == address && s.Group == vtable.Group && vtable.owns(cxxname.Demangle(s.Name))
 	}
-	if !slices.ContainsFunc(cs.file.Symbols().AllAt(address), isMember) {
+	if symbols := cs.file.Symbols().AllAt(address); len(symbols) > maxDescribed || !slices.ContainsFunc(symbols, isMember) {
 		return nil, nil
 	}
 	if folded, err := cs.functions.FoldedAt(address); len(folded) > 0 || err != nil {
@@ -113,7 +135,25 @@ func (cs *Classes) byFunction(vtable Vtable, address uint64) (*ctype.Type, error
 	if class == nil || !vtable.mayComeFrom(class.Unit) {
 		return nil, err
 	}
-	return cs.types.loader().Type(class)
+	return cs.load(class)
+}
+
+func (cs *Classes) load(class *die.Entry) (*ctype.Type, error) {
+	t, err := cs.types.loader().Type(class)
+	cs.units[t] = class.Unit
+	return t, err
+}
+
+// SourceFile returns the name of the file that a vtable's class is private to, or "". The class, which Of gave, may be nil.
+func (cs *Classes) SourceFile(vtable Vtable, class *ctype.Type) string {
+	switch unit := cs.units[class]; {
+	case vtable.IsPlain():
+		return ""
+	case class != nil && unit != nil && unit.Name != "":
+		return path.Base(unit.Name)
+	default:
+		return sourceOf(vtable.Symbol)
+	}
 }
 
 // classOf returns the class that declares a function, or nil.

@@ -26,6 +26,9 @@ type describedClass struct {
 // byName finds a class that has no virtual function of its own, or only folded ones.
 func (cs *Classes) byName(vtable Vtable) (*ctype.Type, error) {
 	name := cxxname.Split(vtable.Class)
+	if !strings.HasSuffix(vtable.ClassName(), name[max(len(name)-1, 0):].String()) {
+		return nil, nil // the class has no name
+	}
 	described, err := cs.describedAs(name.Last())
 	if err != nil {
 		return nil, err
@@ -63,7 +66,7 @@ func (cs *Classes) byName(vtable Vtable) (*ctype.Type, error) {
 func (cs *Classes) onlyType(classes []describedClass) (*ctype.Type, error) {
 	var first *ctype.Type
 	for _, class := range classes {
-		t, err := cs.types.loader().Type(class.entry)
+		t, err := cs.load(class.entry)
 		if err != nil || first != nil && !first.SameLayout(t) {
 			return nil, err
 		}
@@ -96,7 +99,7 @@ func (cs *Classes) byOrder(wanted string, symbols []string, classes []describedC
 	}
 	types, names := map[string]*ctype.Type{}, make([]string, len(classes))
 	for i, class := range classes {
-		t, err := cs.types.loader().Type(class.entry)
+		t, err := cs.load(class.entry)
 		if err != nil {
 			return nil, err
 		}

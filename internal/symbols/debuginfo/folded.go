@@ -3,6 +3,8 @@ package debuginfo
 import (
 	"cmp"
 	"debug/dwarf"
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -24,6 +26,20 @@ type Candidate struct {
 	entry  *die.Entry
 	// placed means that the entry has the code's address.
 	placed bool
+	// wrapper means that the function's own code only jumps here.
+	wrapper bool
+}
+
+// maxDescribed is the most functions at one address whose entries are looked for. An empty function can have thousands.
+const maxDescribed = 64
+
+// AnyOf joins names with "or", and cuts a long list short.
+func AnyOf(names []string) string {
+	const maxShown = 16
+	if len(names) > maxShown {
+		names = append(names[:maxShown:maxShown], fmt.Sprintf("%d more", len(names)-maxShown))
+	}
+	return strings.Join(names, " or ")
 }
 
 // SymbolName returns the candidate's symbol, or its name if the linker dropped that.
@@ -44,15 +60,15 @@ func CandidateNames(candidates []Candidate) []string {
 
 // FoldedAt returns the functions that share the code at pc, or none if it belongs to one function.
 func (fs *Functions) FoldedAt(pc uint64) ([]Candidate, error) {
-	symbols := fs.file.Symbols().AllAt(pc)
-	if len(symbols) == 0 || symbols[0].Kind != object.Function {
+	symbol, ok := fs.file.Symbols().At(pc)
+	if !ok || symbol.Kind != object.Function {
 		return nil, nil
 	}
-	start := symbols[0].Value
+	start := symbol.Value
 	if candidates, known := fs.folded[start]; known {
 		return candidates, nil
 	}
-	candidates, err := fs.findFolded(start, distinctFunctions(symbols))
+	candidates, err := fs.findFolded(start, distinctFunctions(fs.file.Symbols().AllAt(pc)))
 	if err != nil {
 		return nil, err
 	}
@@ -75,15 +91,18 @@ func (fs *Functions) NamesAt(pc uint64) []string {
 	return slices.Compact(names)
 }
 
+// ltoCopy tells apart the static functions of one name that link-time optimization has put together.
+var ltoCopy = regexp.MustCompile(`\.(lto_priv|llvm)\.\d+`)
+
 // distinctFunctions drops the symbols that are just other names: the variants of a constructor, and a library's internal aliases.
 func distinctFunctions(symbols []object.Symbol) (distinct []object.Symbol) {
+	byName := map[string][]object.Symbol{}
 	for i, s := range symbols {
-		same := func(other object.Symbol) bool {
-			return sourceName(other.Name) == sourceName(s.Name) && (other.Group == s.Group || !other.Local || !s.Local)
-		}
+		name := sourceName(s.Name) + ltoCopy.FindString(s.Name)
+		same := func(other object.Symbol) bool { return other.Group == s.Group || !other.Local || !s.Local }
 		reserved := strings.HasPrefix(s.Name, "_") && !cxxname.IsMangled(s.Name)
-		if i == 0 || !reserved && !slices.ContainsFunc(distinct, same) {
-			distinct = append(distinct, s)
+		if i == 0 || !reserved && !slices.ContainsFunc(byName[name], same) {
+			distinct, byName[name] = append(distinct, s), append(byName[name], s)
 		}
 	}
 	return distinct
@@ -112,6 +131,12 @@ func (fs *Functions) findFolded(start uint64, symbols []object.Symbol) ([]Candid
 		return nil, nil
 	}
 	var candidates []Candidate
+	if len(symbols) > maxDescribed {
+		for _, s := range symbols {
+			candidates = append(candidates, candidateOf(s))
+		}
+		return candidates, nil
+	}
 	var home *die.Unit
 	if fs.file.DebugPath() != "" {
 		var err error
@@ -138,11 +163,19 @@ func (fs *Functions) findFolded(start uint64, symbols []object.Symbol) ([]Candid
 			return nil, err
 		case c.entry == nil && unnamed >= 0:
 			candidates[unnamed].symbol = s
+		case c.entry == nil && described && fs.isDestructorAlias(s, home):
 		case c.entry != nil, cxxname.IsMangled(s.Name), !described && fs.folding() != object.NeverFolds:
 			candidates = append(candidates, c)
 		}
 	}
 	return candidates, nil
+}
+
+// isDestructorAlias reports whether a symbol that has no entry is a destructor that only calls its base's.
+// clang gives such a one no code, and the base's does run.
+func (fs *Functions) isDestructorAlias(symbol object.Symbol, home *die.Unit) bool {
+	searched := fs.folding() == object.NeverFolds || fs.dwarf.data.Size() <= maxSearchedDWARF
+	return searched && strings.Contains(home.Producer, "clang") && strings.HasPrefix(cxxname.ParseSymbol(symbol.Name).Identifier, "~")
 }
 
 // placedAt returns the unit that covers an address, and the distinct functions that DWARF puts there.
@@ -166,7 +199,7 @@ func (fs *Functions) placedAt(start uint64) (home *die.Unit, candidates []Candid
 			}
 		}
 		for _, r := range fs.byUnit[unit].ranges {
-			if r.start != start || slices.ContainsFunc(candidates, func(c Candidate) bool { return oneFunction(c.entry, r.function) }) {
+			if r.start != start || len(candidates) == maxDescribed || slices.ContainsFunc(candidates, func(c Candidate) bool { return oneFunction(c.entry, r.function) }) {
 				continue
 			}
 			name, err := fs.nameOf(r.function)
@@ -179,10 +212,14 @@ func (fs *Functions) placedAt(start uint64) (home *die.Unit, candidates []Candid
 	return first.Unit, candidates, nil
 }
 
+func candidateOf(symbol object.Symbol) Candidate {
+	return Candidate{Name: cmp.Or(cxxname.ParseSymbol(symbol.Name).Path.String(), cxxname.Demangle(symbol.Name)), symbol: symbol}
+}
+
 // unplaced returns the candidate of a symbol, with the definition that lost its address if that can be found.
 // A mere alias has none.
 func (fs *Functions) unplaced(symbol object.Symbol, home *die.Unit, taken []Candidate) (Candidate, error) {
-	c := Candidate{Name: cmp.Or(cxxname.ParseSymbol(symbol.Name).Path.String(), cxxname.Demangle(symbol.Name)), symbol: symbol}
+	c := candidateOf(symbol)
 	if home == nil {
 		return c, nil
 	}

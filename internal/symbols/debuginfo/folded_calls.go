@@ -85,9 +85,12 @@ func Callee(site CallSite, candidates []Candidate) (Candidate, bool, error) {
 	if len(called) != 1 {
 		return Candidate{}, false, err
 	}
+	if called[0].placed && site.Unit == called[0].entry.Unit && slices.ContainsFunc(candidates, func(c Candidate) bool { return c.wrapper }) {
+		return Candidate{}, false, nil
+	}
 	// If the candidates make tail calls to one another, any of them can be running by now.
 	for _, c := range candidates {
-		if !c.placed {
+		if !c.placed || len(candidates) > maxDescribed && c.entry != called[0].entry {
 			continue
 		}
 		_, loops, err := findCallSite(c.entry, 0, func(inner CallSite) bool {

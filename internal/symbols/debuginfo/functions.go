@@ -22,6 +22,7 @@ type Functions struct {
 	folded         map[uint64][]Candidate // by the start of the code
 	unplacedByUnit map[*die.Unit]map[string][]*die.Entry
 	unitRanges     []unitRanges
+	jumps          map[*die.Unit]map[uint64][]uint64
 }
 
 func newFunctions(file object.File, reader *dwarfReader, symbols *SymbolTable, types *Types) *Functions {
@@ -29,6 +30,7 @@ func newFunctions(file object.File, reader *dwarfReader, symbols *SymbolTable, t
 		file: file, dwarf: reader, symbols: symbols, types: types,
 		byUnit: map[*die.Unit]*functionTable{}, calls: map[uint64][]Call{},
 		folded: map[uint64][]Candidate{}, unplacedByUnit: map[*die.Unit]map[string][]*die.Entry{},
+		jumps: map[*die.Unit]map[uint64][]uint64{},
 	}
 }
 
@@ -43,6 +45,8 @@ type functionRange struct {
 	start, end uint64
 	function   *die.Entry
 }
+
+func compareStart(r functionRange, address uint64) int { return cmp.Compare(r.start, address) }
 
 // ScopesAt returns the function whose code covers pc, followed by the inlined calls and
 // lexical blocks that do, outermost first. It returns none for code without DWARF.
@@ -91,7 +95,7 @@ func (fs *Functions) functionAt(pc uint64) (*die.Entry, error) {
 			}
 		}
 		ranges := fs.byUnit[unit].ranges
-		after, _ := slices.BinarySearchFunc(ranges, pc+1, func(r functionRange, at uint64) int { return cmp.Compare(r.start, at) })
+		after, _ := slices.BinarySearchFunc(ranges, pc+1, compareStart)
 		if after > 0 && pc < ranges[after-1].end {
 			return ranges[after-1].function, nil
 		}

@@ -3,7 +3,6 @@ package debuginfo
 import (
 	"debug/dwarf"
 	"slices"
-	"strings"
 
 	"github.com/tlv/tlv/internal/dwarf/die"
 	"github.com/tlv/tlv/internal/dwarf/dietype"
@@ -93,8 +92,7 @@ func (fs *Functions) spell(entry *die.Entry, name cxxname.Path) (string, error) 
 	if text := name.String(); !dietype.MentionsLambda(text) {
 		return text, nil
 	}
-	text, err := fs.types.loader().FunctionName(entry)
-	return strings.ReplaceAll(text, " >", ">"), err
+	return fs.types.loader().FunctionName(entry)
 }
 
 func (fs *Functions) nameOf(entry *die.Entry) (string, error) {

@@ -18,13 +18,12 @@ func foldedBy(linker string) []string { return []string{"-fuse-ld=" + linker, "-
 
 func dynamicType(t *testing.T, record tlvtest.Record) string {
 	t.Helper()
-	name := tlvtest.Decode[struct {
+	return tlvtest.Decode[struct {
 		Name string `json:"dynamic_type"`
 	}](t, record).Name
-	return strings.NewReplacer(" >", ">").Replace(strings.ReplaceAll(name, "> >", ">>"))
 }
 
-// buildJobs builds the fixture. The library's own fields are those of its Spec.
+// buildJobs builds the fixture, with a library whose flags come from a Spec of its own.
 func buildJobs(t *testing.T, spec, library lab.Spec) *lab.Program {
 	library.Sources, library.Kind, library.Compiler = []string{"plugin.cc"}, lab.Library, spec.Compiler
 	spec.Sources, spec.Libraries = []string{"app.cc", "other.cc"}, []*lab.Program{lab.Build(t, library)}
@@ -37,6 +36,7 @@ func TestRealClasses(t *testing.T) {
 		"gcc -O0":          {Compiler: lab.GCC},
 		"gcc -O2 gold":     {Compiler: lab.GCC, Flags: []string{"-O2", "-fno-rtti"}, LinkFlags: foldedBy("gold")},
 		"gcc -O2":          {Compiler: lab.GCC, Flags: []string{"-O2"}},
+		"gcc LTO":          {Compiler: lab.GCC, Flags: []string{"-O2", "-flto"}},
 		"clang -O0":        {Compiler: lab.Clang},
 		"clang -O2 folded": {Compiler: lab.Clang, Flags: []string{"-O2"}, LinkFlags: foldedBy("lld")},
 	} {
@@ -52,7 +52,9 @@ func TestRealClasses(t *testing.T) {
 				class, value, _ := strings.Cut(report.Value, "|")
 				got := records.Find(t, 0, report.Name)
 				name := dynamicType(t, got)
-				if name != class && !(strings.HasSuffix(class, "<") && strings.HasPrefix(name, class)) || string(got.Value) != value || got.Note != "" {
+				// Compilers spell some arguments differently, and then the report gives only the template.
+				named := name == class || strings.HasSuffix(class, "<") && strings.HasPrefix(name, class)
+				if !named || string(got.Value) != value || got.Note != "" {
 					t.Errorf("want %s %s, got %s", class, value, got.Line)
 				}
 				if !strings.HasPrefix(name, "'") {
