@@ -130,8 +130,8 @@ func (d *dump) writePiece(p piece) error {
 			return err
 		}
 		if chunk.gap {
-			if p.gapsAreZero && d.size+chunk.size() <= maxSparseFile {
-				d.reserve(chunk.span)
+			if p.gapsAreZero {
+				d.reserveHole(chunk.span)
 			}
 			continue
 		}
@@ -187,6 +187,16 @@ func (d *dump) reserve(s span) uint64 {
 	}
 	d.size += s.size()
 	return d.size - s.size()
+}
+
+// reserveHole stores zeros as a hole. Of one that would make the file too large, it keeps the start.
+func (d *dump) reserveHole(s span) {
+	if d.size+s.size() > maxSparseFile {
+		s.end = s.start + min(s.size(), maxUntouched)
+	}
+	if d.size <= 2*maxSparseFile {
+		d.reserve(s)
+	}
 }
 
 // writeHeaders puts the table of segments in the room left for it, or else at the end.

@@ -13,7 +13,8 @@ import (
 
 // allowance is how many absent pages of each kind a Reader lets the kernel fault in. For anonymous
 // memory that maps the zero page, which costs far less than asking smaps about userfaultfd.
-var allowance = [kinds]uint64{anonymous: 16, onDisk: 64, inMemory: 64}
+// For shared memory it is the last resort, if the file cannot be opened.
+var allowance = [kinds]uint64{anonymous: 16, inMemory: 64}
 
 // mayFault takes some pages from the allowance, if they fit.
 func (r *Reader) mayFault(k kind, addr uint64, buf []byte) bool {
@@ -36,7 +37,7 @@ func (r *Reader) readAbsent(area procfs.Area, addr uint64, buf []byte) (int, err
 			return n, err
 		}
 		return 0, errUserfault
-	case k == other, k == onDisk && (r.mayFault(k, addr, buf) || r.backing(area) == nil):
+	case k == other, k == onDisk && r.backing(area) == nil:
 		return r.withDeadline(area, r.direct(), addr, buf)
 	case k == onDisk:
 		return r.withDeadline(area, r.readBacking(area), addr, buf)

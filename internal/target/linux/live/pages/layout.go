@@ -26,7 +26,9 @@ const (
 
 // layout is what a Reader has learned of the address space. Each part is loaded when first needed.
 type layout struct {
-	areas       []procfs.Area
+	areas     []procfs.Area
+	areasHold bool // they were read since the process stopped
+
 	fileSystems map[procfs.Device]string
 	descriptors map[string]string
 	files       map[fileID]*os.File
@@ -35,20 +37,20 @@ type layout struct {
 
 	usages     map[uint64]procfs.Usage
 	usagesRead time.Time
-	usagesHold bool // they were read since the process stopped
+	usagesHold bool
 }
 
 // SetStopped says whether the process stands still, so that its layout cannot change.
 func (r *Reader) SetStopped(stopped bool) {
-	usages, read := r.usages, r.usagesRead
+	old := r.layout
 	r.Forget()
-	r.stopped, r.usages, r.usagesRead = stopped, usages, read
+	r.stopped, r.areas, r.usages, r.usagesRead = stopped, old.areas, old.usages, old.usagesRead
 }
 
 // Forget drops what was learned, for a process that has run.
 func (r *Reader) Forget() {
 	r.closeFiles()
-	r.layout = layout{}
+	r.layout = layout{files: map[fileID]*os.File{}, sharers: map[fileID][]backend.Region{}, stalled: map[uint64]bool{}}
 }
 
 func (r *Reader) closeFiles() {
@@ -60,23 +62,46 @@ func (r *Reader) closeFiles() {
 
 // currentAreas lists the address space. That of a running process is read each time.
 func (r *Reader) currentAreas() ([]procfs.Area, error) {
-	if r.stopped && r.areas != nil {
+	if r.areasHold {
 		return r.areas, nil
 	}
 	areas, err := procfs.Areas(r.thread())
-	if r.files == nil || !slices.Equal(areas, r.areas) {
+	if !slices.Equal(areas, r.areas) {
 		r.SetStopped(r.stopped)
-		r.files, r.sharers, r.stalled = map[fileID]*os.File{}, map[fileID][]backend.Region{}, map[uint64]bool{}
 	}
-	r.areas = areas
+	r.areas, r.areasHold = areas, r.stopped && err == nil
 	return areas, err
 }
 
 // areasIn returns the areas that overlap a range.
 func (r *Reader) areasIn(start, end uint64) ([]procfs.Area, error) {
+	if known := overlapping(r.areas, start, end); r.areas != nil && !r.areasHold && r.unchanged(known, start, end) {
+		return known, nil
+	}
 	areas, err := r.currentAreas()
+	return overlapping(areas, start, end), err
+}
+
+func overlapping(areas []procfs.Area, start, end uint64) []procfs.Area {
 	areas = areas[sort.Search(len(areas), func(i int) bool { return areas[i].End > start }):]
-	return areas[:sort.Search(len(areas), func(i int) bool { return areas[i].Start >= end })], err
+	return areas[:sort.Search(len(areas), func(i int) bool { return areas[i].Start >= end })]
+}
+
+// unchanged confirms what is known of a range, where that takes no new list of all areas.
+func (r *Reader) unchanged(known []procfs.Area, start, end uint64) bool {
+	if len(known) > 1 || len(known) == 1 && (start < known[0].Start || end > known[0].End) {
+		return false
+	}
+	next, err := procfs.NextArea(r.via, start)
+	switch {
+	case len(known) == 0:
+		return err == nil && next.Start >= end || end <= pageSize // programs may not map null
+	case err == nil:
+		area := known[0]
+		return next.Start == area.Start && next.End == area.End && next.Offset == area.Offset && fileOf(next) == fileOf(area)
+	}
+	name, err := os.Readlink(known[0].Handle)
+	return err == nil && name == known[0].Name && !known[0].Deleted
 }
 
 // eachArea divides a read between areas. It never touches an address outside them, as that could grow a stack.

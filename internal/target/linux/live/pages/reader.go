@@ -47,6 +47,7 @@ type Reader struct {
 func NewReader(pid int, livingThread func() int, mem *os.File) *Reader {
 	r := &Reader{pid: pid, thread: livingThread, via: livingThread(), mem: mem}
 	r.pagemap = openPagemap(r.via)
+	r.Forget()
 	return r
 }
 

@@ -2,8 +2,11 @@ package procfs
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"strings"
+	"syscall"
+	"unsafe"
 
 	"github.com/tlv/tlv/internal/target/backend"
 )
@@ -49,6 +52,30 @@ func Areas(tid int) ([]Area, error) {
 		areas = append(areas, area)
 	}
 	return areas, nil
+}
+
+// NextArea gives the range and file of the first mapping that ends after addr. It takes
+// PROCMAP_QUERY, which is new in Linux 6.11.
+func NextArea(tid int, addr uint64) (Area, error) {
+	const request, coveringOrNext = 0xc0686611, 0x10
+	file, err := os.Open(Path(tid, "maps"))
+	if err != nil {
+		return Area{}, err
+	}
+	defer file.Close()
+	query := struct {
+		size, flags, addr, start, end, _, _, offset, inode uint64
+		device                                             Device
+		_                                                  [3]uint64
+	}{size: 104, flags: coveringOrNext, addr: addr}
+	switch _, _, errno := syscall.Syscall(syscall.SYS_IOCTL, file.Fd(), request, uintptr(unsafe.Pointer(&query))); errno {
+	case 0:
+	case syscall.ENOENT:
+		query.start, query.end = math.MaxUint64, math.MaxUint64
+	default:
+		return Area{}, errno
+	}
+	return Area{Mapping: backend.Mapping{Start: query.start, End: query.end, Offset: query.offset}, Device: query.device, Inode: query.inode}, nil
 }
 
 // parseArea reads "START-END PERMISSIONS OFFSET DEVICE INODE   NAME".
