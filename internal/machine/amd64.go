@@ -46,5 +46,6 @@ var AMD64 = &Arch{
 	Debug: Debug{
 		Trap: []byte{0xcc}, TrapAdvancesPC: true,
 		Flags: "eflags", ResumeFlag: 1 << 16, Breakpoints: 4, SharedRegisters: true, AlignedWatches: true,
+		PushFlags: []string{"\x9c", "\x66\x9c", "\x48\x9c"}, StepFlag: 1 << 8,
 	},
 }

@@ -84,6 +84,9 @@ type Debug struct {
 	// ResumeFlag is the bit of the register Flags that skips one hardware breakpoint, or 0.
 	Flags      string
 	ResumeFlag uint64
+	// PushFlags are the instructions that push Flags, and with it the StepFlag that a single step sets.
+	PushFlags []string
+	StepFlag  uint16
 
 	Breakpoints      int  // how many hardware breakpoints a step may count on
 	SharedRegisters  bool // breakpoints and watchpoints use the same debug registers

@@ -22,6 +22,11 @@ func (b *breakpoints) breaksAt(addr uint64) bool {
 	return b.traps.original[addr] != nil || slices.Contains(b.hardware, addr)
 }
 
+// any reports whether there is a breakpoint or a watchpoint.
+func (b *breakpoints) any() bool {
+	return len(b.traps.original)+len(b.hardware) > 0 || slices.ContainsFunc(b.process.all(), func(t *thread) bool { return len(t.watches) > 0 })
+}
+
 // Set stops any thread that reaches addr. Setting one twice changes nothing.
 func (b *breakpoints) Set(addr uint64) error {
 	if b.breaksAt(addr) {

@@ -20,6 +20,8 @@ type process struct {
 	pid     int
 	memory  *Memory
 	threads map[ptrace.Thread]*thread
+
+	catchesTrap bool // it had a handler for SIGTRAP when threads last began to run
 }
 
 // ids lists the process's threads, the main one first.

@@ -132,7 +132,13 @@ func (g *Group) start(chosen func(*thread) bool) error {
 	if err := errors.Join(g.control(), g.Breakpoints.loadAllTriggers()); err != nil || g.stops.stopAll {
 		return err
 	}
-	for _, t := range g.process.ready(chosen) {
+	ready := g.process.ready(chosen)
+	if g.Breakpoints.any() {
+		if err := g.process.noteMasks(ready); err != nil {
+			return err
+		}
+	}
+	for _, t := range ready {
 		if err := t.resume(); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package tracee
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/tlv/tlv/internal/target/backend"
@@ -45,7 +46,10 @@ func (d *dispatcher) onSignal(t *thread, event ptrace.Event) error {
 			return err
 		} else if ours {
 			d.stops.markStopped(t)
-			return event.Consume()
+			if signal.Code == causeHandler {
+				return event.Consume() // no signal was forced
+			}
+			return errors.Join(event.Consume(), d.process.reblockTrap(t))
 		}
 	}
 	// The kernel has already reset the handler of a fault that was blocked or ignored.

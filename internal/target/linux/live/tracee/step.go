@@ -1,8 +1,11 @@
 package tracee
 
 import (
+	"bytes"
 	"errors"
+	"slices"
 
+	"github.com/tlv/tlv/internal/machine"
 	"github.com/tlv/tlv/internal/machine/disasm"
 	"github.com/tlv/tlv/internal/target/backend"
 )
@@ -25,7 +28,8 @@ func (s *stepper) step(t *thread) error {
 		return err
 	}
 	pc := regs.NextPC()
-	systemCall, exits := disasm.For(Host).StepOver(pc, s.traps.code(pc))
+	code := s.traps.code(pc)
+	systemCall, exits := disasm.For(Host).StepOver(pc, code)
 	switch {
 	case systemCall:
 		t.mode = toCallEntry
@@ -48,6 +52,9 @@ func (s *stepper) step(t *thread) error {
 		t.mode, t.call, t.passing = toCallExit, pc, 0
 		return errors.Join(s.breakpoints.loadTriggers(t), t.resume())
 	}
+	if err := errors.Join(s.hideStepFlag(t, regs, code), s.endStepping(t)); err != nil || !s.process.has(t) {
+		return err
+	}
 	// A watchpoint can end the step before the instruction is complete.
 	if regs, err = t.general(); err == nil && (regs.PC() != pc || exits == nil && t.writing == 0) {
 		t.passing = 0
@@ -62,7 +69,11 @@ func (s *stepper) runMasked(t *thread) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(s.breakpoints.loadTriggers(t), t.SetSignalMask(mask|^faultSignals)); err != nil {
+	t.mask = mask
+	if err := t.checkNoTrapWaits(); err != nil {
+		return err
+	}
+	if err := errors.Join(s.breakpoints.loadTriggers(t), t.SetSignalMask(s.process.maskForStep(t, mask))); err != nil {
 		return errors.Join(err, t.SetSignalMask(mask))
 	}
 	err = errors.Join(t.resume(), s.events.awaitFully(t))
@@ -77,7 +88,36 @@ func (s *stepper) enterHandler(t *thread) error {
 	t.mode = oneInstruction
 	err := errors.Join(s.breakpoints.loadTriggers(t), t.resume(), s.events.awaitFully(t))
 	t.mode = freeRun
-	return err
+	return errors.Join(err, s.endStepping(t))
+}
+
+// endStepping takes a thread out of single-step mode, which the kernel does only when it is resumed,
+// and not when its tracer dies. The thread stops again before it runs an instruction.
+func (s *stepper) endStepping(t *thread) error {
+	if !t.stepped || !t.stopped || t.signal != 0 || !s.process.has(t) {
+		return nil
+	}
+	t.stopped, t.halting = false, true
+	return errors.Join(t.proceed(0), s.events.awaitFully(t))
+}
+
+// hideStepFlag clears the single-step flag from the flags that a step has pushed. The program would
+// restore it later, and die of the trap.
+func (s *stepper) hideStepFlag(t *thread, before *machine.Registers, code []byte) error {
+	debug := &Host.Debug
+	pushes := func(instruction string) bool { return bytes.HasPrefix(code, []byte(instruction)) }
+	if !slices.ContainsFunc(debug.PushFlags, pushes) || *before.Named(debug.Flags)&uint64(debug.StepFlag) != 0 {
+		return nil
+	}
+	after, err := t.general()
+	if err != nil || after.SP() == before.SP() {
+		return err
+	}
+	var flags [2]byte
+	if err := s.process.memory.Read(after.SP(), flags[:]); err != nil {
+		return err
+	}
+	return s.process.memory.Write(after.SP(), order.AppendUint16(nil, order.Uint16(flags[:])&^debug.StepFlag))
 }
 
 // onCall handles the entry to and exit from a system call that is being stepped.

@@ -11,6 +11,8 @@ type thread struct {
 	starting   bool
 	signal     int // to deliver when it resumes
 	mode       mode
+	mask       uint64 // its blocked signals when it last began to run freely
+	stepped    bool   // the kernel will trap its next instruction too, even if tlv has died
 
 	// A sharer is another process that shares this memory, and so its traps, as after vfork.
 	sharer bool
@@ -44,6 +46,7 @@ func (t *thread) proceed(signal int) error {
 			return err
 		}
 	}
+	t.stepped = t.mode == oneInstruction
 	switch t.mode {
 	case oneInstruction:
 		return t.Step(signal)

@@ -1,0 +1,25 @@
+package harm
+
+import (
+	"os"
+	"os/exec"
+	"syscall"
+	"testing"
+
+	"github.com/tlv/tlv/internal/test/lab"
+	"github.com/tlv/tlv/internal/test/lab/tlvtest"
+)
+
+// The emulated arm64 machine has no FUSE.
+func TestFileThatTheProcessServes(t *testing.T) {
+	t.Parallel()
+	cmd := exec.Command(build(t, "fuse.c").Path)
+	cmd.SysProcAttr = &syscall.SysProcAttr{
+		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS,
+		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
+		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
+	}
+	p, u := lab.StartCommand(t, cmd), newUser(t, 0)
+	u.ask(t, tlvtest.Attach(p), answers{"served[0]": "42", "served[512]": "43", "served[400000]": "through FUSE"}, "dump core")
+	u.ask(t, []string{"core", "core"}, answers{"served[512]": "43", "served[400000]": "left out"})
+}
