@@ -1,5 +1,6 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 FUZZTIME ?= 5s
+ATTACHES ?= 100000
 
 export CGO_ENABLED = 0
 export GOFLAGS += -buildvcs=false -trimpath
@@ -7,7 +8,7 @@ export GOFLAGS += -buildvcs=false -trimpath
 BUILD = go build -ldflags '-X main.version=$(VERSION)'
 SERVER = -std=c++17 -g -O2 -Wall -Wextra -pthread examples/server/server.cc
 
-.PHONY: build test test-host test-arm64 test-latest setup lint vet fuzz bench demo demo-arm64 dist clean help
+.PHONY: build test test-host test-arm64 test-latest soak setup lint vet fuzz bench demo demo-arm64 dist clean help
 
 build: ## build bin/tlv
 	$(BUILD) -o bin/tlv ./cmd/tlv
@@ -26,6 +27,9 @@ test-latest: setup ## run the tests that need Debian unstable's compilers or a k
 	go test -count=1 -tags latest $$(grep -rl --include='*_test.go' '^//go:build latest' . | xargs dirname | sort -u)
 	scripts/arm64-test -16k -timeout 20m ./internal/target/linux/... ./tls
 	scripts/arm64-test -16k -extensions ./internal/test/e2e/stacks
+
+soak: setup ## attach ATTACHES times to a process that churns threads, libraries and signals
+	go test -count=1 -timeout 0 -v ./internal/test/e2e/soak -attaches $(ATTACHES)
 
 setup: ## install the Debian packages that the tests need
 	scripts/setup

@@ -1,0 +1,2 @@
+// Package soak attaches again and again to a process that churns threads, libraries and signals.
+package soak
