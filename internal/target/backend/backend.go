@@ -122,6 +122,8 @@ type Pager interface {
 	Populated(m Mapping) ([]Region, error)
 	// Unpopulated says what the rest of the mapping holds.
 	Unpopulated(m Mapping) (Content, error)
+	// Serves reports whether the process itself may be the server of a mapping's file.
+	Serves(m Mapping) bool
 }
 
 // Content is what a mapping holds where it is not populated.

@@ -34,6 +34,7 @@ func (t *target) Dump(w io.WriteSeeker, tlsOnly bool) error {
 type recorder struct {
 	backend.Linux
 	backend.Pauser
+	backend.Pager
 	pages map[uint64]bool
 }
 
@@ -58,7 +59,7 @@ func (r *recorder) keep(addr, size uint64) {
 // neededMemory returns the memory that a reader of thread-locals and stacks needs. It asks every
 // question again, with nothing cached, and keeps what the answers read.
 func (t *target) neededMemory() ([]backend.Region, error) {
-	r := &recorder{Linux: t.Linux, Pauser: t.Linux.(backend.Pauser), pages: map[uint64]bool{}}
+	r := &recorder{Linux: t.Linux, Pauser: t.Linux.(backend.Pauser), Pager: t.Linux.(backend.Pager), pages: map[uint64]bool{}}
 	p, err := newProgram(r, t.options)
 	if err != nil {
 		return nil, err

@@ -48,6 +48,9 @@ func (m *module) find() (*elffile.File, error) {
 // search tries the file's real path, and then the name that the loader opened it by.
 func (m *module) search() (*elffile.File, error) {
 	p := m.program
+	if pager, ok := p.process.(backend.Pager); ok && pager.Serves(m.mapping) {
+		return m.searchCopy()
+	}
 	want := finder.Want{Path: cmp.Or(m.mapping.Path, m.Path), BuildID: m.BuildID, Arch: p.process.Arch(), Mismatch: m.mismatch}
 	if handle := executableOf(p.process); handle != "" && m == p.started {
 		want.Handles = append(want.Handles, handle)
@@ -69,6 +72,19 @@ func (m *module) search() (*elffile.File, error) {
 		}
 	}
 	return file, err
+}
+
+// searchCopy avoids a file that the process itself serves, as reading it during a pause would never end.
+func (m *module) searchCopy() (*elffile.File, error) {
+	p := m.program
+	if m.BuildID != "" {
+		file, err := p.options.Finder.Find(finder.Want{BuildID: m.BuildID, Arch: p.process.Arch(), Mismatch: m.mismatch})
+		if !errors.Is(err, fault.MissingFile) {
+			return file, err
+		}
+	}
+	return nil, fault.MissingFile.Errorf("the process may be serving %s itself through FUSE, so tlv does not open it: "+
+		"put a copy under .build-id in a --debug-dir", m.name())
 }
 
 // executableOf returns a path that opens a live process's program, or "".

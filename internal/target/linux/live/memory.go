@@ -85,3 +85,10 @@ func (p *Process) Populated(m backend.Mapping) ([]backend.Region, error) {
 func (p *Process) Unpopulated(m backend.Mapping) (backend.Content, error) {
 	return throughThread(p, func(int) (backend.Content, error) { return p.memory.Unpopulated(m) })
 }
+
+// Serves implements backend.Pager.
+func (p *Process) Serves(m backend.Mapping) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.memory.Serves(m)
+}

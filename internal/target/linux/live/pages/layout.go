@@ -138,7 +138,7 @@ func (r *Reader) kindOf(area procfs.Area) kind {
 	system, _, _ = strings.Cut(system, ".")
 	switch {
 	case system == "fuse" || system == "fuseblk":
-		if r.servesFUSE() {
+		if r.servesFUSE() && !r.holdsProgram(area.Device) {
 			return selfServed
 		}
 	case area.Device.Major != 0:
@@ -166,6 +166,12 @@ func (r *Reader) servesFUSE() bool {
 		}
 	}
 	return false
+}
+
+// holdsProgram reports whether the process was started from a file system, which it then cannot be serving.
+func (r *Reader) holdsProgram(device procfs.Device) bool {
+	program, _ := os.Readlink(procfs.Path(r.thread(), "exe"))
+	return slices.ContainsFunc(r.areas, func(area procfs.Area) bool { return area.Device == device && area.Name == program })
 }
 
 // usageOf asks smaps, which is slow in a large process. So an answer serves for a moment after the

@@ -58,6 +58,12 @@ func (r *Reader) Unpopulated(m backend.Mapping) (backend.Content, error) {
 	return backend.Zeros, nil
 }
 
+// Serves is that of backend.Pager.
+func (r *Reader) Serves(m backend.Mapping) bool {
+	areas, _ := r.areasIn(m.Start, m.End) // a process that has gone serves nothing
+	return len(areas) > 0 && r.kindOf(areas[0]) == selfServed
+}
+
 // inUse lists the pages of an area that are in the process's page tables, but for a private mapping's file.
 func (r *Reader) inUse(ctx context.Context, area procfs.Area) ([]backend.Region, error) {
 	const quickWalk = 1 << 30
