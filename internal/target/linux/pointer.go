@@ -24,6 +24,8 @@ type allPointers struct {
 func (p *program) threadPointer(tid int) (backend.ThreadPointer, error) {
 	value, err := p.process.PointerRegister(tid)
 	switch {
+	case err == nil && value == 0 && p.isIOThread(tid): // on aarch64 it may inherit no pointer
+		return backend.ThreadPointer{}, fault.NotAllocated.Errorf("this thread of io_uring has no TLS")
 	case err != nil || value == 0 && p.live:
 		return backend.ThreadPointer{}, err
 	case value == 0:
@@ -81,11 +83,14 @@ func (p *program) owner(tid int, tp uint64) (int, error) {
 	return users[owner], nil
 }
 
-// isIOThread reports whether the kernel made a thread for io_uring. It inherits a thread pointer, but never runs
-// the program's code, so where no name is recorded it is known by having no stack.
+// isIOThread reports whether the kernel made a thread for io_uring. It never runs the program's code,
+// so in a core, which may lack names, it is known by having no stack.
 func (p *program) isIOThread(tid int) bool {
-	if name := p.allPointers.names[tid]; name != "" {
-		return strings.HasPrefix(name, "iou-")
+	if p.live {
+		if _, known := p.allPointers.names[tid]; !known && p.readAllPointers() != nil {
+			return false
+		}
+		return strings.HasPrefix(p.allPointers.names[tid], "iou-")
 	}
 	registers, err := p.process.Registers(tid)
 	return err == nil && registers.PC() == 0 && registers.SP() == 0

@@ -1,4 +1,4 @@
-// Two threads with TLS of their own, and three that only inherit a thread pointer:
+// Two threads with TLS of their own, and three without:
 // a raw clone, a polling thread of io_uring, and another whose creator has ended.
 #define _GNU_SOURCE
 #include <linux/io_uring.h>
