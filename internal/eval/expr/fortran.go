@@ -116,9 +116,15 @@ func (e *evaluator) fortranCall(n call) (value.Value, bool, error) {
 			return v, true, err
 		}
 	}
-	// A missing name may be a function's, and a missing member a method's.
 	_, isMember := n.callee.(member)
-	return v, err != nil && !isMember && !errors.Is(err, fault.NoSymbol) && !errors.Is(err, fault.MissingFile), err
+	switch {
+	case isName && errors.Is(err, fault.Ambiguous): // an overloaded function, or arrays in several modules
+		return v, true, fault.Unsupported.Errorf("cannot call or index %s: %w", callee, err)
+	case isName || isMember: // what is missing may be a function or a method
+		return v, errors.Is(err, fault.NotAllocated) || errors.Is(err, fault.Interrupted), err
+	default:
+		return v, err != nil, err
+	}
 }
 
 func isSubscripted(t *ctype.Type) bool {
