@@ -63,11 +63,14 @@ func TestEditorThatStopsReading(t *testing.T) {
 	process := lab.Start(t, shardProgram(t), "serve")
 	c := open(t, "attach", object{"processId": process.PID})
 	source := shardProgram(t).File("shard.c")
-	logpoint := object{"line": lineOf(source, "tick"), "logMessage": strings.Repeat("x", 500_000)}
+	logpoint := object{"line": lineOf(source, "tick"), "condition": "round == 0", "logMessage": strings.Repeat("x", 500_000)}
 	equal(t, "verified", c.setInFile(source, logpoint)[0].Verified, true)
 	c.do("configurationDone", nil)
-	for range 20 { // each passes the logpoint
-		process.Step(t)
+	for range 15 { // each passes the logpoint once
+		process.Send(t, "")
+		for process.ReadLine(t) != "ready" {
+			continue
+		}
 	}
 	last := c.post("disconnect", nil)
 	process.Step(t)

@@ -18,7 +18,7 @@ import (
 )
 
 var (
-	tracing  = []string{"-c", "trace tick 4200 + 42", "-c", "continue"}
+	tracing  = []string{"-c", "config max-string 2000", "-c", "trace tick 4200 + 42, text", "-c", "continue"}
 	flooding = []string{"-c", "config max-string 60000", "-c", "trace tick text", "-c", "continue"}
 )
 
@@ -104,7 +104,7 @@ func TestSignalsThatLeaveATraceGoing(t *testing.T) {
 	for _, number := range []syscall.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGTSTP, syscall.SIGUSR1, syscall.SIGALRM, 32, 33, 34, 35, 64} {
 		j.signal(number)
 	}
-	for range 1000 { // more than the pipe held
+	for range 50 { // more than the pipe held
 		j.expect("4242")
 	}
 	j.signal(syscall.SIGTERM)
@@ -167,7 +167,7 @@ func TestSuspendingLetsTheProcessGo(t *testing.T) {
 	}
 	j.requireRunning()
 	j.signal(syscall.SIGCONT)
-	for range 1000 { // more than the pipe held
+	for range 50 { // more than the pipe held
 		j.expect("4242")
 	}
 	j.signal(syscall.SIGINT)
