@@ -32,8 +32,11 @@ func (c *Controller) siteOf(m *program.Module, found debuginfo.Site) Site {
 	site := Site{Address: m.Bias + found.Address, SkippedInlines: found.SkippedInlines}
 	at := c.positionOf(site.Address)
 	if depth := len(at.calls) - found.SkippedInlines; depth > 0 {
-		site.Function = at.calls[depth-1].Function.String()
+		site.Function = at.calls[depth-1].Name
 		site.File, site.Line = at.lineIn(depth)
+	}
+	if place := c.session.Stacks.Describe(site.Address); len(place.Candidates) > 0 {
+		site.Function, site.File, site.Line = place.Function, "", 0
 	}
 	if found.Line != 0 {
 		site.File, site.Line = found.File, found.Line

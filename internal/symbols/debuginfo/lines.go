@@ -75,7 +75,11 @@ func (l *Lines) LineSites(file string, line int) (sites []Site, known bool, err 
 		if err != nil {
 			return err
 		}
-		for _, row := range slices.Concat(table.Rows, calls) {
+		folded, err := unit.FoldedRows()
+		if err != nil {
+			return err
+		}
+		for _, row := range slices.Concat(table.Rows, folded, calls) {
 			if row.Line < line || !startsStatement(row) || !slices.Contains(files, row.File) {
 				continue
 			}

@@ -28,9 +28,9 @@ var foldable = map[string]struct {
 	"Square::sides": {20, "this"}, "Rhombus::sides": {21, "this"},
 }
 
-func startFolded(t *testing.T, compiler lab.Compiler, link []string, flags ...string) *lab.Process {
+func buildFolded(t *testing.T, compiler lab.Compiler, link []string, flags ...string) *lab.Program {
 	spec := lab.Spec{Sources: []string{"folded.cc", "far.cc"}, Compiler: compiler, Flags: append(flags, sections...), LinkFlags: link}
-	return lab.Start(t, lab.Build(t, spec))
+	return lab.Build(t, spec)
 }
 
 func TestFoldedFrames(t *testing.T) {
@@ -47,7 +47,7 @@ func TestFoldedFrames(t *testing.T) {
 		{"clang lld -O0", lab.Clang, "-O0", foldedBy("lld")},
 	} {
 		t.Run(build.name, func(t *testing.T) {
-			process := startFolded(t, build.compiler, build.link, build.level)
+			process := lab.Start(t, buildFolded(t, build.compiler, build.link, build.level))
 			stacks := map[int]backtrace{}
 			for _, record := range tlvtest.JSON(t, tlvtest.Attach(process), "thread all stack -full") {
 				stacks[record.Thread] = tlvtest.Decode[backtrace](t, record)
@@ -73,6 +73,19 @@ func TestFoldedFrames(t *testing.T) {
 	}
 }
 
+func TestBreakInFoldedFunction(t *testing.T) {
+	program := buildFolded(t, lab.Clang, foldedBy("lld"), "-O2")
+	text := tlvtest.Text(t, []string{"exec", program.Path}, "break folded.cc:10", "continue", "continue")
+	rest := text
+	for _, want := range []string{" in alpha or beta", ") in alpha at ", "folded.cc:9", ") in beta at ", "folded.cc:10"} {
+		var found bool
+		_, rest, found = strings.Cut(rest, want)
+		if !found {
+			t.Fatalf("want %q next in %s", want, text)
+		}
+	}
+}
+
 func TestWrapperOfFoldedFunction(t *testing.T) {
 	process := lab.Start(t, lab.Build(t, lab.Spec{Sources: []string{"wrapped.c", "wrapped_caller.c"}, Flags: []string{"-O2"}}))
 	records := tlvtest.JSON(t, tlvtest.Attach(process), "thread all stack")
@@ -85,7 +98,7 @@ func TestWrapperOfFoldedFunction(t *testing.T) {
 }
 
 func TestFoldedValues(t *testing.T) {
-	process := startFolded(t, lab.Clang, append(foldedBy("lld"), "-no-pie"), "-O2", "-fno-rtti", "-fno-pie")
+	process := lab.Start(t, buildFolded(t, lab.Clang, append(foldedBy("lld"), "-no-pie"), "-O2", "-fno-rtti", "-fno-pie"))
 	target := tlvtest.Attach(process)
 	records := tlvtest.JSON(t, target, "print *square", "print *saw", "print rhombus->angle")
 	if dynamicType(t, records[0]) != "Rhombus or Square" || records[0].Note != "ambiguous-class" || string(records[0].Value) != "{}" {
