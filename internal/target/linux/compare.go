@@ -67,7 +67,7 @@ func (m *module) buildMismatch(file *elffile.File) error {
 		return errors.New("its program headers are not the process's")
 	case m.header != nil && m.header.Entry != file.Entry():
 		return errors.New("its entry point is not the process's")
-	case m.memoryHeaders == nil && !m.hasLayoutOf(file), !m.hasDynamicSectionOf(file):
+	case m.memoryHeaders == nil && (!m.hasLayoutOf(file) || !m.hasEndOf(file)), !m.hasDynamicSectionOf(file):
 		return errors.New("its layout is not the process's")
 	}
 	return m.contentMismatch(file)
@@ -93,6 +93,24 @@ func (m *module) hasLayoutOf(file *elffile.File) bool {
 	}
 	return bias%loaded.PageSize == 0 && (bias == 0 || file.Type() == elf.ET_DYN) &&
 		uint64(len(file.Segments())) == m.program.auxv[atProgramHeaderCount]
+}
+
+// hasEndOf compares the size of a last segment that holds code, as BOLT's does, with its mapping in a core.
+func (m *module) hasEndOf(file *elffile.File) bool {
+	var last elf.ProgHeader
+	for _, h := range file.Segments() {
+		if h.Type == elf.PT_LOAD && h.Vaddr >= last.Vaddr {
+			last = h
+		}
+	}
+	if last.Flags&elf.PF_X == 0 || last.Filesz == 0 || m.mapping.Path == "" {
+		return true
+	}
+	mappings, _ := m.program.process.Mappings() // a core's cannot fail
+	end := m.biasFor(file) + last.Vaddr + last.Filesz
+	mapping := addressSpace(mappings).at(end - 1)
+	onHugePages := mapping.Exec && mapping.Path != m.mapping.Path
+	return onHugePages || mapping.Path == m.mapping.Path && mapping.End-end < max(m.program.auxv[atPageSize], loaded.PageSize)
 }
 
 // hasDynamicSectionOf compares the sizes and addresses of many tables at once. It

@@ -108,7 +108,7 @@ func TestBOLT(t *testing.T) {
 			built := lab.Build(t, lab.Spec{Sources: []string{"variant.c"}, Flags: []string{"-O1", "-Wl,--emit-relocs,--build-id=" + id}, After: [][]string{
 				{"objcopy", "--only-keep-debug", "$OUT", "before.debug"},
 				{"llvm-bolt", "$OUT", "-o", "optimized", "--update-debug-sections"},
-				{"llvm-bolt", "$OUT", "-o", "other", "--lite=0", "--align-functions=256", "--align-functions-max-bytes=256"},
+				{"llvm-bolt", "$OUT", "-o", "other", "--lite=0", "--pad-funcs=main:131072"},
 				{"llvm-objcopy", "--strip-debug", "--add-gnu-debuglink=before.debug", "optimized", "linked"},
 			}})
 			named := func(name string) *lab.Program {

@@ -16,6 +16,7 @@ import (
 const (
 	atProgramHeaders     = 3
 	atProgramHeaderCount = 5
+	atPageSize           = 6
 	atLoaderBase         = 7
 	atEntry              = 9
 	atRandom             = 25
