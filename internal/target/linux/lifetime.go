@@ -62,7 +62,7 @@ func (m *module) isLoaded() bool {
 	if err != nil || link != m.link || !loaded.IsLinked(process, link.Addr) {
 		return false
 	}
-	if m.serial != 0 {
+	if m.program.serialField != 0 { // even a serial of 0 counts: it was read while the next load was filling in the entry
 		return m.program.serialField.Read(process, link.Addr) == m.serial
 	}
 	name, _ := loaded.String(process, link.Name)
