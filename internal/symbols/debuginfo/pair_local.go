@@ -8,6 +8,7 @@ import (
 
 	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/dwarf/die"
+	"github.com/tlv/tlv/internal/dwarf/dietype"
 	"github.com/tlv/tlv/internal/symbols/cxxname"
 )
 
@@ -70,7 +71,7 @@ func (ts *Types) parameters(function *die.Entry) (string, error) {
 		if entry.Tag != dwarf.TagFormalParameter {
 			continue
 		}
-		t, err := ts.Of(entry)
+		t, err := dietype.OrOpaque(ts.Of(entry))
 		switch {
 		case err != nil:
 			return "", err
