@@ -57,7 +57,7 @@ func (p *Program) vtableList() (vtableList, error) {
 
 // ClassName names the most derived class of an object that has a vtable pointer, as a cast accepts it. For a
 // folded vtable it joins all names with "or", and for any other address it returns "". It reads DWARF only for
-// classes that involve a lambda, a function or an anonymous namespace.
+// classes that involve a lambda, a function, an enumerator or an anonymous namespace.
 func (p *Program) ClassName(vtablePointer uint64) (string, error) {
 	classes, err := p.classesAt(vtablePointer, false)
 	return value.ClassNames(classes), err
@@ -118,7 +118,8 @@ func isSameClass(a, b value.Class) bool {
 
 func (p *Program) classOf(m *Module, info *debuginfo.Module, vtable debuginfo.Vtable, withType bool) (value.Class, error) {
 	class := value.Class{Name: vtable.ClassName()}
-	if withType || !vtable.IsPlain() {
+	// Compilers spell an enumerator among the arguments in several ways, and a cast needs DWARF's.
+	if withType || !vtable.IsPlain() || strings.Contains(vtable.Class, "(") {
 		t, err := p.typeOfVtable(m, info, vtable)
 		if fault.CodeOf(err) == fault.Interrupted {
 			return class, err

@@ -2,12 +2,15 @@
 package classes
 
 import (
+	"encoding/binary"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/tlv/tlv/internal/debugger/open"
+	"github.com/tlv/tlv/internal/debugger/program"
 	"github.com/tlv/tlv/internal/test/lab"
 	"github.com/tlv/tlv/internal/test/lab/tlvtest"
 )
@@ -69,6 +72,35 @@ func TestRealClasses(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// TestClassNames asks as a scan of the heap does, from a vtable pointer alone.
+func TestClassNames(t *testing.T) {
+	process := lab.Start(t, buildJobs(t, lab.Spec{Compiler: lab.Clang}, lab.Spec{}))
+	s, err := open.Options{}.Attach(process.PID)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = s.Close() }()
+	vtables, err := s.Vtables()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, report := range process.Reports {
+		var word [8]byte
+		if err := s.Target.ReadMemory(report.Address, word[:]); err != nil {
+			t.Fatal(err)
+		}
+		pointer := binary.LittleEndian.Uint64(word[:])
+		want, _, _ := strings.Cut(strings.Replace(report.Value, "Painted<", "Painted<(Color)1>", 1), "|")
+		listed := slices.ContainsFunc(vtables, func(v program.Vtable) bool { return v.Start < pointer && pointer <= v.End })
+		if name, err := s.ClassName(pointer); name != want || err != nil || listed == (want == "Middle") { // which is under construction
+			t.Errorf("want %s, got %s, %v; listed: %t", want, name, err, listed)
+		}
+		if name, err := s.ClassName(report.Address); name != "" || err != nil {
+			t.Errorf("the address of a %s is taken for a vtable of %s, %v", want, name, err)
+		}
 	}
 }
 
