@@ -15,7 +15,7 @@ var AMD64 = &Arch{
 	},
 	PC: 16, SP: 7, FP: 6, Link: NoNumber, Result: 0,
 	Preserved:   []int{3, 6, 12, 13, 14, 15, 58, 59},
-	FirstVector: 17, Vectors: 16, VectorsAt: 160, // xmm0 follows the x87 state
+	FirstVector: 17, Vectors: 16, VectorPrefix: "xmm", VectorsAt: 160, // xmm0 follows the x87 state
 	ThreadPointer: "fs_base",
 
 	TLS: TLS{TCBSize: 48, DescriptorDialect: "gnu2"}, // the TCB up to the stack protector's guard

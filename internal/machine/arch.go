@@ -31,6 +31,7 @@ type Arch struct {
 	// Vectors registers, numbered from FirstVector, lie at VectorsAt in NT_FPREGSET.
 	FirstVector, Vectors, VectorsAt int
 	Scalable                        *Scalable // nil if all vectors have a fixed length
+	VectorPrefix                    string    // of their names
 
 	// ThreadPointer is a general register, unless PointerNote gives the type of a note that holds it.
 	ThreadPointer string

@@ -14,7 +14,7 @@ var ARM64 = &Arch{
 	Registers: arm64Registers(),
 	PC:        32, SP: 31, FP: 29, Link: 30, Result: 0,
 	Preserved:   append(numbers(19, 29), numbers(72, 79)...), // x19 to x29, v8 to v15
-	FirstVector: 64, Vectors: 32,
+	FirstVector: 64, Vectors: 32, VectorPrefix: "v",
 	Scalable: &Scalable{
 		Note: 0x405, StreamingNote: 0x40b, // NT_ARM_SVE, NT_ARM_SSVE
 		LengthRegister: 46, FirstPredicate: 48, FirstVector: 96, // vg, p0, z0

@@ -1,6 +1,11 @@
 package machine
 
-import "slices"
+import (
+	"encoding/binary"
+	"fmt"
+	"iter"
+	"slices"
+)
 
 // Registers is the state of one stopped thread.
 type Registers struct {
@@ -54,4 +59,20 @@ func (r *Registers) NextPC() uint64 {
 		return r.PC() - r.Arch.SystemCall.Rewind
 	}
 	return r.PC()
+}
+
+// All yields the name and bytes of each general and vector register.
+func (r *Registers) All() iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		for i, register := range r.Arch.Registers {
+			if !yield(register.Name, binary.LittleEndian.AppendUint64(nil, r.Words[i])) {
+				return
+			}
+		}
+		for n := range r.Arch.Vectors {
+			if data, ok := r.Vector(r.Arch.FirstVector + n); ok && !yield(fmt.Sprint(r.Arch.VectorPrefix, n), data) {
+				return
+			}
+		}
+	}
 }

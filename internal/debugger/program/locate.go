@@ -16,6 +16,7 @@ type Owner struct {
 	Module   *Module
 	Variable *Variable
 	Region   string // what the memory is, if not a variable
+	Function string // if it is code
 	Offset   uint64 // into the variable or region
 }
 
@@ -41,7 +42,8 @@ func (p *Program) Locate(addr uint64, threads []backend.Thread) (Owner, error) {
 	}
 	owner := Owner{Module: m, Offset: p.Target.Arch().Offset(addr, m.Bias+symbol.Value)}
 	if symbol.Kind == object.Function {
-		owner.Region = "the code of " + p.Symbolize(addr-owner.Offset)
+		owner.Function = p.Symbolize(addr - owner.Offset)
+		owner.Region = "the code of " + owner.Function
 		return owner, nil
 	}
 	return owner, owner.fill(symbol)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/debugger/heap"
 	"github.com/tlv/tlv/internal/debugger/program"
 	"github.com/tlv/tlv/internal/debugger/stack"
 	"github.com/tlv/tlv/internal/eval/expr"
@@ -29,7 +30,9 @@ type Session struct {
 	// Relaunch kills such a process and starts the program again. It is nil for any other.
 	Relaunch func() (*backend.Target, error)
 
-	threads []backend.Thread
+	threads        []backend.Thread
+	heap           *heap.Heap
+	heapAllocators []heap.Allocator // that heap was made with
 }
 
 // State is everything that commands change in a Session.
@@ -43,8 +46,9 @@ type State struct {
 	// Substitutions are tried in order. Replace the slice to change them.
 	Substitutions []Substitution
 
-	history   []value.Value
-	variables map[string]userVariable
+	history    []value.Value
+	variables  map[string]userVariable
+	allocators []heap.Allocator
 }
 
 // Label names threads by the value of an expression, such as their shard.
@@ -78,6 +82,9 @@ func New(p *program.Program, closeAll func() error) (*Session, error) {
 // Refresh updates the threads and the modules after the target has run.
 func (s *Session) Refresh() error {
 	s.Stacks.Forget()
+	if s.Target.Pauser != nil {
+		s.heap = nil
+	}
 	threads, err := s.Target.Threads()
 	if err != nil {
 		return err

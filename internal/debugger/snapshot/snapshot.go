@@ -36,9 +36,10 @@ type Snapshot struct {
 	ended   func() error
 
 	current     *Attempt // nil outside Take
-	provisional bool     // the current attempt is the rehearsal, or runs on the copy
-	refused     bool     // it asked for a side effect
-	fresh       bool     // the session's threads and modules are up to date
+	stayPaused  bool
+	provisional bool // the current attempt is the rehearsal, or runs on the copy
+	refused     bool // it asked for a side effect
+	fresh       bool // the session's threads and modules are up to date
 }
 
 // New returns the Snapshot of a session. ended returns an error once the process has exited.
@@ -81,6 +82,7 @@ func (s *Snapshot) Take(ctx context.Context, stayPaused bool, work func(*Attempt
 		return attempt.err
 	}
 	defer func(outer *Attempt) { s.current = outer }(s.current)
+	s.stayPaused = stayPaused
 	process := s.process()
 	_, repeatable := s.try(process.rehearse, work, false)
 	if err := ctx.Err(); err != nil {
@@ -174,6 +176,9 @@ func (s *Snapshot) Resume() error {
 	}
 	return nil
 }
+
+// Brief reports whether the process is paused only for the current work, and not because the user holds it.
+func (s *Snapshot) Brief() bool { return s.current != nil && s.current.deferring && !s.stayPaused }
 
 // Running reports whether the target is a process that is not paused.
 func (s *Snapshot) Running() bool {

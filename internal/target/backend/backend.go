@@ -21,6 +21,7 @@ type Target struct {
 	Pauser    Pauser
 	Runner    Runner
 	Dumper    Dumper
+	Space     AddressSpace
 	// HostPath returns where a file of the target's is on this machine.
 	HostPath func(path string) string
 }
@@ -47,6 +48,15 @@ type Thread struct {
 	Name   string // empty if the target records none
 	Signal int    // the signal that this thread crashed with, or 0
 	Note   string // a remark for the user, such as "inferred"
+}
+
+// AddressSpace says where a target has memory.
+type AddressSpace interface {
+	// Mappings lists the address space in ascending order.
+	Mappings() ([]Mapping, error)
+	// Populated returns the parts of a mapping that may hold something other than zeros or its file's
+	// own bytes, in ascending order. Reading them does not make a process grow.
+	Populated(Mapping) ([]Region, error)
 }
 
 // RegisterReader reads the registers of threads.
@@ -115,10 +125,20 @@ type Mapping struct {
 	Present uint64
 }
 
+// Permissions spells the mapping's as the kernel does, without the sharing.
+func (m Mapping) Permissions() string {
+	letters := []byte("---")
+	for i, allowed := range []bool{m.Read, m.Write, m.Exec} {
+		if allowed {
+			letters[i] = "rwx"[i]
+		}
+	}
+	return string(letters)
+}
+
 // Pager is a live process, which knows the pages that it has never used.
 type Pager interface {
-	// Populated returns the ascending ranges of a mapping that may hold anything but zeros or the
-	// file's own bytes, and can be read without growing the process.
+	// Populated is that of AddressSpace.
 	Populated(m Mapping) ([]Region, error)
 	// Unpopulated says what the rest of the mapping holds.
 	Unpopulated(m Mapping) (Content, error)

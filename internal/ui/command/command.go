@@ -15,7 +15,7 @@ import (
 )
 
 // Groups lists the groups in the order of help.
-var Groups = []Group{Data, Storage, Threads, Stack, Control, General, FromUsers}
+var Groups = []Group{Data, Memory, Storage, Threads, Stack, Control, General, FromUsers}
 
 // Command is one entry of the table.
 type Command struct {
@@ -57,7 +57,8 @@ type Group string
 
 // The groups.
 const (
-	Data      Group = "Variables and memory"
+	Data      Group = "Variables"
+	Memory    Group = "The heap and other memory"
 	Storage   Group = "Thread-local storage"
 	Threads   Group = "Threads and modules"
 	Stack     Group = "Stacks"
@@ -92,7 +93,7 @@ func (c *Call) UsageError() error {
 }
 
 // Flags takes the known flags off the front of the arguments. A name that ends in "=" takes
-// a value. Anything else is left, since an expression can start with a minus too.
+// a value, and one that ends in " FILE" a path. Anything else is left, since an expression can start with a minus too.
 func (c *Call) Flags(known ...string) map[string]string {
 	flags := map[string]string{}
 	for {
@@ -100,6 +101,10 @@ func (c *Call) Flags(known ...string) map[string]string {
 		if word == "--" {
 			c.Args = rest
 			return flags
+		}
+		if slices.Contains(known, word+" FILE") {
+			flags[word], c.Args = CutPath(rest)
+			continue
 		}
 		name, value, hasValue := strings.Cut(word, "=")
 		if hasValue && !slices.Contains(known, name+"=") || !hasValue && !slices.Contains(known, name) {

@@ -36,9 +36,10 @@ type Interpreter struct {
 	// RunScript runs a Starlark script.
 	RunScript func(call *Call, path string, args []string) error
 
-	commands []*Command
-	nesting  int
-	piped    map[string]pipedText // what the current batch has read from pipes
+	commands  []*Command
+	nesting   int
+	piped     map[string]pipedText // what the current batch has read from pipes
+	announced []string             // in this batch
 }
 
 // New returns an interpreter for a table of commands.
@@ -57,7 +58,7 @@ func (in *Interpreter) Commands() []*Command { return in.commands }
 
 // Find returns the command that has a name or alias, or nil.
 func (in *Interpreter) Find(name string) *Command {
-	for _, c := range in.commands {
+	for _, c := range slices.Backward(in.commands) { // users' commands are last, and win
 		if c.Name == name || slices.Contains(c.Aliases, name) {
 			return c
 		}
@@ -72,17 +73,22 @@ func (in *Interpreter) Repeats(line string) bool {
 	return c != nil && c.Repeats
 }
 
-// Define adds a user's command, or replaces one that a user added before.
+// reserved names cannot be redefined. The list never grows: a user's command keeps working when tlv gains one of its name.
+var reserved = strings.Fields(`print p set sum min max whatis ptype examinemem x tls explain locate threads thread tr t label
+	regs libraries dump stack bt backtrace frame f up down list l ls locals args break b trace watch condition cond
+	breakpoints bp clear delete clearall continue c start run restart r next n step s stepout so finish
+	step-instruction si stepi disassemble disass help h source config alias info i detach exit quit q`)
+
+// Define adds a user's command, in place of any of the same name that is not reserved.
 func (in *Interpreter) Define(c *Command) error {
-	old := in.Find(c.Name)
 	switch {
 	case !identifier.MatchString(strings.ReplaceAll(c.Name, "-", "_")):
 		return fault.Syntax.Errorf("%q cannot be a command's name: use letters, digits, - and _", c.Name)
-	case old != nil && old.Group != FromUsers:
+	case slices.Contains(reserved, c.Name):
 		return fault.Syntax.Errorf("%s is a built-in command; choose another name", c.Name)
 	}
 	c.Group = FromUsers
-	in.commands = append(slices.DeleteFunc(slices.Clone(in.commands), func(other *Command) bool { return other == old }), c)
+	in.commands = append(slices.DeleteFunc(slices.Clone(in.commands), func(other *Command) bool { return other.Name == c.Name }), c)
 	return nil
 }
 
@@ -198,6 +204,7 @@ func (in *Interpreter) Run(ctx context.Context, lines []string, stayPaused bool)
 	}
 	if in.nesting == 0 {
 		clear(in.piped)
+		in.announced = nil
 	}
 	commands, output := in.commands, in.Output
 	err := in.Snapshot.Take(ctx, stayPaused && !in.NoStop, func(attempt *snapshot.Attempt) {

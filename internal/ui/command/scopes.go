@@ -100,9 +100,15 @@ func (c *Call) EachAddress(visit func(scope *session.Scope, address uint64) erro
 // addressIn evaluates an expression that stands for an address.
 func addressIn(scope *session.Scope, e *expr.Expr) (uint64, error) {
 	v, err := e.Eval(scope)
-	if err == nil {
-		v, err = v.Decay()
+	if err != nil {
+		return 0, err
 	}
+	return AddressOf(v)
+}
+
+// AddressOf returns the value of a pointer or an integer, and the address of anything else.
+func AddressOf(v value.Value) (uint64, error) {
+	v, err := v.Decay()
 	if err == nil && v.Kind() != ctype.Pointer && !value.IsInteger(v.Type) {
 		v, err = v.AddressOf()
 	}

@@ -25,11 +25,12 @@ const (
 func Commands() []*command.Command {
 	return []*command.Command{{
 		Name: "stack", Aliases: []string{"bt", "backtrace"}, Group: command.Stack,
-		Usage: "stack [-full | -fold] [DEPTH]", Summary: "Show a thread's stack",
+		Usage: "stack [-full | -fold | -pprof FILE] [DEPTH]", Summary: "Show a thread's stack",
 		Details: `It shows the innermost DEPTH frames, or ` + strconv.Itoa(defaultStackDepth) + `.
 
-  -full   add each frame's arguments and local variables
-  -fold   show threads with equal stacks once, the rarest last
+  -full        add each frame's arguments and local variables
+  -fold        show threads with equal stacks once, the rarest last
+  -pprof FILE  write a profile for "go tool pprof", of all threads unless "thread" chooses some
 
   thread all stack -fold`,
 		PerThread: true, Run: runStack,
@@ -92,6 +93,10 @@ type backtrace struct {
 }
 
 func runStack(c *command.Call) error {
+	profilePath, profiling := c.Flags("-pprof FILE")["-pprof"]
+	if profiling && !c.Chosen {
+		c.Threads = c.Session.Threads()
+	}
 	words := strings.Fields(c.Args)
 	take := func(spellings ...string) bool {
 		before := len(words)
@@ -105,6 +110,9 @@ func runStack(c *command.Call) error {
 		if !ok || depth == 0 || len(words) > 1 {
 			return c.UsageError()
 		}
+	}
+	if profiling && (full || fold || profilePath == "") {
+		return c.UsageError()
 	}
 	if full && fold {
 		return fault.Syntax.Errorf("-full and -fold do not go together, since each thread has its own variables")
@@ -133,6 +141,9 @@ func runStack(c *command.Call) error {
 			if c.Context.Err() != nil {
 				return c.Context.Err()
 			}
+		}
+		if profiling {
+			return c.WriteProfile(profilePath, profileOf(traces, scopes))
 		}
 		if fold {
 			traces = foldStacks(traces)

@@ -35,11 +35,6 @@ func Commands() []*command.Command {
 		Summary:   "Show each step from the thread pointer to a variable's address",
 		Details:   "The last line is an expression that gdb can print.",
 		PerThread: true, Run: runExplain, Complete: command.CompleteExpression,
-	}, {
-		Name: "locate", Group: command.Storage, Usage: "locate ADDRESS",
-		Summary:   "Find the thread, module, variable and field that an address belongs to",
-		Details:   "ADDRESS is evaluated in the selected thread, and looked for in all of them.",
-		PerThread: true, Run: runLocate, Complete: command.CompleteExpression,
 	}}
 }
 

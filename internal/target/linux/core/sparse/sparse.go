@@ -1,9 +1,12 @@
-// Package sparse writes files in which pages of zeros take no room.
+// Package sparse writes and reads files in which pages of zeros take no room.
 package sparse
 
 import (
 	"bytes"
+	"errors"
 	"io"
+
+	"golang.org/x/sys/unix"
 )
 
 const pageSize = 4096
@@ -37,4 +40,30 @@ func run(data []byte, zero bool) int {
 		n += len(page)
 	}
 	return n
+}
+
+// Range is a part of a file.
+type Range struct{ Start, End int64 }
+
+// Data returns the parts of a file from start up to end that are not holes. It may include small holes.
+func Data(file io.Seeker, start, end int64) (ranges []Range) {
+	// Reading this many zeros costs about as much as asking for them to be left out.
+	const minHole = 32 << 10
+	for start < end {
+		data, err := file.Seek(start, unix.SEEK_DATA)
+		if errors.Is(err, unix.ENXIO) || err == nil && data >= end {
+			break
+		}
+		hole, holeErr := file.Seek(data, unix.SEEK_HOLE)
+		if err != nil || holeErr != nil || hole <= start {
+			return append(ranges, Range{start, end}) // the file system cannot tell
+		}
+		if last := len(ranges) - 1; last >= 0 && data-ranges[last].End < minHole {
+			ranges[last].End = min(hole, end)
+		} else {
+			ranges = append(ranges, Range{data, min(hole, end)})
+		}
+		start = hole
+	}
+	return ranges
 }

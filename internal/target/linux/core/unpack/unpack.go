@@ -44,6 +44,7 @@ type File struct {
 type storage interface {
 	io.ReaderAt
 	io.WriterAt
+	io.Seeker
 	io.Closer
 }
 
@@ -127,6 +128,20 @@ func (f *File) ReadAt(buf []byte, offset int64) (int, error) {
 		return len(held), io.EOF
 	}
 	return len(buf), nil
+}
+
+// Data is sparse.Data for the unpacked contents. What a truncated stream lacks counts as data, so that reading it fails.
+func (f *File) Data(start, end int64) ([]sparse.Range, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if err := f.unpackTo(min(end, maxSize)); err != nil {
+		return nil, err
+	}
+	ranges := sparse.Data(f.copy, start, min(end, f.size))
+	if f.size < end {
+		ranges = append(ranges, sparse.Range{Start: max(start, f.size), End: end})
+	}
+	return ranges, nil
 }
 
 func (f *File) unpackTo(goal int64) error {

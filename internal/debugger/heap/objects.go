@@ -1,0 +1,244 @@
+package heap
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/target/backend"
+)
+
+// Class counts the objects of one most derived class.
+type Class struct {
+	Name  string
+	Count uint64
+	// Bytes is the block's size for an object or array that starts a block, and the class's size for any other object.
+	Bytes uint64
+	// Embedded counts those that do not start a block: members, and elements of containers.
+	Embedded uint64
+	// MayBeFreed counts those in memory that no known allocator vouches for.
+	MayBeFreed uint64
+
+	vtables []uint64
+}
+
+// Object is one instance of a Class.
+type Object struct {
+	Address    uint64
+	MayBeFreed bool
+}
+
+// An instance is a vtable pointer that a scan has met.
+type instance struct {
+	addr, vtable uint64
+	block        Run // with the State Unwalked outside any
+}
+
+// A tally counts the instances of one vtable.
+type tally struct {
+	Class
+	unsized uint64 // objects whose bytes no block accounts for
+}
+
+// Classes counts the live objects of polymorphic classes, the most bytes first. threads, unless it
+// is nil, limits that to the arenas of those threads.
+func (h *Heap) Classes(threads []int) ([]Class, error) {
+	var all []map[uint64]*tally
+	err := h.scanObjects(threads, func() func(*Window, instance) {
+		tallies := map[uint64]*tally{}
+		all = append(all, tallies)
+		var recent [256]*tally // saves most lookups in the map
+		return func(w *Window, found instance) {
+			slot := &recent[found.vtable/wordSize%uint64(len(recent))]
+			if *slot == nil || (*slot).vtables[0] != found.vtable {
+				if tallies[found.vtable] == nil {
+					tallies[found.vtable] = &tally{Class: Class{vtables: []uint64{found.vtable}}}
+				}
+				*slot = tallies[found.vtable]
+			}
+			(*slot).add(w, found)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	byName := map[string]Class{}
+	for _, tallies := range all {
+		for vtable, t := range tallies {
+			if err := h.addTally(byName, vtable, t); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return slices.SortedFunc(maps.Values(byName), func(a, b Class) int {
+		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), strings.Compare(a.Name, b.Name))
+	}), nil
+}
+
+func (t *tally) add(w *Window, found instance) {
+	t.Count++
+	if found.block.State != Live {
+		t.MayBeFreed++
+	}
+	switch {
+	case found.block.State == Unwalked:
+		t.unsized++
+	case found.addr == found.block.Address():
+		t.Bytes += found.block.Size
+	default:
+		t.Embedded++
+		if first, _ := w.Word(found.block.Address()); first != found.vtable {
+			t.unsized++
+		}
+	}
+}
+
+func (h *Heap) addTally(byName map[string]Class, vtable uint64, t *tally) error {
+	if !h.isPrimary(vtable) {
+		return nil
+	}
+	name, err := h.ClassName(vtable)
+	if name == "" || err != nil {
+		return err
+	}
+	if t.unsized > 0 {
+		size, err := h.sizeOfClass(vtable)
+		if err != nil {
+			return err
+		}
+		t.Bytes += t.unsized * size
+	}
+	c := byName[name]
+	byName[name] = Class{name, c.Count + t.Count, c.Bytes + t.Bytes, c.Embedded + t.Embedded, c.MayBeFreed + t.MayBeFreed, append(c.vtables, vtable)}
+	return nil
+}
+
+// sizeOfClass counts just the vtable pointer of a class that has no debug information.
+func (h *Heap) sizeOfClass(vtable uint64) (uint64, error) {
+	t, err := h.DynamicType(vtable)
+	if fault.CodeOf(err) == fault.Interrupted {
+		return 0, err
+	}
+	if t != nil {
+		if size, err := t.Sizeof(); err == nil {
+			return size, nil
+		}
+	}
+	return wordSize, nil
+}
+
+// Objects lists the instances of each of some classes, by address.
+func (h *Heap) Objects(classes []Class, threads []int) ([][]Object, error) {
+	index := map[uint64]int{}
+	for i, class := range classes {
+		for _, vtable := range class.vtables {
+			index[vtable] = i
+		}
+	}
+	var all [][][]Object
+	err := h.scanObjects(threads, func() func(*Window, instance) {
+		lists := make([][]Object, len(classes))
+		all = append(all, lists)
+		return func(_ *Window, found instance) {
+			if i, wanted := index[found.vtable]; wanted {
+				lists[i] = append(lists[i], Object{found.addr, found.block.State != Live})
+			}
+		}
+	})
+	objects := make([][]Object, len(classes))
+	for i := range objects {
+		for _, lists := range all {
+			objects[i], lists[i] = append(objects[i], lists[i]...), nil
+		}
+		slices.SortFunc(objects[i], func(a, b Object) int { return cmp.Compare(a.Address, b.Address) })
+	}
+	return objects, err
+}
+
+// scanObjects passes each word in live memory that points into a vtable to a worker's own function.
+func (h *Heap) scanObjects(threads []int, newCounter func() func(*Window, instance)) error {
+	vtables, err := h.Vtables()
+	if err != nil {
+		return err
+	}
+	pieces, err := h.objectPieces(threads)
+	if err != nil || len(vtables) == 0 {
+		return err
+	}
+	filter := newVtableFilter(vtables)
+	return h.scan("counting objects", pieces, func() visitor {
+		count, filter := newCounter(), *filter
+		return func(p *piece, w *Window, runs []Run) bool {
+			if p.extent == nil {
+				runs = []Run{{Start: p.start, Size: p.end - p.start, Count: 1, State: Unwalked}}
+			}
+			filter.scan(w, func(addr, vtable uint64) {
+				for runs[0].End() <= addr {
+					runs = runs[1:]
+				}
+				if block := runs[0].blockAt(addr); p.holdsObject(w, block, addr) {
+					count(w, instance{addr, vtable, block})
+				}
+			})
+			return true
+		}
+	})
+}
+
+func (p *piece) holdsObject(w *Window, block Run, addr uint64) bool {
+	switch {
+	case block.State == Free || block.State == Overhead || addr < block.Address():
+		return false
+	case block.State == Unwalked || addr == block.Address() || p.extent.WasBlock == nil:
+		return true
+	default:
+		return !p.extent.WasBlock(w, addr)
+	}
+}
+
+func (h *Heap) objectPieces(threads []int) ([]piece, error) {
+	arenas, err := h.Arenas()
+	if err != nil {
+		return nil, err
+	}
+	memory, err := h.populatedWhere(writable)
+	if err != nil {
+		return nil, err
+	}
+	pieces, rest, err := h.heapPieces(memory)
+	switch {
+	case err != nil:
+		return nil, err
+	case threads == nil && h.HasUnknownAllocator():
+		return append(pieces, cut(rest.intersect(h.possibleHeap()), piece{source: h.Target})...), nil
+	case threads == nil:
+		return pieces, nil
+	case len(arenas) == 0:
+		return nil, fault.Unsupported.Errorf("tlv does not know the program's allocator, so it cannot tell which thread owns an object; leave out `thread`")
+	}
+	return slices.DeleteFunc(pieces, func(p piece) bool { return !p.extent.arena.ServesAny(threads) }), nil
+}
+
+// possibleHeap returns the writable memory that is no module's, and no thread's TLS or stack in use.
+func (h *Heap) possibleHeap() ranges {
+	var all, known []backend.Region
+	for _, m := range h.mappings {
+		if m.Write {
+			all = append(all, region(m.Start, m.End))
+		}
+	}
+	for _, m := range h.Modules() {
+		known = append(known, region(m.Start, m.End))
+	}
+	for _, t := range h.threads() {
+		if t.registers != nil && h.isStackMapping(t) {
+			known = append(known, t.stack)
+		}
+	}
+	for _, r := range h.tls {
+		known = append(known, r.Region)
+	}
+	return rangesOf(all).subtract(rangesOf(known))
+}

@@ -1,0 +1,162 @@
+package memory
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/debugger/heap"
+	"github.com/tlv/tlv/internal/symbols/cxxname"
+	"github.com/tlv/tlv/internal/ui/command"
+	"github.com/tlv/tlv/internal/ui/view"
+)
+
+type classRecord struct {
+	Type     string `json:"type"`
+	Count    uint64 `json:"count"`
+	Bytes    uint64 `json:"bytes"`
+	Embedded uint64 `json:"embedded,omitempty"`
+	Note     string `json:"note,omitempty"`
+}
+
+type classList []classRecord
+
+func runObjects(c *command.Call) error {
+	flags := c.Flags("-list", "-limit=", "-pprof FILE", "-pause")
+	_, listing := flags["-list"]
+	_, pause := flags["-pause"]
+	profilePath, profiling := flags["-pprof"]
+	limit := math.MaxInt
+	if err := command.PositiveFlag(flags, "-limit", &limit); err != nil {
+		return err
+	}
+	if profiling && (listing || profilePath == "") {
+		return c.UsageError()
+	}
+	pattern, err := regexp.Compile(c.Args)
+	if err != nil {
+		return fault.Syntax.Errorf("%w", err)
+	}
+	h, err := c.Session.Heap()
+	if err != nil {
+		return err
+	}
+	threads := chosenThreads(c)
+	size, err := h.Size(threads)
+	if err != nil {
+		return err
+	}
+	return c.Scan(h, size, pause, func(note string) error {
+		classes, err := h.Classes(threads)
+		if err != nil {
+			return err
+		}
+		// A class's own name may be no pattern that matches it, as with parentheses.
+		classes = slices.DeleteFunc(classes, func(class heap.Class) bool { return class.Name != c.Args && !pattern.MatchString(class.Name) })
+		if listing {
+			objects, err := h.Objects(classes, threads)
+			if err == nil {
+				c.Show(objectList{classes, objects, limit, note})
+			}
+			return err
+		}
+		list := listClasses(classes[:min(limit, len(classes))], note)
+		if profiling {
+			return c.WriteProfile(profilePath, list.profile())
+		}
+		c.Show(list)
+		return nil
+	})
+}
+
+func listClasses(classes []heap.Class, note string) classList {
+	list := make(classList, len(classes))
+	for i, class := range classes {
+		list[i] = classRecord{class.Name, class.Count, class.Bytes, class.Embedded, note}
+		if class.MayBeFreed > 0 {
+			list[i].Note = mayBeFreed
+		}
+	}
+	return list
+}
+
+func (list classList) JSON(r *view.Records) { view.AddAll(r, list) }
+
+func (list classList) Text(p *view.Page) {
+	if len(list) == 0 {
+		p.Linef("no live object matches; only classes with virtual functions and a symbol for their vtable are counted")
+		return
+	}
+	var rows [][]view.Cell
+	var bytes []uint64
+	for _, class := range list {
+		name := view.Cell{Text: cxxname.Short(class.Type)}
+		if class.Note != "" {
+			name = view.Cell{Text: fmt.Sprintf("%s (%s)", name.Text, class.Note), Style: view.Caveat}
+		}
+		rows, bytes = append(rows, append(view.Cells(fmt.Sprint(class.Count), view.Bytes(class.Bytes).String()), name)), append(bytes, class.Bytes)
+	}
+	p.TableWithBars([]string{"COUNT", "BYTES", "CLASS"}, rows, bytes)
+}
+
+func (list classList) profile() *view.Profile {
+	profile := view.NewProfile("inuse_objects/count", "inuse_space/bytes")
+	for _, class := range list {
+		profile.Add([]view.Frame{{Function: class.Type}}, nil, int64(class.Count), int64(class.Bytes))
+	}
+	return profile
+}
+
+// objectList makes its records as it shows them, since there may be millions.
+type objectList struct {
+	classes []heap.Class
+	objects [][]heap.Object
+	limit   int
+	note    string
+}
+
+type objectRecord struct {
+	Type    string   `json:"type"`
+	Address view.Hex `json:"address"`
+	Note    string   `json:"note,omitempty"`
+}
+
+func (list objectList) records(yield func(objectRecord) bool) {
+	left := list.limit
+	for i, class := range list.classes {
+		for _, object := range list.objects[i] {
+			record := objectRecord{class.Name, view.Hex(object.Address), list.note}
+			if object.MayBeFreed {
+				record.Note = mayBeFreed
+			}
+			if left--; left < 0 || !yield(record) {
+				return
+			}
+		}
+	}
+}
+
+func (list objectList) JSON(r *view.Records) {
+	for record := range list.records {
+		r.Add(record)
+	}
+}
+
+func (list objectList) Text(p *view.Page) {
+	if len(list.classes) == 0 {
+		classList(nil).Text(p)
+	}
+	var name, quoted string
+	for record := range list.records {
+		if record.Type != name {
+			name, quoted = record.Type, cxxname.Quote(record.Type)
+		}
+		if record.Note == "" {
+			p.Linef("(%s *) %v", quoted, record.Address)
+		} else {
+			p.Styledf(view.Caveat, "(%s *) %v (%s)", quoted, record.Address, record.Note)
+		}
+	}
+}
