@@ -112,8 +112,11 @@ func (p *program) linkedModules(links []loaded.LinkMap, serials map[uint64]uint6
 		if isNew {
 			m = p.linkedModule(link, name, i == 0, mappings)
 		}
+		if isNew || m.link.Addr == 0 { // a known module keeps its number, since the entry may be the next load's by now
+			m.serial = serials[link.Addr]
+		}
 		if isNew || m.link != link || m.linkName != name { // callers may be reading a module that is listed already
-			m.link, m.linkName, m.serial, m.Namespace, m.executable = link, name, serials[link.Addr], link.Namespace, i == 0
+			m.link, m.linkName, m.Namespace, m.executable = link, name, link.Namespace, i == 0
 		}
 		if isNew && p.isRunning() && !m.isLoaded() {
 			links[i] = loaded.LinkMap{} // so that the next walk differs, even if the entry is reused
