@@ -22,6 +22,8 @@ type Arena struct {
 	Bounds backend.Region
 	// Extents is called at most once, when the arena's blocks are first needed.
 	Extents func() ([]*Extent, error)
+	// Capture, if set, does the part of Extents that needs the threads to stand still.
+	Capture func() error
 	// Spare counts free bytes that lie in no extent.
 	Spare uint64
 	// Damage lists the records that could not be followed. Walking the blocks adds to it.

@@ -32,6 +32,7 @@ type Heap struct {
 	tls              []threadRegion // ascending
 	unread           uint64
 	allocatorErr     error // that an answer has done without
+	searchRaw        bool
 	mallocIsReplaced func() bool
 }
 
@@ -135,8 +136,14 @@ func (h *Heap) Warnings() []string {
 	return warnings
 }
 
+// SearchRaw is for an Allocator that is in use, but cannot describe its memory.
+func (h *Heap) SearchRaw() { h.searchRaw = true }
+
 // HasUnknownAllocator reports whether the program's malloc is one that no Allocator describes. Call Arenas first.
 func (h *Heap) HasUnknownAllocator() bool {
+	if h.searchRaw {
+		return true
+	}
 	described := slices.IndexFunc(h.arenas, func(arenas []*Arena) bool { return len(arenas) > 0 })
 	if described < len(h.allocators)-1 { // the C library's allocator is the last
 		return described < 0

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/eval/value"
 	"github.com/tlv/tlv/internal/target/backend"
 )
 
@@ -127,6 +129,15 @@ func (h *Heap) sizeOfClass(vtable uint64) (uint64, error) {
 		}
 	}
 	return wordSize, nil
+}
+
+// Is reports whether a class is a type. Symbols and debug information spell the arguments of a template differently.
+func (h *Heap) Is(class Class, t *ctype.Type) bool {
+	template, _, _ := strings.Cut(t.Underlying().Name, "<")
+	return strings.Contains(class.Name, template) && slices.ContainsFunc(class.vtables, func(vtable uint64) bool {
+		found, _ := h.DynamicType(vtable) // the scan that follows reports an interruption
+		return found != nil && value.SameType(found, t)
+	})
 }
 
 // Objects lists the instances of each of some classes, by address.

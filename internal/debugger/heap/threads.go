@@ -87,11 +87,21 @@ func (h *Heap) tlsAt(addr uint64) (backend.Thread, bool) {
 	return h.tls[i].thread, true
 }
 
-// CaptureThreads reads all that needs the threads to stand still, so that scans can run while they do not.
-func (h *Heap) CaptureThreads() {
+// Capture reads all that needs the threads to stand still, so that scans can run while they do not.
+func (h *Heap) Capture() error {
 	for _, t := range h.threads() {
 		h.traceOf(t)
 	}
+	if len(h.allocators) == 1 { // the C library's needs only memory
+		return nil
+	}
+	arenas, err := h.Arenas()
+	for _, arena := range arenas {
+		if arena.Capture != nil && err == nil {
+			err = arena.Capture()
+		}
+	}
+	return err
 }
 
 func (h *Heap) traceOf(t *threadMemory) stack.Trace {

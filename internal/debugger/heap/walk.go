@@ -64,7 +64,10 @@ func (e *Extent) markFree(runs []Run) []Run {
 
 // walk visits an extent's runs from a checkpoint on, until visit returns false.
 func (h *Heap) walk(e *Extent, from uint64, visit func(Run) bool) error {
-	w := h.newWindow(walkStep)
+	w := h.newWindow(0)
+	if !e.fixed {
+		w = h.newWindow(walkStep)
+	}
 	var runs []Run
 	for from < e.End {
 		if err := h.Monitor.Context().Err(); err != nil {

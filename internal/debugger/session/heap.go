@@ -22,3 +22,11 @@ func (s *Session) DefineAllocator(allocator heap.Allocator) {
 	others := slices.DeleteFunc(slices.Clone(s.allocators), func(a heap.Allocator) bool { return a.Name() == allocator.Name() })
 	s.allocators = append(others, allocator)
 }
+
+// Allocator returns the user's allocator of a name, or nil.
+func (s *Session) Allocator(name string) heap.Allocator {
+	if i := slices.IndexFunc(s.allocators, func(a heap.Allocator) bool { return a.Name() == name }); i >= 0 {
+		return s.allocators[i]
+	}
+	return nil
+}

@@ -157,6 +157,11 @@ func (s *Scope) Eval(text string) (value.Value, error) {
 	if err != nil {
 		return value.Value{}, err
 	}
+	return s.EvalParsed(e)
+}
+
+// EvalParsed is Eval for an expression that is evaluated often.
+func (s *Scope) EvalParsed(e *expr.Expr) (value.Value, error) {
 	v, err := e.Eval(s)
 	if err != nil {
 		return v, err

@@ -49,6 +49,9 @@ type State struct {
 	history    []value.Value
 	variables  map[string]userVariable
 	allocators []heap.Allocator
+	functions  map[string]Function // replaced, and never changed
+	// usersPrinters is how many of Printers, from the first on, users have defined.
+	usersPrinters int
 }
 
 // Label names threads by the value of an expression, such as their shard.
@@ -137,9 +140,22 @@ func (s *Session) Remember(v value.Value) {
 
 // DefinePrinter puts a user's printer before all others.
 func (s *Session) DefinePrinter(pattern string, present printers.Present) error {
+	err := s.insertPrinter(0, pattern, present)
+	if err == nil {
+		s.usersPrinters++
+	}
+	return err
+}
+
+// DefineShippedPrinter puts the printer of a script that comes with tlv behind the users', and before all others.
+func (s *Session) DefineShippedPrinter(pattern string, present printers.Present) error {
+	return s.insertPrinter(s.usersPrinters, pattern, present)
+}
+
+func (s *Session) insertPrinter(position int, pattern string, present printers.Present) error {
 	printer, err := printers.Custom(pattern, present, s.Monitor)
 	if err == nil {
-		s.Printers = slices.Concat([]value.Printer{printer}, s.Printers)
+		s.Printers = slices.Concat(s.Printers[:position], []value.Printer{printer}, s.Printers[position:])
 	}
 	return err
 }

@@ -1,12 +1,14 @@
 package expr
 
 import (
+	"cmp"
+
 	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/eval/value"
 )
 
-// call is len(x), or a method that tlv answers from a value's view.
+// call is len(x), a function that the scope knows, or a method that tlv answers from a value's view.
 type call struct {
 	callee    node
 	arguments []node
@@ -18,6 +20,10 @@ func noCalls(what string) error {
 }
 
 func (n call) eval(e *evaluator) (value.Value, error) {
+	result, found, callErr := e.scopeCall(n)
+	if found {
+		return result, callErr
+	}
 	if v, isFortran, err := e.fortranCall(n); isFortran {
 		return v, err
 	}
@@ -32,10 +38,28 @@ func (n call) eval(e *evaluator) (value.Value, error) {
 		if callee == "len" && len(n.arguments) == 1 {
 			return call{callee: member{operand: n.arguments[0], name: "len"}}.eval(e)
 		}
-		return value.Value{}, noCalls(string(callee))
+		return value.Value{}, cmp.Or(callErr, noCalls(string(callee)))
 	default:
 		return value.Value{}, noCalls("a function")
 	}
+}
+
+// scopeCall offers a call to the scope. An error without found is an argument's, which may yet be a Fortran subscript.
+func (e *evaluator) scopeCall(n call) (result value.Value, found bool, err error) {
+	callee, isName := n.callee.(name)
+	if !isName || callee == "len" || e.typesOnly {
+		return result, false, nil
+	}
+	inner := *e
+	inner.inArgument = true
+	args := make([]value.Value, len(n.arguments))
+	for i, argument := range n.arguments {
+		args[i], err = inner.eval(argument)
+		if err != nil {
+			return result, false, err
+		}
+	}
+	return e.scope.Call(string(callee), args)
 }
 
 func (e *evaluator) method(v value.Value, callee member, arguments []node) (value.Value, error) {

@@ -40,6 +40,8 @@ type evaluator struct {
 	readOnly bool
 	// typesOnly means that env's memory is all zeros, so only the types of results count.
 	typesOnly bool
+	// inArgument means that assignments are refused, since the function may prove to be one that cannot be called.
+	inArgument bool
 }
 
 func newEvaluator(scope Scope) *evaluator {
@@ -167,6 +169,9 @@ func (n sizeof) eval(e *evaluator) (value.Value, error) {
 }
 
 func (n assignment) eval(e *evaluator) (value.Value, error) {
+	if e.inArgument {
+		return value.Value{}, fault.Unsupported.Errorf("a function's argument cannot assign")
+	}
 	source, err := e.eval(n.source)
 	if err != nil {
 		return source, err

@@ -204,6 +204,10 @@ func (typeScope) Name(name string) (value.Value, error) {
 
 func (s typeScope) Dollar(name string) (value.Value, error) { return s.Name("$" + name) }
 
+func (typeScope) Call(string, []value.Value) (value.Value, bool, error) {
+	return value.Value{}, false, nil
+}
+
 func (typeScope) SetDollar(string, value.Value, bool) error {
 	return fault.Syntax.Errorf("a type cannot assign")
 }

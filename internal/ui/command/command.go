@@ -36,6 +36,8 @@ type Command struct {
 	NoArgs bool
 	// Repeats means that an empty line at the prompt runs it again.
 	Repeats bool
+	// Shipped means that a script which comes with tlv defined it. It gives way to a user's command.
+	Shipped bool
 	Run     func(*Call) error
 	// Complete, if set, returns ways to finish the arguments, each replacing all of them.
 	Complete func(in *Interpreter, args string) []string

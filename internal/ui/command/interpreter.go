@@ -87,6 +87,9 @@ func (in *Interpreter) Define(c *Command) error {
 	case slices.Contains(reserved, c.Name):
 		return fault.Syntax.Errorf("%s is a built-in command; choose another name", c.Name)
 	}
+	if other := in.Find(c.Name); c.Shipped && other != nil && other.Group == FromUsers && !other.Shipped {
+		return nil
+	}
 	c.Group = FromUsers
 	in.commands = append(slices.DeleteFunc(slices.Clone(in.commands), func(other *Command) bool { return other.Name == c.Name }), c)
 	return nil

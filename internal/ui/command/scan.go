@@ -36,10 +36,12 @@ func (c *Call) Scan(h *heap.Heap, size uint64, pause bool, work func(note string
 	case size <= maxBriefScan || pause || !c.Snapshot.Brief():
 		c.announcef("reading %v of the process while it is paused; `dump FILE` writes a core to explore instead", amount)
 	case !canWait:
-		return fault.Unsupported.Errorf("this would pause the process while tlv reads %v; allow that with -pause, or explore a core from `dump FILE`", amount)
+		return fault.Unsupported.Errorf("this would pause the process while tlv reads %v; allow that with -pause (pause = True in a script), or explore a core from `dump FILE`", amount)
 	default:
 		c.announcef("reading %v while the process runs, so the result may be torn; for one moment, add -pause, or explore a core from `dump FILE`", amount)
-		h.CaptureThreads()
+		if err := h.Capture(); err != nil {
+			return err
+		}
 		return c.AfterPause(func() error { return scan(Torn) })
 	}
 	// The rehearsal has loaded the names by now. Copying what it read would take as long as scanning it.

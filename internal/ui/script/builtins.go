@@ -51,6 +51,12 @@ func (e *engine) builtins() starlark.StringDict {
 		"note": e.onObject(note), "deref": e.onObject(e.deref), "items": e.onObject(e.items),
 		"fields": e.onObject(e.fields), "field": e.field, "cast": e.cast, "assign": e.assign,
 		"lookup_type": e.lookupType, "range": e.boundedRange,
+
+		"int": e.int, "hex": e.hex, "sum": e.sum, "warn": e.warn,
+		"words": e.words, "symbol": e.onAddress(e.symbol), "source_line": e.onAddress(e.sourceLine),
+		"class_name": e.onAddress(e.className), "dynamic_type": e.onAddress(e.dynamicType), "most_derived": e.mostDerived,
+		"locate": e.locate, "find": e.find, "heap": e.heap, "objects": e.objects, "instances": e.instances,
+		"allocator": e.allocator, "function": e.function,
 	} {
 		all[name] = builtin(name, fn)
 	}

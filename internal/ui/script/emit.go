@@ -15,12 +15,12 @@ import (
 	"github.com/tlv/tlv/internal/ui/view"
 )
 
-// print shows a line, which is a record with --json. What a printer prints is a warning,
+// print shows a line, which is a record with --json. What a printer or other callback prints is a warning,
 // because it comes in the middle of another command's result.
 func (e *engine) print(_ *starlark.Thread, line string) {
 	switch en := e.current(); {
 	case en.failure != nil: // an argument could not be read
-	case en.call == nil:
+	case en.call == nil || en.scope != nil:
 		e.warnf("%s", line)
 	case line == "":
 		e.in.Show(view.Message("\n"))
@@ -171,4 +171,14 @@ func cellText(n *render.Node) string {
 		return n.Literal
 	}
 	return n.TextWithClass()
+}
+
+// warn shows a warning, once in a session.
+func (e *engine) warn(c invocation) (starlark.Value, error) {
+	var message string
+	if err := c.unpack("message", &message); err != nil {
+		return nil, err
+	}
+	e.in.Session.Monitor.Warnf("%s", message)
+	return starlark.None, nil
 }

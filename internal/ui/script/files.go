@@ -19,10 +19,15 @@ var seastar string
 
 // Read returns the text of a script: the user's file, or else the one that ships with tlv.
 func Read(path string, readText func(path string) (string, error)) (string, error) {
-	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) && command.IsShipped(path) {
+	if isShipped(path) {
 		return seastar, nil
 	}
 	return readText(path)
+}
+
+func isShipped(path string) bool {
+	_, err := os.Lstat(path)
+	return errors.Is(err, fs.ErrNotExist) && command.IsShipped(path)
 }
 
 // A loader runs one script and those that it loads, each once.
@@ -49,7 +54,7 @@ func (l *loader) execute(thread *starlark.Thread, path string) (starlark.StringD
 	if err != nil {
 		return nil, malformed(err)
 	}
-	l.loaded[path] = nil
+	l.loaded[path], l.engine.shipped[path] = nil, isShipped(path)
 	globals, err := program.Init(thread, l.engine.predeclared)
 	l.loaded[path] = globals
 	if err != nil {

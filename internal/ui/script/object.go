@@ -38,12 +38,15 @@ func (e *engine) object(v value.Value) *object { return &object{engine: e, v: v}
 
 // live returns the value, ready to be read. A script's globals can outlive a pause.
 func (o *object) live() (value.Value, error) {
-	env := *o.v.Env()
-	if s := o.engine.in.Session; o.engine.current().call != nil {
-		env.Printers = s.Printers
+	if o.engine.current().call == nil {
+		return o.v, nil
+	}
+	if own, now := o.v.Env().Printers, o.engine.in.Session.Printers; len(own) != len(now) || &own[0] != &now[0] {
+		env := *o.v.Env()
+		env.Printers = now
 		return o.v.In(&env), o.engine.prepare()
 	}
-	return o.v, nil
+	return o.v, o.engine.prepare()
 }
 
 // operands returns the object's value, and the other side of an operator as a value too.

@@ -14,8 +14,11 @@ import (
 	"go.starlark.net/starlark"
 
 	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/debugger/session"
 	"github.com/tlv/tlv/internal/debugger/snapshot"
+	"github.com/tlv/tlv/internal/eval/expr"
 	"github.com/tlv/tlv/internal/eval/value"
+	"github.com/tlv/tlv/internal/target/backend"
 	"github.com/tlv/tlv/internal/ui/command"
 )
 
@@ -35,6 +38,9 @@ type engine struct {
 	running []*entry
 	// epoch changes whenever the target may have.
 	epoch int
+	// shipped holds the paths of the loaded scripts that come with tlv.
+	shipped map[string]bool
+	parsed  map[string]*expr.Expr
 }
 
 // An entry is one call from Go into Starlark.
@@ -43,15 +49,17 @@ type entry struct {
 	// call is the command being run. A printer has none, and has its value's env instead.
 	call *command.Call
 	env  *value.Env
+	// scope is set in a function of an expression, and in an allocator. They only read, and their caller has got the target ready.
+	scope *session.Scope
 	// failure is an error from a method that cannot return one to Starlark.
 	failure error
-	// keep holds the printers that were defined, to freeze them when the entry ends.
+	// keep holds the functions that were defined, to freeze them when the entry ends.
 	keep []starlark.Value
 }
 
 // Install lets an interpreter's `source` run scripts.
 func Install(in *command.Interpreter) {
-	e := &engine{in: in}
+	e := &engine{in: in, shipped: map[string]bool{}, parsed: map[string]*expr.Expr{}}
 	e.predeclared = e.builtins()
 	in.RunScript = e.runScript
 }
@@ -91,7 +99,8 @@ func (e *engine) defineCommands(globals starlark.StringDict) error {
 			Name: name, Usage: usage(name, fn), Details: dedent(details),
 			Summary: cmp.Or(strings.TrimSuffix(summary, "."), "Defined in "+fn.Position().Filename()),
 			Effect:  command.Offline, PerThread: true, // the builtins pause the process when they need to
-			Run: func(call *command.Call) error { return e.runCommand(call, fn) },
+			Shipped: e.shipped[fn.Position().Filename()],
+			Run:     func(call *command.Call) error { return e.runCommand(call, fn) },
 		})
 		if err != nil {
 			return &located{where: place(fn.Position()), cause: err}
@@ -213,11 +222,34 @@ func (e *engine) fail(err error) {
 
 // command returns the running command, once the target is ready for work with an effect.
 func (e *engine) command(effect command.Effect) (*command.Call, error) {
-	call := e.current().call
-	if call == nil {
+	switch en := e.current(); {
+	case en.call == nil:
 		return nil, fault.Unsupported.Errorf("a printer can only read its value and what that leads to")
+	case en.scope == nil:
+		return en.call, en.call.Prepare(en.call.Context, effect)
+	case effect != command.Reads:
+		return nil, errOnlyReads
+	default:
+		return en.call, nil
 	}
-	return call, call.Prepare(call.Context, effect)
+}
+
+var errOnlyReads = fault.Unsupported.Errorf("a function in an expression, or an allocator, can only read; it cannot emit, assign, define or run commands")
+
+// callIn calls a function that reads the target as a command does, in the middle of any other work.
+func (e *engine) callIn(scope *session.Scope, work func(*starlark.Thread) (starlark.Value, error)) (starlark.Value, error) {
+	call := &command.Call{Interpreter: e.in, Context: e.in.Session.Monitor.Context(), Threads: []backend.Thread{scope.Thread}}
+	return e.enter(&entry{call: call, env: scope.Env(), scope: scope}, work)
+}
+
+// define gets ready to keep a function of the running script, and reports whether that script comes with tlv.
+func (e *engine) define(fn starlark.Callable) (shipped bool, err error) {
+	if _, err := e.command(command.Offline); err != nil {
+		return false, err
+	}
+	en := e.current()
+	en.keep = append(en.keep, fn)
+	return en.thread.CallStackDepth() > 1 && e.shipped[en.thread.CallFrame(1).Pos.Filename()], nil
 }
 
 // env returns the target, for values that a script makes from nothing.

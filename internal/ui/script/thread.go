@@ -5,6 +5,7 @@ import (
 	"go.starlark.net/starlarkstruct"
 
 	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/eval/expr"
 	"github.com/tlv/tlv/internal/eval/render"
 	"github.com/tlv/tlv/internal/target/backend"
 	"github.com/tlv/tlv/internal/ui/command"
@@ -80,6 +81,8 @@ func (e *engine) inSelected(method func(*thread, invocation) (starlark.Value, er
 		switch {
 		case err != nil:
 			return nil, err
+		case e.current().scope != nil:
+			return method(&thread{e, call.Threads[0]}, c)
 		case !call.Chosen:
 			return method(&thread{e, call.Session.Selected()}, c)
 		case len(call.Threads) != 1:
@@ -99,8 +102,36 @@ func (t *thread) evaluate(c invocation) (*object, error) {
 	if err != nil {
 		return nil, err
 	}
-	v, err := call.Scope(t.Thread).Eval(text)
+	parsed, err := t.engine.parse(text)
+	if err != nil {
+		return nil, err
+	}
+	scope := t.engine.current().scope
+	if scope != nil && parsed.Mutates() {
+		return nil, errOnlyReads
+	}
+	if scope == nil || scope.Thread.ID != t.ID {
+		scope = call.Scope(t.Thread)
+	}
+	v, err := scope.EvalParsed(parsed)
 	return t.engine.object(v), err
+}
+
+// parse remembers expressions, since scripts evaluate them in loops.
+func (e *engine) parse(text string) (*expr.Expr, error) {
+	const maxParsed = 1024
+	if parsed, ok := e.parsed[text]; ok {
+		return parsed, nil
+	}
+	parsed, err := expr.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	if len(e.parsed) == maxParsed {
+		clear(e.parsed)
+	}
+	e.parsed[text] = parsed
+	return parsed, nil
 }
 
 func (t *thread) ref(c invocation) (starlark.Value, error) { return t.evaluate(c) }

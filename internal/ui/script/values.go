@@ -132,6 +132,9 @@ func (e *engine) assign(c invocation) (starlark.Value, error) {
 	if _, err := e.command(command.Reads); err != nil {
 		return nil, err
 	}
+	if e.current().scope != nil {
+		return nil, errOnlyReads
+	}
 	target, err := c.target(x)
 	if err != nil {
 		return nil, err
@@ -150,12 +153,15 @@ func (e *engine) printer(c invocation) (starlark.Value, error) {
 	if err := c.unpack("pattern", &pattern, "function", &fn); err != nil {
 		return nil, err
 	}
-	if _, err := e.command(command.Offline); err != nil {
+	shipped, err := e.define(fn)
+	if err != nil {
 		return nil, err
 	}
-	en := e.current()
-	en.keep = append(en.keep, fn)
-	return starlark.None, e.in.Session.DefinePrinter(pattern, func(v value.Value) (value.View, error) {
+	define := e.in.Session.DefinePrinter
+	if shipped {
+		define = e.in.Session.DefineShippedPrinter
+	}
+	return starlark.None, define(pattern, func(v value.Value) (value.View, error) {
 		result, err := e.callBack(v.Env(), fn, e.object(v))
 		if err != nil || result == starlark.None {
 			return nil, err

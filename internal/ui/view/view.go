@@ -27,20 +27,23 @@ type Output interface {
 }
 
 // Records writes one JSON object a line.
-type Records struct{ encoder *json.Encoder }
+type Records struct{ add func(record any) }
 
 // NewRecords returns an Output that writes JSON Lines.
 func NewRecords(w io.Writer) *Records {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
-	return &Records{encoder}
+	return &Records{func(record any) { _ = encoder.Encode(record) }}
 }
+
+// RecordsTo returns an Output that passes on each record as it is, with no encoding.
+func RecordsTo(add func(record any)) *Records { return &Records{add} }
 
 // Show implements Output.
 func (r *Records) Show(result Result) { result.JSON(r) }
 
 // Add writes a record. Whoever owns the writer sees its errors.
-func (r *Records) Add(record any) { _ = r.encoder.Encode(record) }
+func (r *Records) Add(record any) { r.add(record) }
 
 // AddAll writes a record for each item.
 func AddAll[T any](r *Records, items []T) {

@@ -94,6 +94,11 @@ func (w *World) Type(name string) (*ctype.Type, error) {
 // Dollar finds a $variable.
 func (w *World) Dollar(name string) (value.Value, error) { return w.Name("$" + name) }
 
+// Call knows no function.
+func (w *World) Call(string, []value.Value) (value.Value, bool, error) {
+	return value.Value{}, false, nil
+}
+
 // SetDollar sets a $variable.
 func (w *World) SetDollar(name string, v value.Value, _ bool) error {
 	w.Values["$"+name] = v

@@ -17,11 +17,12 @@ import (
 	"github.com/tlv/tlv/internal/ui/view"
 )
 
-const defaultMatches = 100_000
+// DefaultMatches is where a search stops, unless it is given a limit.
+const DefaultMatches = 100_000
 
 func runFind(c *command.Call) error {
 	flags := c.Flags("-string", "-range=", "-object", "-width=", "-limit=", "-pause")
-	search := heap.Search{Width: 8, Limit: defaultMatches, Threads: chosenThreads(c)}
+	search := heap.Search{Width: 8, Limit: DefaultMatches}
 	if err := cmp.Or(command.PositiveFlag(flags, "-width", &search.Width), command.PositiveFlag(flags, "-limit", &search.Limit)); err != nil {
 		return err
 	}
@@ -31,10 +32,7 @@ func runFind(c *command.Call) error {
 	if c.Args == "" || isText && wholeObject || (isText || wholeObject) && flags["-range"] != "" {
 		return c.UsageError()
 	}
-	h, err := c.Session.Heap()
-	if err != nil {
-		return err
-	}
+	var err error
 	if isText {
 		search.Text, err = textToFind(c.Args)
 	} else {
@@ -43,6 +41,17 @@ func runFind(c *command.Call) error {
 	if err != nil {
 		return err
 	}
+	return Find(c, search, wholeObject, pause)
+}
+
+// Find shows the matches in the memory of the call's threads. With wholeObject, it
+// searches for any address in the heap block around search.Low.
+func Find(c *command.Call, search heap.Search, wholeObject, pause bool) error {
+	h, err := c.Session.Heap()
+	if err != nil {
+		return err
+	}
+	search.Threads = chosenThreads(c)
 	size, err := h.Size(search.Threads)
 	if err != nil {
 		return err

@@ -54,6 +54,11 @@ func runHeap(c *command.Call) error {
 	if c.Args != "" {
 		return c.UsageError()
 	}
+	return Heap(c, withSizes, pause)
+}
+
+// Heap shows the arenas of the call's threads.
+func Heap(c *command.Call, withSizes, pause bool) error {
 	h, err := c.Session.Heap()
 	if err != nil {
 		return err
@@ -67,7 +72,7 @@ func runHeap(c *command.Call) error {
 		return fault.Unsupported.Errorf(unknown)
 	}
 	if h.HasUnknownAllocator() {
-		c.WarnAfterPause("the program has a malloc of its own, which tlv does not know; only the C library's heap is shown")
+		c.WarnAfterPause("the program has a malloc of its own, which tlv does not know or cannot read; its memory is not shown")
 	}
 	threads := chosenThreads(c)
 	size, err := h.Size(threads)

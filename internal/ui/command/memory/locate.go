@@ -67,30 +67,33 @@ const (
 
 func runLocate(c *command.Call) error {
 	_, pause := c.Flags("-pause")["-pause"]
-	return c.EachAddress(func(_ *session.Scope, address uint64) error {
-		// Variables need no list of mappings, which would lengthen the pause.
-		place, err := heap.LocateVariable(c.Session.Program, c.Session.Threads(), address)
+	return c.EachAddress(func(_ *session.Scope, address uint64) error { return Locate(c, address, pause) })
+}
+
+// Locate shows what an address is.
+func Locate(c *command.Call, address uint64, pause bool) error {
+	// Variables need no list of mappings, which would lengthen the pause.
+	place, err := heap.LocateVariable(c.Session.Program, c.Session.Threads(), address)
+	if err == nil {
+		c.Show(locationOf(c, address, place, ""))
+	}
+	if !errors.Is(err, fault.NoSymbol) || c.Session.Target.Space == nil {
+		return err
+	}
+	h, err := c.Session.Heap()
+	if err != nil {
+		return err
+	}
+	size := h.SizeToLocate(address)
+	if size < worthAnnouncing {
+		size = 0
+	}
+	return c.Scan(h, size, pause, func(note string) error {
+		place, err := h.Locate(address)
 		if err == nil {
-			c.Show(locationOf(c, address, place, ""))
+			c.Show(locationOf(c, address, place, note))
 		}
-		if !errors.Is(err, fault.NoSymbol) || c.Session.Target.Space == nil {
-			return err
-		}
-		h, err := c.Session.Heap()
-		if err != nil {
-			return err
-		}
-		size := h.SizeToLocate(address)
-		if size < worthAnnouncing {
-			size = 0
-		}
-		return c.Scan(h, size, pause, func(note string) error {
-			place, err := h.Locate(address)
-			if err == nil {
-				c.Show(locationOf(c, address, place, note))
-			}
-			return err
-		})
+		return err
 	})
 }
 

@@ -1,11 +1,13 @@
 package memory
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"regexp"
 	"slices"
 
+	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/debugger/heap"
 	"github.com/tlv/tlv/internal/symbols/cxxname"
@@ -23,19 +25,36 @@ type classRecord struct {
 
 type classList []classRecord
 
+// Census says which objects to count, and how to show them.
+type Census struct {
+	// Pattern is a regular expression, or a class's name. Type, if set, stands in for it.
+	Pattern string
+	Type    *ctype.Type
+	// List shows each object, and Profile names a file to write instead.
+	List    bool
+	Profile string
+	Limit   int // 0 for none
+	Pause   bool
+}
+
 func runObjects(c *command.Call) error {
 	flags := c.Flags("-list", "-limit=", "-pprof FILE", "-pause")
-	_, listing := flags["-list"]
-	_, pause := flags["-pause"]
-	profilePath, profiling := flags["-pprof"]
-	limit := math.MaxInt
-	if err := command.PositiveFlag(flags, "-limit", &limit); err != nil {
+	census := Census{Pattern: c.Args, Profile: flags["-pprof"]}
+	_, census.List = flags["-list"]
+	_, census.Pause = flags["-pause"]
+	if err := command.PositiveFlag(flags, "-limit", &census.Limit); err != nil {
 		return err
 	}
-	if profiling && (listing || profilePath == "") {
+	if _, profiling := flags["-pprof"]; profiling && (census.List || census.Profile == "") {
 		return c.UsageError()
 	}
-	pattern, err := regexp.Compile(c.Args)
+	return Objects(c, census)
+}
+
+// Objects shows the live objects in the arenas of the call's threads.
+func Objects(c *command.Call, census Census) error {
+	limit := cmp.Or(census.Limit, math.MaxInt)
+	pattern, err := regexp.Compile(census.Pattern)
 	if err != nil {
 		return fault.Syntax.Errorf("%w", err)
 	}
@@ -48,14 +67,19 @@ func runObjects(c *command.Call) error {
 	if err != nil {
 		return err
 	}
-	return c.Scan(h, size, pause, func(note string) error {
+	return c.Scan(h, size, census.Pause, func(note string) error {
 		classes, err := h.Classes(threads)
 		if err != nil {
 			return err
 		}
-		// A class's own name may be no pattern that matches it, as with parentheses.
-		classes = slices.DeleteFunc(classes, func(class heap.Class) bool { return class.Name != c.Args && !pattern.MatchString(class.Name) })
-		if listing {
+		classes = slices.DeleteFunc(classes, func(class heap.Class) bool {
+			if census.Type != nil {
+				return !h.Is(class, census.Type)
+			}
+			// A class's own name may be no pattern that matches it, as with parentheses.
+			return class.Name != census.Pattern && !pattern.MatchString(class.Name)
+		})
+		if census.List {
 			objects, err := h.Objects(classes, threads)
 			if err == nil {
 				c.Show(objectList{classes, objects, limit, note})
@@ -63,8 +87,8 @@ func runObjects(c *command.Call) error {
 			return err
 		}
 		list := listClasses(classes[:min(limit, len(classes))], note)
-		if profiling {
-			return c.WriteProfile(profilePath, list.profile())
+		if census.Profile != "" {
+			return c.WriteProfile(census.Profile, list.profile())
 		}
 		c.Show(list)
 		return nil
