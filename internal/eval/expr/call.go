@@ -80,6 +80,10 @@ func (e *evaluator) method(v value.Value, callee member, arguments []node) (valu
 			result, err := e.containerMethod(v, view, callee.name)
 			return withNote(result, v), err
 		}
+	case "count", "time_since_epoch":
+		if t, ok := e.timeOf(v); ok && len(arguments) == 0 {
+			return t.method(callee.name)
+		}
 	case "at":
 		v, view, err := e.pointee(v)
 		if err != nil {

@@ -193,6 +193,12 @@ func (n assignment) eval(e *evaluator) (value.Value, error) {
 	if isDollar {
 		return e.assignDollar(variable, source, n.accumulates || n.op != "")
 	}
+	if to, from, ok := e.times(target, source); ok {
+		source, err = e.countIn(to, from)
+		if err != nil {
+			return source, err
+		}
+	}
 	// A smart pointer stays whole here, since overwriting its pointer would corrupt its owner.
 	target, _, err = e.unwrap(target)
 	if err != nil || e.readOnly {

@@ -78,8 +78,13 @@ func (e *evaluator) member(v value.Value, name string, arrow bool, depth int) (v
 	return v.Field(name)
 }
 
-// wrappedMember prefers a member of the held value to one of the wrapper's own.
+// wrappedMember prefers a member of the held value to one of the wrapper's own, except in a facade.
 func (e *evaluator) wrappedMember(v value.Value, wrapper value.Wrapper, name string, arrow bool, depth int) (value.Value, error) {
+	if wrapper.Facade {
+		if own, err := v.Field(name); err == nil {
+			return own, nil
+		}
+	}
 	found, err := value.Value{}, emptyError(v, wrapper)
 	if wrapper.Empty == "" {
 		found, err = e.member(withNote(wrapper.Held, v), name, arrow, depth+1)

@@ -125,6 +125,10 @@ func (n binary) eval(e *evaluator) (value.Value, error) {
 }
 
 func (e *evaluator) apply(op string, a, b value.Value) (value.Value, error) {
+	if x, y, ok := e.times(a, b); ok {
+		result, err := e.timeArithmetic(op, x, y)
+		return withNote(result, a, b), err
+	}
 	a, errA := e.plain(a)
 	b, errB := e.plain(b)
 	if err := cmp.Or(errA, errB); err != nil {

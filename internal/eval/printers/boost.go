@@ -28,7 +28,35 @@ func intrusiveList(o object) value.View {
 	return circularChain(head, "next_").sequence(element, n)
 }
 
-// hookPayload returns the element's type and its offset from the hook, from a list's value traits.
+// intrusiveSet presents boost::intrusive::set and multiset. The parent of the tree's header is its root.
+func intrusiveSet(o object) value.View {
+	impl := o.base(0)
+	n := int64(ctype.UnknownLen)
+	if holder, ok := impl.ancestor("boost::intrusive::detail::size_holder"); ok && holder.has("size_") {
+		n = holder.field("size_").length()
+	}
+	head := impl.path("holder", "root")
+	t := binaryTree{
+		checker: o.checker, head: head.address(), size: n,
+		left: head.offsetOf("left_"), right: head.offsetOf("right_"), parent: head.offsetOf("parent_"),
+		element: hookPayload(impl.at(impl.argument(0).Type, 0)),
+	}
+	if !head.has("color_") {
+		t.colorBit = 1 // optimize_size<true>
+	}
+	t.root = head.field("parent_").number() &^ t.colorBit
+	return t.sequence()
+}
+
+// boostVector presents boost::container::vector, and small_vector, which derives from it.
+func boostVector(o object) value.View {
+	holder := o.field("m_holder")
+	n, capacity := holder.field("m_size").length(), holder.field("m_capacity").length()
+	o.require(n <= capacity, "its length %d exceeds its capacity %d", n, capacity)
+	return elements(holder.field("m_start").target(), n)
+}
+
+// hookPayload returns the element's type and its offset from the hook, from a container's value traits.
 func hookPayload(traits object) payload {
 	element := traits.at(traits.argument(0).Type, 0)
 	switch templateOf(traits.Type) {
@@ -41,7 +69,7 @@ func hookPayload(traits object) payload {
 	}
 }
 
-// baseHook returns the offset of the base that has a list's kind of node, and its tag.
+// baseHook returns the offset of the base that has a container's kind of node, and its tag.
 func baseHook(element object, nodeTraits, tag *ctype.Type) uint64 {
 	hooks := slices.DeleteFunc(element.ancestors(), func(base object) bool {
 		return templateOf(base.Type) != "boost::intrusive::generic_hook" ||

@@ -57,7 +57,7 @@ func (c chain) nodes(yield func(uint64, error) bool) {
 			err = c.damaged("its links form a loop at %#x", node)
 		}
 		if err == nil && c.doubly {
-			err = c.checkBackLink(node, c.back, previous)
+			err = c.checkBackLink(node, c.back, previous, 0)
 		}
 		if !yield(node, err) || err != nil {
 			return
@@ -75,10 +75,10 @@ const longWalk = 64
 // cached returns a checker that caches memory. It is for one walk, during which the target is stopped.
 func (p *checker) cached() *checker { return &checker{whole: p.whole.Cached()} }
 
-// checkBackLink checks that a node links back to the one that led to it.
-func (p *checker) checkBackLink(node, offset, want uint64) error {
+// checkBackLink checks that a node links back to the one that led to it. Flags are bits that the link has for other uses.
+func (p *checker) checkBackLink(node, offset, want, flags uint64) error {
 	got, err := p.link(node + offset)
-	if err == nil && !p.same(got, want) {
+	if err == nil && !p.same(got&^flags, want) {
 		return p.damaged("the node at %#x is reached from %#x, but links back to %#x", node, want, got)
 	}
 	return err

@@ -19,6 +19,7 @@ type checker struct {
 	whole   value.Value
 	unknown bool  // the layout is not one that the printer knows
 	damage  error // the contents cannot be read, or contradict each other
+	facade  bool  // see keepingMembers
 }
 
 // An object is the value being presented, or something reached from it.
@@ -218,4 +219,14 @@ func (o object) ancestors() []object {
 		}
 	}
 	return all
+}
+
+// ancestor returns the nearest of the object's ancestors that is an instance of a template.
+func (o object) ancestor(template string) (object, bool) {
+	for _, base := range o.ancestors() {
+		if templateOf(base.Type) == template {
+			return base, true
+		}
+	}
+	return object{}, false
 }

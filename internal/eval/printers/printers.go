@@ -1,5 +1,5 @@
-// Package printers presents the types of the C++ and Rust standard libraries, and Boost's
-// intrusive lists, by their contents in place of their fields.
+// Package printers presents the types of the C++ and Rust standard libraries, and containers
+// of Boost and Abseil, by their contents in place of their fields.
 //
 // A printer finds members by name, so offsets and element types come from
 // the debug information. It skips a layout that it does not know, and checks the
@@ -36,9 +36,35 @@ func present(v value.Value) (value.View, bool) {
 	o := newObject(v)
 	view := chosen(o)
 	if o.damage != nil {
-		return value.Damaged{Err: o.damage}, true
+		view = value.Damaged{Err: o.damage}
+	} else if o.unknown || view == nil {
+		return nil, false
 	}
-	return view, !o.unknown && view != nil
+	if o.facade {
+		view = facadeOf(v, view)
+	}
+	return view, true
+}
+
+// keepingMembers returns a printer that changes only how a type shows. Expressions and scripts still reach
+// its raw members first, also if it is damaged. Any printer for a type that once showed raw must be one.
+func keepingMembers(p printer) printer {
+	return func(o object) value.View {
+		o.facade = true
+		return p(o)
+	}
+}
+
+func facadeOf(v value.Value, view value.View) value.View {
+	switch view := view.(type) {
+	case value.Sequence, value.Map:
+		return view // these hide no members
+	case value.Wrapper:
+		view.Facade = true
+		return view
+	default:
+		return value.Wrapper{Held: value.FromView(v.Env(), v.Type, view), Facade: true}
+	}
 }
 
 // templateOf returns a class's name without its template arguments, or "" for a class
@@ -90,6 +116,13 @@ var cxxPrinters = map[string]printer{
 	"std::weak_ptr":           weakPointer,
 	"boost::intrusive::list":  intrusiveList,
 	"boost::intrusive::slist": intrusiveList,
+
+	"std::chrono::time_point":             keepingMembers(wrapperOf("__d", "__d_")),
+	"boost::container::vector":            keepingMembers(boostVector),
+	"boost::container::small_vector":      keepingMembers(boostVector),
+	"boost::container::small_vector_base": keepingMembers(boostVector),
+	"boost::intrusive::set":               keepingMembers(intrusiveSet),
+	"boost::intrusive::multiset":          keepingMembers(intrusiveSet),
 }
 
 // wrapperOf presents an object as the first of the named members that it has.

@@ -83,7 +83,7 @@ func appearanceOf(t *ctype.Type) appearance {
 		return asText
 	case "std::unique_ptr", "std::shared_ptr", "std::weak_ptr":
 		return asAddress
-	case "std::optional", "std::variant", "std::atomic", "std::reference_wrapper", "std::chrono::duration":
+	case "std::optional", "std::variant", "std::atomic", "std::reference_wrapper", "std::chrono::duration", "std::chrono::time_point":
 		return asAnything
 	}
 	switch kind := t.Underlying().Kind; {

@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -79,6 +80,7 @@ type reader struct {
 	budget      int
 	interrupted error
 	note        string
+	open        []value.Value // the structs and containers that are being read, the outermost first
 }
 
 func failed(err error) *Node { return &Node{Kind: Error, Err: err} }
@@ -121,13 +123,31 @@ func (r *reader) shape(v value.Value, depth int) *Node {
 	if err != nil {
 		return failed(err)
 	}
-	n := r.contents(v, view, depth)
+	n := r.once(v, view, depth)
 	for _, c := range cases {
 		if n.Kind != Error && (c.Ambiguous || n.looksEmpty()) {
 			n.cases = append(n.cases, Escape(c.Name))
 		}
 	}
 	return n
+}
+
+// once is contents, but gives only the address of an object that a reference within it leads back to.
+func (r *reader) once(v value.Value, view value.View, depth int) *Node {
+	address, inMemory := v.Address()
+	if !inMemory || !value.IsRecord(v.Type) {
+		return r.contents(v, view, depth)
+	}
+	for _, outer := range r.open {
+		if at, _ := outer.Address(); at == address && value.SameType(outer.Type, v.Type) {
+			n := word(fmt.Sprintf("%#x", address))
+			n.label += " <cycle>"
+			return n
+		}
+	}
+	r.open = append(r.open, v)
+	defer func() { r.open = r.open[:len(r.open)-1] }()
+	return r.contents(v, view, depth)
 }
 
 // contents reads a value that is no wrapper, or an empty one.

@@ -58,6 +58,9 @@ type Wrapper struct {
 	Err error
 	// Case is set if the wrapper could hold something else, or nothing.
 	Case Case
+	// Facade means that the value is still a struct of its own: its members come before Held's, and
+	// scripts get the struct, not a number or string.
+	Facade bool
 }
 
 // Case names the state of a wrapper that has several, such as "Some". Text shows it where the value
@@ -160,7 +163,12 @@ func MapFrom[T any](pairs []T, convert func(T) (Entry, error)) Map {
 func (v Value) Unwrap() (Value, View, error) { return v.UnwrapCases(func(Case) {}) }
 
 // UnwrapCases is like Unwrap, and calls visit with each case on the way, the outermost first.
-func (v Value) UnwrapCases(visit func(Case)) (Value, View, error) {
+func (v Value) UnwrapCases(visit func(Case)) (Value, View, error) { return v.unwrap(visit, false) }
+
+// UnwrapToFacade is like Unwrap, but stops at a Wrapper that is a Facade. It returns that one with no view.
+func (v Value) UnwrapToFacade() (Value, View, error) { return v.unwrap(func(Case) {}, true) }
+
+func (v Value) unwrap(visit func(Case), toFacade bool) (Value, View, error) {
 	for range maxNesting {
 		var err error
 		v, err = v.Referent()
@@ -172,6 +180,9 @@ func (v Value) UnwrapCases(visit func(Case)) (Value, View, error) {
 			return v, nil, damaged.Err
 		}
 		wrapper, ok := view.(Wrapper)
+		if toFacade && wrapper.Facade {
+			return v, nil, nil
+		}
 		if !ok || wrapper.Empty != "" {
 			return v, view, nil
 		}

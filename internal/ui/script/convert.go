@@ -22,7 +22,7 @@ var errTooDeep = fault.Unsupported.Errorf("the data is nested more than %d deep;
 // native turns numbers, bools, enumerators, strings, null pointers and empty wrappers into
 // Starlark's own values. Anything else stays an object.
 func (e *engine) native(v value.Value) (starlark.Value, error) {
-	held, view, err := v.Unwrap()
+	held, view, err := v.UnwrapToFacade()
 	if err != nil {
 		return nil, err
 	}

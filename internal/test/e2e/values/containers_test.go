@@ -17,7 +17,7 @@ func TestContainers(t *testing.T) {
 	eachBuild(t, builds, func(t *testing.T, spec lab.Spec) {
 		spec.Sources, spec.Flags = []string{"containers.cpp"}, append(spec.Flags, "-std=c++20")
 		process := lab.Start(t, lab.Build(t, spec))
-		records := checkExpectations(t, tlvtest.Attach(process), process.Reports)
+		records := tlvtest.CheckExpectations(t, tlvtest.Attach(process), process.Reports)
 		if idle := records.Find(t, process.Reports.TIDs()[2], "unused.list"); idle.Note != "not-constructed" {
 			t.Errorf("a list that is not constructed has no note: %s", idle.Line)
 		}

@@ -29,7 +29,7 @@ func oldLibcxx(t *testing.T, version string, flags ...string) lab.Spec {
 func checkContainers(t *testing.T, spec lab.Spec) {
 	spec.Sources = []string{"containers.cpp"}
 	process := lab.Start(t, lab.Build(t, spec))
-	checkExpectations(t, tlvtest.Attach(process), process.Reports)
+	tlvtest.CheckExpectations(t, tlvtest.Attach(process), process.Reports)
 	checkNoise(t, process, "*(Damaged *)&noise[%d]")
 }
 
@@ -57,5 +57,5 @@ func TestOtherBuildsOfTheLibraries(t *testing.T) {
 func TestContainersOfCxx98(t *testing.T) {
 	t.Parallel()
 	process := lab.Start(t, lab.Build(t, lab.Spec{Sources: []string{"cxx98.cpp"}, Flags: []string{"-std=gnu++98"}}))
-	checkExpectations(t, tlvtest.Attach(process), process.Reports)
+	tlvtest.CheckExpectations(t, tlvtest.Attach(process), process.Reports)
 }

@@ -18,7 +18,7 @@ func TestRust(t *testing.T) {
 	eachBuild(t, builds, func(t *testing.T, spec lab.Spec) {
 		spec.Sources = []string{"locals.rs"}
 		process := lab.Start(t, lab.Build(t, spec))
-		checkExpectations(t, tlvtest.Attach(process), process.Reports)
+		tlvtest.CheckExpectations(t, tlvtest.Attach(process), process.Reports)
 		checkNoise(t, process, "*(locals::Values *)((u64 *)&VALUES + %d)")
 		requireAll(t, tlvtest.Text(t, tlvtest.Attach(process), "thread all print LABEL", "thread all print LAST",
 			"print VALUES.messages", "whatis SEED", "tls ^locals::", "set SEED = 12345", "print SEED + 1"),

@@ -19,7 +19,7 @@ func TestServerExpressions(t *testing.T) {
 		program := lab.Build(t, spec)
 		process := lab.Start(t, program)
 		checkCommands(t, process)
-		checkExpectations(t, tlvtest.Core(program, process.Core(t)), process.Reports)
+		tlvtest.CheckExpectations(t, tlvtest.Core(program, process.Core(t)), process.Reports)
 	})
 }
 

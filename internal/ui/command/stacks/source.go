@@ -80,6 +80,8 @@ func runList(c *command.Call) error {
 func lineToList(c *command.Call, scope *session.Scope) (file string, line int, err error) {
 	match := sourceLine.FindStringSubmatch(c.Args)
 	switch {
+	case strings.HasPrefix(c.Args, "*"):
+		return lineAtAddress(c, scope, c.Args[1:])
 	case match == nil && c.Args != "":
 		return startOfFunction(c, c.Args)
 	case match != nil:
@@ -99,6 +101,35 @@ func lineToList(c *command.Call, scope *session.Scope) (file string, line int, e
 		line = frame.Line
 	}
 	return frame.File, line, nil
+}
+
+// lineAtAddress gives the innermost line, if the code there was inlined.
+func lineAtAddress(c *command.Call, scope *session.Scope, expression string) (file string, line int, err error) {
+	if strings.TrimSpace(expression) == "" {
+		return "", 0, c.UsageError()
+	}
+	v, err := scope.Eval(expression)
+	if err != nil {
+		return "", 0, err
+	}
+	address, err := command.AddressOf(v)
+	if err != nil {
+		return "", 0, err
+	}
+	address = c.Session.Target.Arch().Untagged(address)
+	module := c.Session.ModuleAt(address)
+	if module == nil {
+		return "", 0, fault.NoSymbol.Errorf("%#x is in no module's code; `locate` tells what it is", address)
+	}
+	info, err := module.Info()
+	if err != nil {
+		return "", 0, err
+	}
+	calls, err := info.Functions.CallsAt(address - module.Bias)
+	if calls[0].Line == 0 {
+		return "", 0, cmp.Or(err, fault.MissingFile.Errorf("%s has no source line for %#x: it is not code, or has no debug information", module.Label, address))
+	}
+	return calls[0].File, calls[0].Line, nil
 }
 
 func startOfFunction(c *command.Call, name string) (file string, line int, err error) {

@@ -45,7 +45,7 @@ func Commands() []*command.Command {
 		Name: "down", Group: command.Stack, Usage: "down [N [COMMAND]]", Summary: "Select the callee's frame, or the one N further in",
 		PerThread: true, Repeats: true, Run: func(c *command.Call) error { return moveFrame(c, -1) },
 	}, {
-		Name: "list", Aliases: []string{"l", "ls"}, Group: command.Stack, Usage: "list [FUNCTION|FILE:LINE|LINE]",
+		Name: "list", Aliases: []string{"l", "ls"}, Group: command.Stack, Usage: "list [FUNCTION|FILE:LINE|LINE|*ADDRESS]",
 		Summary:   "Show the source around the frame's line, or another",
 		Details:   `If the sources have moved, use "config substitute-path FROM TO".`,
 		PerThread: true, Run: runList,

@@ -1,0 +1,1 @@
+../../values/testdata/expect.h
