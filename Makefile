@@ -25,7 +25,7 @@ test-arm64: setup ## run the tests that need a kernel on an arm64 one
 test-latest: setup ## run the tests that need Debian unstable's compilers or a kernel with 16 KiB pages, which it downloads
 	scripts/latest-root
 	go test -count=1 -tags latest $$(grep -rl --include='*_test.go' '^//go:build latest' . | xargs dirname | sort -u)
-	scripts/arm64-test -16k -timeout 20m ./internal/target/linux/... ./tls
+	scripts/arm64-test -16k ./internal/target/linux/... ./tls
 	scripts/arm64-test -16k -extensions ./internal/test/e2e/stacks
 
 soak: setup ## attach ATTACHES times to a process that churns threads, libraries and signals
