@@ -21,6 +21,7 @@ var AMD64 = &Arch{
 	TLS: TLS{TCBSize: 48, DescriptorDialect: "gnu2"}, // the TCB up to the stack protector's guard
 	Relocations: Relocations{
 		Absolute: uint32(elf.R_X86_64_64), GlobalData: uint32(elf.R_X86_64_GLOB_DAT), Relative: uint32(elf.R_X86_64_RELATIVE),
+		JumpSlot: uint32(elf.R_X86_64_JMP_SLOT),
 		Dynamic: byNumber(map[elf.R_X86_64]Model{
 			elf.R_X86_64_DTPMOD64: GeneralDynamic, elf.R_X86_64_TPOFF64: InitialExec, elf.R_X86_64_TLSDESC: Descriptor,
 		}),

@@ -29,6 +29,7 @@ var ARM64 = &Arch{
 	},
 	Relocations: Relocations{
 		Absolute: uint32(elf.R_AARCH64_ABS64), GlobalData: uint32(elf.R_AARCH64_GLOB_DAT), Relative: uint32(elf.R_AARCH64_RELATIVE),
+		JumpSlot: uint32(elf.R_AARCH64_JUMP_SLOT),
 		Dynamic: byNumber(map[elf.R_AARCH64]Model{
 			elf.R_AARCH64_TLS_DTPMOD64: GeneralDynamic, elf.R_AARCH64_TLS_TPREL64: InitialExec, elf.R_AARCH64_TLSDESC: Descriptor,
 		}),

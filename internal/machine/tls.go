@@ -37,7 +37,7 @@ const (
 
 // Relocations gives relocation types by role.
 type Relocations struct {
-	Absolute, GlobalData, Relative uint32
+	Absolute, GlobalData, Relative, JumpSlot uint32
 	// Dynamic and Static give the model that each TLS relocation implies.
 	Dynamic, Static map[uint32]Model
 	// Widths gives the bytes that a relocation of a debug section sets to symbol + addend.

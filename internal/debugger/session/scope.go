@@ -6,6 +6,7 @@ import (
 
 	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/debugger/exception"
 	"github.com/tlv/tlv/internal/eval/expr"
 	"github.com/tlv/tlv/internal/eval/value"
 	"github.com/tlv/tlv/internal/machine"
@@ -49,6 +50,9 @@ func (s *Session) In(thread backend.Thread) *Scope {
 		},
 		Printers: s.Printers,
 		Check:    func() error { return s.Monitor.Context().Err() },
+	}
+	if scope.env.Arch.PointerSize == 8 { // WebAssembly's exceptions have another header
+		scope.env.Exception = func(env *value.Env, object uint64) value.View { return exception.View(s.Program, env, object) }
 	}
 	return scope
 }

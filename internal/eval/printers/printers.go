@@ -75,7 +75,7 @@ func templateOf(t *ctype.Type) string {
 		return ""
 	}
 	// Under _GLIBCXX_DEBUG, a container in __debug derives from the usual one, which moves to __cxx1998.
-	for _, namespace := range []string{"std::__debug::", "std::__cxx1998::"} {
+	for _, namespace := range []string{"std::__debug::", "std::__cxx1998::", "std::__exception_ptr::"} {
 		if bare, found := strings.CutPrefix(name, namespace); found {
 			return "std::" + bare
 		}
@@ -110,6 +110,7 @@ var cxxPrinters = map[string]printer{
 	"std::variant":            variant,
 	"std::atomic":             atomic,
 	"std::chrono::duration":   wrapperOf("__r", "__rep_"),
+	"std::exception_ptr":      exceptionPointer,
 	"std::reference_wrapper":  referenceWrapper,
 	"std::unique_ptr":         uniquePointer,
 	"std::shared_ptr":         sharedPointer,

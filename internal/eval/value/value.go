@@ -26,6 +26,8 @@ type Env struct {
 	LookupType func(name string) (*ctype.Type, error)
 	// Static finds a mutable static member of a class.
 	Static func(class *ctype.Type, name string) (Value, error)
+	// Exception presents the C++ exception whose thrown object is at an address.
+	Exception func(env *Env, object uint64) View
 	// Printers are tried in order.
 	Printers []Printer
 	// Check returns an error once the user interrupts.

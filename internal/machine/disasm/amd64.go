@@ -17,6 +17,7 @@ func init() {
 		Arguments: []int{rdi, rsi, rdx, rcx, r8, r9}, Result: rax, IndirectResult: rdi,
 		Preserved: []int{rbx, rbp, r12, r13, r14, r15},
 		keyLoads:  keyLoadsAMD64, errnoStores: errnoStoresAMD64,
+		enterGetter: enterGetterAMD64, stepGetter: stepGetterAMD64,
 	}
 }
 

@@ -17,6 +17,7 @@ func init() {
 		Arguments: []int{0, 1, 2, 3, 4, 5, 6, 7, 8}, IndirectResult: 8,
 		Preserved: []int{19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29},
 		keyLoads:  keyLoadsARM64, errnoStores: errnoStoresARM64,
+		enterGetter: enterGetterARM64, stepGetter: stepGetterARM64,
 	}
 }
 

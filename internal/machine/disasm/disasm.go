@@ -38,6 +38,8 @@ type Decoder struct {
 
 	keyLoads    func(code []byte, addr uint64) []uint64
 	errnoStores func(code []byte, addr uint64, word func(uint64) (uint64, error)) []int64
+	enterGetter func(*getter)
+	stepGetter  func(g *getter, code []byte)
 }
 
 // decoders is filled in by each architecture's file.

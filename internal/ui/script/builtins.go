@@ -44,7 +44,7 @@ func (e *engine) builtins() starlark.StringDict {
 	all := starlark.StringDict{"json": json.Module, "struct": starlark.NewBuiltin("struct", starlarkstruct.Make)}
 	for name, fn := range map[string]function{
 		"threads": e.threads, "eval": e.inSelected((*thread).eval), "ref": e.inSelected((*thread).ref),
-		"read": e.read, "run": e.run, "show": e.show, "emit": e.emit, "catch": e.catch,
+		"exception": e.exception, "read": e.read, "run": e.run, "show": e.show, "emit": e.emit, "catch": e.catch,
 		"label": e.label, "printer": e.printer, "sequence": e.sequence, "text": e.text,
 
 		"native": e.onObject(e.native), "typeof": e.onObject(e.typeOf), "address": e.onObject(address),
