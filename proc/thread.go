@@ -19,6 +19,9 @@ type Thread struct {
 // ID returns the kernel's thread id.
 func (th *Thread) ID() int { return th.thread.ID }
 
+// NamespaceID returns the id that the thread has inside its container, or ID outside one.
+func (th *Thread) NamespaceID() int { return th.thread.OwnID() }
+
 // Name returns the name that the thread had when it was listed. Most cores record none.
 func (th *Thread) Name() string { return th.thread.Name }
 

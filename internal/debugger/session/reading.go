@@ -17,6 +17,10 @@ import (
 type Reading struct {
 	Thread backend.Thread
 	Expr   string
+	// Name is what `as` called the expression, if anything.
+	Name string
+	// Pretty asks for the value to be shown over several lines.
+	Pretty bool
 	// Node is nil if Err is not.
 	Node *render.Node
 	Err  error
@@ -32,6 +36,9 @@ type Reading struct {
 	reach reach
 }
 
+// Title returns what to call the reading in text.
+func (r Reading) Title() string { return cmp.Or(r.Name, r.Expr) }
+
 // Failed reports whether the reading is an error. A thread that has no copy of a variable is not one.
 func (r Reading) Failed() bool { return r.Err != nil && fault.CodeOf(r.Err) != fault.NotAllocated }
 
@@ -44,7 +51,7 @@ func (s *Scope) Read(e *expr.Expr, options render.Options) Reading {
 		v.Note = program.SharedTLS // which a pointer or a comparison does not pass on
 	}
 	reading := s.Snapshot(e.Text, v, err, options)
-	reading.reach = reach
+	reading.Name, reading.reach = e.Name, reach
 	if errors.Is(reading.Err, fault.NotAllocated) && !e.Mutates() {
 		before := *s
 		before.initial = true
@@ -68,7 +75,7 @@ func (s *Scope) ReadVariable(v program.Listed, options render.Options) Reading {
 
 // Snapshot returns the reading of a value that was found under a name, or of the error.
 func (s *Scope) Snapshot(name string, v value.Value, err error, options render.Options) Reading {
-	reading := Reading{Thread: s.Thread, Expr: name, Value: v, Err: err}
+	reading := Reading{Thread: s.Thread, Expr: name, Value: v, Err: err, Pretty: options.Pretty}
 	if err != nil {
 		return reading
 	}
@@ -116,11 +123,9 @@ func (s *Scope) Extend(r Reading, options render.Options) Reading {
 // Labels returns the thread's value for each of the session's labels, or nil where it has none.
 // A thread that shares another's TLS does not share its labels.
 func (s *Scope) Labels() []*render.Node {
-	multi := *s
-	multi.MultiThread = true
 	labels := make([]*render.Node, len(s.Session.Labels))
 	for i, label := range s.Session.Labels {
-		if reading := multi.Read(label.Expr, s.Session.Limits); !reading.SharesTLS() {
+		if reading := s.readLabel(label); !reading.SharesTLS() {
 			labels[i] = reading.Node
 		}
 	}

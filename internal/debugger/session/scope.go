@@ -76,6 +76,9 @@ func (s *Scope) Dollar(name string) (value.Value, error) {
 	if variable, ok := s.Session.variables[name]; ok {
 		return s.userValue(name, variable)
 	}
+	if i := s.Session.labelIndex(name); i >= 0 && !s.isBuiltIn(name) {
+		return s.labelValue(s.Session.Labels[i])
+	}
 	if name == "tp" || name == s.env.Arch.ThreadPointer {
 		s.narrow(perTLS)
 	} else {
@@ -84,6 +87,8 @@ func (s *Scope) Dollar(name string) (value.Value, error) {
 	switch name {
 	case "tid":
 		return value.FromInt(s.env, s.env.IntType(4, true), int64(s.Thread.ID)), nil
+	case "ns_tid":
+		return value.FromInt(s.env, s.env.IntType(4, true), int64(s.Thread.OwnID())), nil
 	case "thread_name":
 		return value.FromString(s.env, s.Thread.Name), nil
 	case "tp", s.env.Arch.ThreadPointer:
@@ -93,18 +98,23 @@ func (s *Scope) Dollar(name string) (value.Value, error) {
 	if register, ok := s.register(name); ok {
 		return s.readRegister(register)
 	}
-	return value.Value{}, fault.NoSymbol.Errorf("$%s is no register, and is not set; use `set $%s = ...`", name, name)
+	return value.Value{}, fault.NoSymbol.Errorf("$%s is no register or label, and is not set; use `set $%s = ...`", name, name)
 }
 
 // SetDollar implements expr.Scope.
 func (s *Scope) SetDollar(name string, v value.Value, accumulates bool) error {
-	_, isRegister := s.register(name)
-	_, notNumber := strconv.Atoi(name)
-	if isRegister || notNumber == nil || slices.Contains([]string{"", "tid", "thread_name", "tp", s.env.Arch.ThreadPointer}, name) {
+	if s.isBuiltIn(name) {
 		return fault.Unsupported.Errorf("$%s cannot be set; choose another name", name)
 	}
 	s.setUserValue(name, v, accumulates)
 	return nil
+}
+
+// isBuiltIn reports whether $name keeps its meaning, whatever the user defines.
+func (s *Scope) isBuiltIn(name string) bool {
+	_, isRegister := s.register(name)
+	_, notNumber := strconv.Atoi(name)
+	return isRegister || notNumber == nil || slices.Contains([]string{"", "tid", "thread_name", "tp", s.env.Arch.ThreadPointer}, name)
 }
 
 // register returns the position of a register in the architecture's table.

@@ -31,6 +31,7 @@ type Session struct {
 	Relaunch func() (*backend.Target, error)
 
 	threads        []backend.Thread
+	openLabels     []string // those being evaluated, since one can use another
 	heap           *heap.Heap
 	heapAllocators []heap.Allocator // that heap was made with
 }
@@ -41,6 +42,9 @@ type State struct {
 	Frame  int // selected, in that thread
 	Limits render.Options
 	Labels []Label
+	// Displays are shown at each stop. Replace the slice to change them. Their numbers are not reused.
+	Displays    []Display
+	LastDisplay int
 	// Printers are tried in order.
 	Printers []value.Printer
 	// Substitutions are tried in order. Replace the slice to change them.
@@ -58,6 +62,12 @@ type State struct {
 type Label struct {
 	Name string
 	Expr *expr.Expr
+}
+
+// Display is a print command that runs at each stop.
+type Display struct {
+	ID   int
+	Line string
 }
 
 // Clone returns a copy that is not affected by later changes.

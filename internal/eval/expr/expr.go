@@ -58,6 +58,7 @@ func syntaxError(text string, offset int, message string) error {
 // Expr is a parsed expression or type. It never changes, so threads can share it.
 type Expr struct {
 	Text string // as typed, without the space around it
+	Name string // what follows "as", in ParseColumns
 
 	root    node
 	rootErr error     // why the text is not an expression, if it is only a type
@@ -81,11 +82,19 @@ func ParseList(text string) ([]*Expr, error) {
 	if err != nil {
 		return nil, err
 	}
+	return p.list()
+}
+
+func (p *parser) list() ([]*Expr, error) {
 	var list []*Expr
 	for more := true; more; more = p.accept(",") {
 		e, err := p.item(true)
 		if err != nil {
 			return nil, err
+		}
+		e.Name = p.columnName()
+		if p.err != nil {
+			return nil, p.err
 		}
 		list = append(list, e)
 	}

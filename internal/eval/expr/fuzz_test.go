@@ -18,7 +18,7 @@ import (
 // exercise does all that can be done with a text, which may fail but must not panic.
 func exercise(t *testing.T, w *valuetest.World, text string) {
 	expr.CompleteMembers(text, w)
-	list, err := expr.ParseList(text)
+	list, err := expr.ParseColumns(text)
 	if err != nil && !errors.Is(err, fault.Syntax) {
 		t.Fatalf("parsing %q failed with %v", text, err)
 	}
@@ -45,6 +45,7 @@ func FuzzEval(f *testing.F) {
 	for text := range values {
 		f.Add(text)
 	}
+	f.Add(`(arr) as b, 1 as "d"`)
 	f.Fuzz(func(t *testing.T, text string) { exercise(t, valuetest.Sample(), text) })
 }
 

@@ -93,7 +93,9 @@ func (p *parser) source(start int) string {
 
 // item parses a whole expression or type, which in a list may end at a comma.
 func (p *parser) item(inList bool) (*Expr, error) {
-	ended := func() bool { return p.peek().kind == endToken || inList && p.peek().is(",") }
+	ended := func() bool {
+		return p.peek().kind == endToken || inList && p.peek().is(",") || p.peek().startsColumnName()
+	}
 	start := p.next
 	e := &Expr{}
 	if spec := p.tryType(); spec != nil && ended() {

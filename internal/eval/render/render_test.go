@@ -164,7 +164,7 @@ func TestIndented(t *testing.T) {
 		"*ages.data@2": "[\n  {\n    first: \"ann\",\n    second: 31,\n  },\n  {\n    first: \"bo\",\n    second: 42,\n  },\n]",
 		"arr":          "[\n  0, 1, 4, 9,\n  16, 25,\n]",
 		"t":            "{\n  __0: 3,\n  __1: 4,\n}",
-		"move":         "Move(3, 4)",
+		"move":         "Move(\n  3,\n  4,\n)",
 	} {
 		if got := snapshot(t, w, text, render.Options{}).Indented(14); got != want {
 			t.Errorf("%s:\n%s\nwant\n%s", text, got, want)

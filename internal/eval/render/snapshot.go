@@ -23,6 +23,8 @@ type Options struct {
 	Part bool
 	// Format is 0 or one of Formats. It applies to every integer and pointer in the value.
 	Format byte
+	// Pretty asks whoever shows the snapshot to spread it over several lines.
+	Pretty bool
 }
 
 // Formats lists the letters that Options.Format accepts: hex, signed, unsigned, octal,

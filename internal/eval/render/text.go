@@ -129,10 +129,10 @@ func (n *Node) cutMark() string {
 	}
 }
 
-// Indented is like Text, but spreads over several lines whatever is wider than width.
+// Indented is like Text, but spreads over several lines the value's own members, and those within that are wider than width.
 func (n *Node) Indented(width int) string {
 	var out strings.Builder
-	n.writeIndented(&out, "", 0, width)
+	n.writeIndented(&out, "", width, width)
 	return out.String()
 }
 

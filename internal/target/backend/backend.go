@@ -3,6 +3,7 @@
 package backend
 
 import (
+	"cmp"
 	"context"
 	"io"
 
@@ -48,7 +49,12 @@ type Thread struct {
 	Name   string // empty if the target records none
 	Signal int    // the signal that this thread crashed with, or 0
 	Note   string // a remark for the user, such as "inferred"
+	// InnerID is the id in the thread's own PID namespace. It is 0 outside a container.
+	InnerID int
 }
+
+// OwnID returns the id that the thread itself gets from gettid, and writes to its logs.
+func (t Thread) OwnID() int { return cmp.Or(t.InnerID, t.ID) }
 
 // AddressSpace says where a target has memory.
 type AddressSpace interface {

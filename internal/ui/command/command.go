@@ -85,6 +85,12 @@ type Call struct {
 	Several bool
 	// Frame, if not nil, is the frame that `frame N` put in place of each thread's own.
 	Frame *int
+	// Frames, if not nil, has the frame that `frame FUNCTION` found in each of Threads.
+	Frames map[int]int
+	// Prefix is the text of the commands that chose these threads and frames.
+	Prefix string
+	// Display is the number of the display that this call shows, or 0.
+	Display int
 }
 
 var identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
@@ -121,6 +127,25 @@ func CutWord(text string) (word, rest string) {
 	text = strings.TrimSpace(text)
 	if i := strings.IndexFunc(text, unicode.IsSpace); i >= 0 {
 		return text[:i], strings.TrimSpace(text[i:])
+	}
+	return text, ""
+}
+
+// CutName takes a function's name off a text. It ends at the first space outside brackets and quotes.
+func CutName(text string) (name, rest string) {
+	depth, quoted := 0, false
+	for i, r := range text {
+		switch {
+		case r == '\'':
+			quoted = !quoted
+		case quoted:
+		case r == '(' || r == '<':
+			depth++
+		case r == ')' || r == '>':
+			depth--
+		case r == ' ' && depth <= 0:
+			return text[:i], strings.TrimSpace(text[i:])
+		}
 	}
 	return text, ""
 }

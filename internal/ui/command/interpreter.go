@@ -66,6 +66,13 @@ func (in *Interpreter) Find(name string) *Command {
 	return nil
 }
 
+// CommandOf returns the command that a line starts with, or nil.
+func (in *Interpreter) CommandOf(line string) *Command {
+	word, _ := CutWord(line)
+	name, _, _ := strings.Cut(word, "/")
+	return in.Find(name)
+}
+
 // Repeats reports whether an empty line at the prompt should run a line again.
 func (in *Interpreter) Repeats(line string) bool {
 	word, _ := CutWord(line)
@@ -108,11 +115,14 @@ func (in *Interpreter) SetLabel(name, text string, check func(*session.Scope, *e
 	case !IsIdentifier(name):
 		return fault.Syntax.Errorf("%q cannot be a label's name: use letters, digits and _", name)
 	}
+	// It is checked once it is in place, to catch one that uses itself.
+	before := s.Labels
+	others := slices.DeleteFunc(slices.Clone(before), func(l session.Label) bool { return l.Name == name })
+	s.Labels = slices.Concat(others, []session.Label{{Name: name, Expr: e}})
 	if err := check(s.In(s.Selected()), e); err != nil {
+		s.Labels = before
 		return err
 	}
-	others := slices.DeleteFunc(slices.Clone(s.Labels), func(l session.Label) bool { return l.Name == name })
-	s.Labels = slices.Concat(others, []session.Label{{Name: name, Expr: e}})
 	return nil
 }
 
@@ -149,6 +159,12 @@ func (c *Call) Execute(line string) error {
 	return call.run()
 }
 
+// ExecuteRest runs the line that ends this call's arguments, in the threads and frames that their start chose.
+func (c *Call) ExecuteRest(line string) error {
+	c.Prefix += c.Command.Name + " " + strings.TrimSuffix(c.Args, line)
+	return c.Execute(line)
+}
+
 func (c *Call) run() error {
 	if err := cmp.Or(c.Context.Err(), c.Prepare(c.Context, c.Command.Effect)); err != nil {
 		return err
@@ -156,7 +172,7 @@ func (c *Call) run() error {
 	if c.Command.NoArgs && c.Args != "" {
 		return c.UsageError()
 	}
-	if !c.Chosen && c.Command.AllThreads {
+	if !c.Chosen && c.Command.AllThreads && c.Frames == nil {
 		c.Threads = c.Session.Threads()
 	} else if !c.Chosen {
 		c.Threads = []backend.Thread{c.Session.Selected()}

@@ -22,6 +22,9 @@ func (c *Call) Scope(thread backend.Thread) *session.Scope {
 	if c.Frame != nil {
 		scope.Frame = *c.Frame
 	}
+	if number, found := c.Frames[thread.ID]; found {
+		scope.Frame = number
+	}
 	return scope
 }
 
@@ -46,7 +49,7 @@ func (c *Call) Title(scope *session.Scope) string {
 	if !c.Several {
 		return ""
 	}
-	return "T" + view.DescribeThread(scope.Thread)[1:] + ":"
+	return view.RowOf(scope).Title(c.Session.LabelNames())
 }
 
 // EachScopeKeepGoing is like EachScope, but one thread's failure does not hide the others.

@@ -70,7 +70,8 @@ func (t *thread) value() (starlark.Value, error) {
 	}
 	return starlarkstruct.FromStringDict(starlark.String("thread"), starlark.StringDict{
 		"id": starlark.MakeInt(t.ID), "name": starlark.String(t.Name), "labels": labels, "shares_tls": owner,
-		"eval": builtin("eval", t.eval), "ref": builtin("ref", t.ref),
+		"ns_id": starlark.MakeInt(t.OwnID()),
+		"eval":  builtin("eval", t.eval), "ref": builtin("ref", t.ref),
 	}), nil
 }
 

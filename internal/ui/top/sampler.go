@@ -2,6 +2,7 @@
 package top
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -31,7 +32,7 @@ type Sampler struct {
 func NewSampler(s *session.Session, texts []string, selector string) (*Sampler, error) {
 	sampler := &Sampler{session: s, selector: selector}
 	for _, text := range texts {
-		expressions, err := expr.ParseList(text)
+		expressions, err := expr.ParseColumns(text)
 		if err != nil {
 			return nil, err
 		}
@@ -79,7 +80,7 @@ func (s *Sampler) Take(ctx context.Context) (*Sample, error) {
 	s.taken++
 	sample := &Sample{number: s.taken, labels: s.session.LabelNames()}
 	for _, e := range s.expressions {
-		sample.titles = append(sample.titles, e.Text)
+		sample.titles = append(sample.titles, cmp.Or(e.Name, e.Text))
 	}
 	latest := map[int]threadSample{}
 	for _, thread := range threads {
@@ -122,7 +123,7 @@ func (s *Sampler) read(scope *session.Scope, e *expr.Expr) (reading session.Read
 	const attempts = 3
 	for range attempts {
 		if err := s.session.Steady(func() { reading = scope.Read(e, s.session.Limits) }); err != nil {
-			reading = session.Reading{Thread: scope.Thread, Expr: e.Text, Err: err}
+			reading = session.Reading{Thread: scope.Thread, Expr: e.Text, Name: e.Name, Err: err}
 		}
 		if fault.CodeOf(reading.Err) != fault.NotReady || s.session.Program.Refresh() != nil {
 			break

@@ -30,7 +30,7 @@ func (s *Sampler) ParseOrder(text string) (Order, error) {
 		return Order{}, nil
 	}
 	for i, e := range s.expressions {
-		for _, name := range []string{e.Text, strconv.Itoa(i + 1)} {
+		for _, name := range []string{cmp.Or(e.Name, e.Text), e.Text, strconv.Itoa(i + 1)} {
 			if key := slices.Index([]string{name, name + "/s"}, text); key >= 0 {
 				return Order{Key: 1 + 2*i + key}, nil
 			}
@@ -73,7 +73,9 @@ func (s *Sample) JSON(records *view.Records) {
 				Name   string    `json:"name,omitempty"`
 				view.Record
 				Rate *float64 `json:"rate,omitempty"`
-			}{s.number, t.time, t.Thread.Name, record, t.rates[i]})
+				// Column is what `as` gave, since the name here is the thread's.
+				Column string `json:"column,omitempty"`
+			}{s.number, t.time, t.Thread.Name, record, t.rates[i], reading.Name})
 		}
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/mattn/go-runewidth"
+
 	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/debugger/session"
@@ -16,10 +18,13 @@ import (
 // Record is a reading as JSON shows it. Its fields are a contract with users' scripts.
 type Record struct {
 	Thread      int                     `json:"thread"`
+	InnerID     int                     `json:"ns_tid,omitempty"`
+	Display     int                     `json:"display,omitempty"`
 	Threads     []int                   `json:"threads,omitempty"` // all those folded into this record
 	Shared      int                     `json:"shared,omitempty"`  // how many of those share a copy that is counted already
 	Labels      map[string]*render.Node `json:"labels,omitempty"`
 	Expr        string                  `json:"expr"`
+	Name        string                  `json:"name,omitempty"`
 	Module      string                  `json:"module,omitempty"`
 	Type        string                  `json:"type,omitempty"`
 	DynamicType string                  `json:"dynamic_type,omitempty"`
@@ -33,7 +38,7 @@ type Record struct {
 
 // RecordOf returns the record for a reading.
 func RecordOf(r session.Reading) Record {
-	record := Record{Thread: r.Thread.ID, Expr: r.Expr, Error: ErrorOf(r.Err), Initial: r.Initial}
+	record := Record{Thread: r.Thread.ID, InnerID: r.Thread.InnerID, Expr: r.Expr, Name: r.Name, Error: ErrorOf(r.Err), Initial: r.Initial}
 	if r.Node == nil {
 		if r.Value.Note == value.NotConstructed {
 			record.Note = r.Value.Note
@@ -64,6 +69,9 @@ func CellOf(r session.Reading) Cell {
 	}
 }
 
+// prettyWidth is what values are fitted to, on request, where there is no terminal.
+const prettyWidth = 80
+
 // Value writes one successful reading in full, after the prefix, with its type where the
 // text alone would not tell it.
 func (p *Page) Value(prefix string, r session.Reading) {
@@ -75,8 +83,9 @@ func (p *Page) Value(prefix string, r session.Reading) {
 	case strings.HasPrefix(text, "{") || strings.HasPrefix(text, "["):
 		prefix += cmp.Or(cxxname.Short(r.Node.DynamicType), typeName) + " "
 	}
-	if width := p.Columns(); width > 0 && len(prefix)+len(text) > width {
-		text = r.Node.Indented(width)
+	if width := p.Columns(); r.Pretty || width > 0 && runewidth.StringWidth(prefix+text) > width {
+		indent := prefix[:len(prefix)-len(strings.TrimLeft(prefix, " "))]
+		text = strings.ReplaceAll(r.Node.Indented(cmp.Or(width, prettyWidth)-len(indent)), "\n", "\n"+indent)
 	}
 	if r.Value.Note != "" {
 		text += " (" + r.Value.Note + ")"

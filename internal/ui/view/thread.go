@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -27,7 +28,7 @@ func RowOf(scope *session.Scope) ThreadRow { return ThreadRow{scope.Thread, scop
 
 // Cells returns the cells under ThreadHeading.
 func (r ThreadRow) Cells() []Cell {
-	cells := Cells(strconv.Itoa(r.Thread.ID), cmp.Or(r.Thread.Name, "-"))
+	cells := Cells(threadID(r.Thread), cmp.Or(r.Thread.Name, "-"))
 	for _, label := range r.Labels {
 		if label == nil {
 			cells = append(cells, Cell{Text: "-"})
@@ -50,9 +51,53 @@ func (r ThreadRow) LabelMap(names []string) map[string]*render.Node {
 // DescribeThread names a thread in a sentence or a title.
 func DescribeThread(thread backend.Thread) string {
 	if thread.Name == "" {
-		return fmt.Sprintf("thread %d", thread.ID)
+		return "thread " + threadID(thread)
 	}
-	return fmt.Sprintf("thread %d (%s)", thread.ID, thread.Name)
+	return fmt.Sprintf("thread %s (%s)", threadID(thread), thread.Name)
+}
+
+// threadID adds the id that a container knows the thread by, as a selector spells it.
+func threadID(thread backend.Thread) string {
+	if thread.InnerID == 0 {
+		return strconv.Itoa(thread.ID)
+	}
+	return fmt.Sprintf("%d(%s=%d)", thread.ID, session.NamespaceKey, thread.InnerID)
+}
+
+// Describe is DescribeThread with the labels that the thread has.
+func (r ThreadRow) Describe(names []string) string {
+	return DescribeThread(r.Thread) + DescribeLabels(names, r)
+}
+
+// Title returns the line above one thread's result.
+func (r ThreadRow) Title(names []string) string { return "T" + r.Describe(names)[1:] + ":" }
+
+// DescribeLabels lists the values that each label has in some threads, as in ", shard=0-3".
+func DescribeLabels(names []string, rows ...ThreadRow) string {
+	var text strings.Builder
+	for i, name := range names {
+		var numbers []int
+		var values []string
+		for _, r := range rows {
+			if r.Labels[i] == nil {
+				continue
+			}
+			if n, err := strconv.Atoi(r.Labels[i].Text()); err == nil && n >= 0 {
+				numbers = append(numbers, n)
+			} else {
+				values = append(values, r.Labels[i].Text())
+			}
+		}
+		slices.Sort(numbers)
+		slices.Sort(values)
+		if len(numbers) > 0 {
+			values = append(values, IDRanges(slices.Compact(numbers)))
+		}
+		if len(values) > 0 {
+			text.WriteString(", " + name + "=" + strings.Join(slices.Compact(values), ","))
+		}
+	}
+	return text.String()
 }
 
 // IDRanges formats ids as `thread` accepts them: "4101,4103-4109".

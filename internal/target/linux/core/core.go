@@ -172,7 +172,11 @@ func (f *File) Mappings() ([]backend.Mapping, error) { return slices.Clone(f.map
 func (f *File) Threads() ([]backend.Thread, error) {
 	threads := make([]backend.Thread, 0, len(f.notes.threads))
 	for _, t := range f.notes.threads {
-		threads = append(threads, t.Thread)
+		listed := t.Thread
+		if t.innerID != t.ID {
+			listed.InnerID = t.innerID
+		}
+		threads = append(threads, listed)
 	}
 	rank := func(t backend.Thread) int {
 		if t.ID == f.notes.pid {

@@ -35,6 +35,7 @@ type Process struct {
 	child  *child        // nil unless launched
 	epoch  uint64
 	paused pausedState
+	inner  containerIDs
 	known  map[int]knownThread
 
 	headToPointer uint64 // see GuessPointer; 0 until known

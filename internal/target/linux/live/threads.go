@@ -36,8 +36,9 @@ func (p *Process) named(tids []int, names map[int]string) []backend.Thread {
 		if _, ok := names[tid]; !ok {
 			task, _ := procfs.ReadTask(p.pid, tid)
 			names[tid] = task.Name
+			p.inner.learn(tid)
 		}
-		threads[i] = backend.Thread{ID: tid, Name: names[tid]}
+		threads[i] = backend.Thread{ID: tid, Name: names[tid], InnerID: p.inner.ids[tid]}
 	}
 	return threads
 }
@@ -52,10 +53,13 @@ func idsAndNames(threads []backend.Thread) ([]int, map[int]string) {
 
 func (p *Process) runningThreads() ([]backend.Thread, error) {
 	tids, err := procfs.Threads(p.pid)
+	if p.group == nil {
+		clear(p.inner.ids)
+	}
 	threads, listed := make([]backend.Thread, 0, len(tids)), make(map[int]bool, len(tids))
 	for _, tid := range tids {
 		if task, err := procfs.ReadTask(p.pid, tid); err == nil && !task.Ended() {
-			threads = append(threads, backend.Thread{ID: tid, Name: task.Name})
+			threads = append(threads, backend.Thread{ID: tid, Name: task.Name, InnerID: p.inner.learn(tid)})
 			listed[tid] = true
 		}
 	}

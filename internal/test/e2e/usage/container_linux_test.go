@@ -1,8 +1,10 @@
 package usage
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -54,4 +56,29 @@ func TestDebugFileOutsideAChroot(t *testing.T) {
 	}
 	process := lab.StartCommand(t, cmd)
 	tlvtest.JSON(t, tlvtest.Attach(process), "print hits").Match(t, process.Reports)
+}
+
+func TestAContainersOwnThreadIDs(t *testing.T) {
+	t.Parallel()
+	program := shards(t)
+	cmd := exec.Command(program.Path)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID}
+	if os.Getuid() != 0 {
+		cmd.SysProcAttr.Cloneflags |= syscall.CLONE_NEWUSER
+		cmd.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}}
+	}
+	process := lab.StartCommand(t, cmd)
+	dump := filepath.Join(t.TempDir(), "dump")
+	tlvtest.Text(t, tlvtest.Attach(process), "dump "+dump)
+	third := process.Reports.Named("counter")[2]
+	for _, target := range [][]string{tlvtest.Attach(process), tlvtest.Core(program, dump)} {
+		values(t, target, [][2]string{
+			{fmt.Sprintf("thread %d print counter", third.TID), third.Value},
+			{fmt.Sprintf("thread ns=%d print counter, $ns_tid", third.TID), fmt.Sprint(third.Value, " ", third.TID)},
+			{fmt.Sprintf("thread %d print $ns_tid", process.PID), "1"},
+			{fmt.Sprintf("thread ns=%d print counter", process.PID), "no-symbol"},
+		})
+		requireAll(t, tlvtest.Text(t, target, "threads"), fmt.Sprintf("%d(ns=1)", process.PID))
+		requireAll(t, tlvtest.JSON(t, target, "threads")[0].Line, fmt.Sprintf(`"thread":%d,"ns_tid":1,`, process.PID))
+	}
 }

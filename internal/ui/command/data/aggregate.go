@@ -1,6 +1,7 @@
 package data
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math/big"
@@ -18,7 +19,7 @@ import (
 func aggregateCommands() []*command.Command {
 	entry := func(name, summary string) *command.Command {
 		return &command.Command{
-			Name: name, Group: command.Data, Usage: name + " EXPR[, EXPR...]", Summary: summary,
+			Name: name, Group: command.Data, Usage: name + " EXPR [as NAME][, ...]", Summary: summary,
 			Details: `It covers all threads, unless "thread" chooses some. Threads that have no copy of the variable
 are left out; any other error fails the command, so use "where" to leave out null pointers.
 Threads that read the same copy, such as a global, count once.`,
@@ -34,13 +35,15 @@ Threads that read the same copy, such as a global, count once.`,
 
 // An aggregate is one number made from many threads' values.
 type aggregate struct {
-	Kind    string      `json:"aggregate"`
-	Expr    string      `json:"expr"`
-	Value   json.Number `json:"value"`
-	Count   int         `json:"count"`            // of the copies that had a value
-	Thread  int         `json:"thread,omitempty"` // that holds the minimum or maximum
-	Skipped int         `json:"skipped,omitempty"`
-	Shared  int         `json:"shared,omitempty"` // the threads that read a copy that is counted already
+	Kind    string                  `json:"aggregate"`
+	Expr    string                  `json:"expr"`
+	Name    string                  `json:"name,omitempty"`
+	Value   json.Number             `json:"value"`
+	Count   int                     `json:"count"`            // of the copies that had a value
+	Thread  int                     `json:"thread,omitempty"` // that holds the minimum or maximum
+	Labels  map[string]*render.Node `json:"labels,omitempty"` // of that thread
+	Skipped int                     `json:"skipped,omitempty"`
+	Shared  int                     `json:"shared,omitempty"` // the threads that read a copy that is counted already
 
 	threadName string
 	global     bool
@@ -68,7 +71,7 @@ func runAggregate(c *command.Call) error {
 }
 
 func combine(kind string, all *readings, column int) (*aggregate, error) {
-	result := &aggregate{Kind: kind, Expr: all.rows[0].readings[column].Expr}
+	result := &aggregate{Kind: kind, Expr: all.rows[0].readings[column].Expr, Name: all.rows[0].readings[column].Name}
 	total := new(big.Rat)
 	counted := all.counted(func(r row) session.Copy { return r.copies[column] })
 	result.global = !slices.ContainsFunc(all.rows, func(r row) bool { return r.copies[column] != session.Copy{} })
@@ -86,10 +89,8 @@ func combine(kind string, all *readings, column int) (*aggregate, error) {
 		case kind == "sum":
 			total.Add(total, number)
 		case result.Count == 0 || kind == "min" && number.Cmp(total) < 0 || kind == "max" && number.Cmp(total) > 0:
-			total, result.Thread, result.threadName = number, r.Thread.ID, view.DescribeThread(r.Thread)
-			for i, cell := range r.Cells()[2:] {
-				result.threadName += fmt.Sprintf(", %s=%s", all.labels[i], cell.Text)
-			}
+			total, result.Thread, result.threadName = number, r.Thread.ID, r.Describe(all.labels)
+			result.Labels = r.LabelMap(all.labels)
 		}
 		result.Count++
 	}
@@ -139,5 +140,5 @@ func (a *aggregate) Text(p *view.Page) {
 	if a.Skipped > 0 {
 		detail += fmt.Sprintf("; %d more have no value yet", a.Skipped)
 	}
-	p.Linef("%s of %s = %s %s", a.Kind, a.Expr, a.Value, detail)
+	p.Linef("%s of %s = %s %s", a.Kind, cmp.Or(a.Name, a.Expr), a.Value, detail)
 }

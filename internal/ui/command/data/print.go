@@ -2,6 +2,7 @@
 package data
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -17,12 +18,13 @@ import (
 func Commands() []*command.Command {
 	return slices.Concat([]*command.Command{{
 		Name: "print", Aliases: []string{"p"}, Group: command.Data,
-		Usage:   "print [FLAGS] [%FORMAT] EXPR[, EXPR...]",
+		Usage:   "print [FLAGS] [%FORMAT] EXPR [as NAME][, ...]",
 		Summary: "Evaluate expressions",
 		Details: `After "thread all" it makes a table, with one row a thread and one column an expression.
 FORMAT is x (hex), d, u, o, t (binary), c, s or a; p/x works too.
 
   -raw           show the fields of containers, and vtable pointers
+  -pretty        spread structs and containers over indented lines
   -depth=N       levels of structs and containers to show
   -elements=N    elements of each container to show
   -sort[=N]      sort threads by the first or Nth expression, smallest first
@@ -31,7 +33,7 @@ FORMAT is x (hex), d, u, o, t (binary), c, s or a; p/x works too.
   -limit=N       keep only the first N rows
 
   print a::v1
-  thread all print -desc -limit=3 engine->queue.size(), engine->_id`,
+  thread all print -desc -limit=3 engine->queue.size() as queued, engine->_id`,
 		PerThread: true, Formats: true, Run: runPrint, Complete: command.CompleteExpression,
 	}, {
 		Name: "set", Group: command.Data,
@@ -45,11 +47,13 @@ In several threads, each gets its own $NAME, unless the new value is made from a
   thread all set $before = counter
   set $db = (database *)0x600000012340`,
 		PerThread: true, Run: runSet, Complete: command.CompleteExpression,
-	}}, aggregateCommands(), typeCommands(), examineCommands())
+	}}, aggregateCommands(), displayCommands(), typeCommands(), examineCommands())
 }
 
+var printFlags = []string{"-raw", "-pretty", "-depth=", "-elements=", "-sort", "-sort=", "-desc", "-fold", "-limit="}
+
 func runPrint(c *command.Call) error {
-	flags := c.Flags("-raw", "-depth=", "-elements=", "-sort", "-sort=", "-desc", "-fold", "-limit=")
+	flags := c.Flags(printFlags...)
 	options, err := printOptions(c, flags)
 	if err != nil {
 		return err
@@ -65,7 +69,7 @@ func runPrint(c *command.Call) error {
 	if err != nil {
 		return err
 	}
-	if !c.Chosen {
+	if !c.Chosen && c.Display == 0 {
 		for _, reading := range result.rows[0].readings {
 			if reading.Err == nil {
 				c.Session.Remember(reading.Value)
@@ -83,6 +87,9 @@ func runPrint(c *command.Call) error {
 func printOptions(c *command.Call, flags map[string]string) (render.Options, error) {
 	options := c.Session.Limits
 	_, options.Raw = flags["-raw"]
+	if _, pretty := flags["-pretty"]; pretty {
+		options.Pretty = true
+	}
 	for name, limit := range map[string]*int{"-depth": &options.MaxDepth, "-elements": &options.MaxElements} {
 		if err := command.PositiveFlag(flags, name, limit); err != nil {
 			return options, err
@@ -105,8 +112,8 @@ func printOptions(c *command.Call, flags map[string]string) (render.Options, err
 // readAll evaluates the arguments in every thread. A malformed expression is an error in each
 // thread's reading, so that a script finds the same records whatever went wrong.
 func readAll(c *command.Call, options render.Options, compared bool) (*readings, error) {
-	expressions, malformed := expr.ParseList(c.Args)
-	result := &readings{labels: c.Session.LabelNames(), table: c.Several}
+	expressions, malformed := expr.ParseColumns(c.Args)
+	result := &readings{labels: c.Session.LabelNames(), table: c.Several, display: c.Display}
 	err := c.EachScope(func(scope *session.Scope) error {
 		r := row{ThreadRow: view.RowOf(scope)}
 		for _, e := range expressions {
@@ -128,6 +135,9 @@ func readAll(c *command.Call, options render.Options, compared bool) (*readings,
 }
 
 func runSet(c *command.Call) error {
+	if words := strings.Fields(c.Args); len(words) >= 2 && words[0] == "print" && words[1] == "pretty" { // as gdb spells it
+		return c.Execute("config pretty " + cmp.Or(strings.Join(words[2:], " "), "on"))
+	}
 	// gdb writes "set var x = 1".
 	if word, rest := command.CutWord(c.Args); slices.Contains([]string{"var", "variable"}, word) && !strings.HasPrefix(rest, "=") {
 		c.Args = rest

@@ -17,10 +17,11 @@ const maxReasons = 5
 
 // readings is the result of print: threads by expressions.
 type readings struct {
-	labels []string
-	rows   []row
-	table  bool
-	folded bool
+	labels  []string
+	rows    []row
+	table   bool
+	folded  bool
+	display int // its number, if the result is a display's
 }
 
 func (rs *readings) firstFailure() error {
@@ -99,6 +100,7 @@ func (rs *readings) JSON(records *view.Records) {
 		for _, reading := range r.readings {
 			record := view.RecordOf(reading)
 			record.Threads, record.Shared, record.Labels = r.folded, r.shared, r.LabelMap(rs.labels)
+			record.Display = rs.display
 			records.Add(record)
 		}
 	}
@@ -106,31 +108,59 @@ func (rs *readings) JSON(records *view.Records) {
 
 func (rs *readings) Text(p *view.Page) {
 	switch {
+	case rs.display != 0:
+		rs.showDisplayed(p)
 	case len(rs.rows) == 0:
 		p.Linef("no thread matches")
 	case !rs.table:
 		for _, reading := range rs.rows[0].readings {
-			showReading(p, reading, len(rs.rows[0].readings) > 1)
+			showReading(p, reading, len(rs.rows[0].readings) > 1 || reading.Name != "")
 		}
 	default:
 		if !rs.allFailed() {
-			p.Table(rs.header(), rs.cells())
+			rs.showThreads(p)
 		}
 		rs.showReasons(p)
+	}
+}
+
+// showThreads writes a table, unless a value is to be spread over lines.
+func (rs *readings) showThreads(p *view.Page) {
+	spread := func(reading session.Reading) bool {
+		return reading.Pretty && reading.Node != nil && len(reading.Node.Children) > 0
+	}
+	if !slices.ContainsFunc(rs.rows, func(r row) bool { return slices.ContainsFunc(r.readings, spread) }) {
+		p.Table(rs.header(), rs.cells())
+		return
+	}
+	for _, r := range rs.rows {
+		if len(r.folded) > 1 {
+			p.Title(fmt.Sprintf("%d threads (%s):", len(r.folded), view.IDRanges(r.folded)))
+		} else {
+			p.Title(r.Title(rs.labels))
+		}
+		for _, reading := range r.readings {
+			showWithoutFailing(p, reading.Title()+" = ", reading)
+		}
 	}
 }
 
 func showReading(p *view.Page, reading session.Reading, named bool) {
 	prefix := ""
 	if named {
-		prefix = reading.Expr + " = "
+		prefix = reading.Title() + " = "
 	}
-	switch {
-	case reading.Failed():
+	if reading.Failed() {
 		p.Failure(strings.Replace(prefix, " = ", ": ", 1), reading.Err)
-	case reading.Err != nil:
+	} else {
+		showWithoutFailing(p, prefix, reading)
+	}
+}
+
+func showWithoutFailing(p *view.Page, prefix string, reading session.Reading) {
+	if reading.Err != nil {
 		p.Linef("%s%s %v", prefix, view.CellOf(reading).Text, reading.Err)
-	default:
+	} else {
 		p.Value(prefix, reading)
 	}
 }
@@ -147,7 +177,7 @@ func (rs *readings) header() []string {
 		titles = slices.Insert(titles, 0, "COUNT")
 	}
 	for _, reading := range rs.rows[0].readings {
-		titles = append(titles, reading.Expr)
+		titles = append(titles, reading.Title())
 	}
 	return titles
 }

@@ -31,6 +31,7 @@ func Commands() []*command.Command {
 		Details: `  max-depth      levels of structs and containers
   max-elements   elements of each container
   max-string     characters of each string
+  pretty         on or off: spread structs and containers over indented lines
 
 "config substitute-path FROM TO" looks in the folder TO for the sources that were compiled
 in FROM. Without TO, it removes that rule.`,
@@ -124,10 +125,12 @@ func runConfig(c *command.Call) error {
 	name = strings.NewReplacer("-variable-recurse", "-depth", "-array-values", "-elements", "-string-len", "-string").Replace(name)
 	switch {
 	case name == "" || name == "-list":
+	case name == pretty:
+		return configurePretty(c, text)
 	case name == substitutePath:
 		return configureSources(c, text)
 	case limits[name] == nil:
-		return fault.Syntax.Errorf("unknown setting %q; the settings are %s", name, strings.Join(append(names, substitutePath), ", "))
+		return fault.Syntax.Errorf("unknown setting %q; the settings are %s", name, strings.Join(append(names, pretty, substitutePath), ", "))
 	case text != "":
 		return command.PositiveFlag(map[string]string{name: text}, name, limits[name])
 	default:
@@ -136,10 +139,28 @@ func runConfig(c *command.Call) error {
 	for _, name := range names {
 		c.Show(view.Setting{Kind: "config", Name: name, Value: strconv.Itoa(*limits[name])})
 	}
+	if len(names) > 1 {
+		return configurePretty(c, "")
+	}
 	return nil
 }
 
-const substitutePath = "substitute-path"
+const (
+	pretty         = "pretty"
+	substitutePath = "substitute-path"
+)
+
+func configurePretty(c *command.Call, text string) error {
+	switch text {
+	case "on", "off":
+		c.Session.Limits.Pretty = text == "on"
+	case "":
+		c.Show(view.Setting{Kind: "config", Name: pretty, Value: map[bool]string{true: "on", false: "off"}[c.Session.Limits.Pretty]})
+	default:
+		return fault.Syntax.Errorf("%s is on or off, not %q", pretty, text)
+	}
+	return nil
+}
 
 // configureSources adds a rule, removes the one for a folder, or shows them all.
 func configureSources(c *command.Call, args string) error {

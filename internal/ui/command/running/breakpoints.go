@@ -88,9 +88,9 @@ func request(c *command.Call, kind control.Kind) (request control.Request, err e
 	}
 	if kind == control.Trace {
 		var values string
-		text, values = cutLocation(text)
+		text, values = command.CutName(text)
 		if values != "" {
-			request.Values, err = expr.ParseList(values)
+			request.Values, err = expr.ParseColumns(values)
 			if err != nil {
 				return request, err
 			}
@@ -107,25 +107,6 @@ func request(c *command.Call, kind control.Kind) (request control.Request, err e
 		request.Threads = append(request.Threads, c.Threads[i].ID)
 	}
 	return request, nil
-}
-
-// cutLocation ends a location at the first space outside brackets and quotes.
-func cutLocation(text string) (location, rest string) {
-	depth, quoted := 0, false
-	for i, r := range text {
-		switch {
-		case r == '\'':
-			quoted = !quoted
-		case quoted:
-		case r == '(' || r == '<':
-			depth++
-		case r == ')' || r == '>':
-			depth--
-		case r == ' ' && depth <= 0:
-			return text[:i], strings.TrimSpace(text[i:])
-		}
-	}
-	return text, ""
 }
 
 func addBreakpoint(c *command.Call, kind control.Kind) error {

@@ -85,6 +85,9 @@ func step(c *command.Call, run runMethod) error {
 		} else if stop.Place.Line != 0 {
 			stacks.ShowSource(c, stop.Place.File, stop.Place.Line)
 		}
+		if stop.Reason != control.Exited {
+			c.ShowDisplays()
+		}
 		return command.Shown(conditionFailure(stop))
 	}
 	return nil

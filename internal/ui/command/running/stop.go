@@ -88,7 +88,7 @@ func (s stopRecord) Text(p *view.Page) {
 	case control.Traced:
 		var values []string
 		for _, reading := range s.stop.Values {
-			values = append(values, reading.Expr+" = "+view.CellOf(reading).Text)
+			values = append(values, reading.Title()+" = "+view.CellOf(reading).Text)
 		}
 		p.Linef("%s", strings.TrimSuffix(s.headline()+": "+strings.Join(values, ", "), ": "))
 	default:

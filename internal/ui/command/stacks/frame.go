@@ -3,16 +3,19 @@ package stacks
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/debugger/session"
+	"github.com/tlv/tlv/internal/eval/render"
 	"github.com/tlv/tlv/internal/ui/command"
 	"github.com/tlv/tlv/internal/ui/view"
 )
 
 type selectedFrame struct {
-	Thread int `json:"thread"`
-	Number int `json:"frame"`
+	Thread int                     `json:"thread"`
+	Labels map[string]*render.Node `json:"labels,omitempty"`
+	Number int                     `json:"frame"`
 	stackFrame
 
 	title string
@@ -31,10 +34,13 @@ func runFrame(c *command.Call) error {
 		return showFrames(c)
 	}
 	number, ok := frameNumber(word)
-	if !ok {
+	switch {
+	case ok:
+		return enterFrame(c, number, line)
+	case strings.ContainsAny(word[:1], "+-0123456789"):
 		return c.UsageError()
 	}
-	return enterFrame(c, number, line)
+	return enterFunction(c)
 }
 
 func moveFrame(c *command.Call, direction int) error {
@@ -49,6 +55,9 @@ func moveFrame(c *command.Call, direction int) error {
 	if len(c.Threads) == 0 {
 		return nil
 	}
+	if c.Frames != nil {
+		return moveFrames(c, direction*steps, line)
+	}
 	from := c.Scope(c.Threads[0]).Frame
 	if from+direction*steps < 0 {
 		return fault.NoSymbol.Errorf("cannot go down %d from frame %d: frame 0 is the innermost", steps, from)
@@ -56,19 +65,23 @@ func moveFrame(c *command.Call, direction int) error {
 	return enterFrame(c, from+direction*steps, line)
 }
 
-// enterFrame runs a command in a frame, or selects the frame if line is empty.
 func enterFrame(c *command.Call, number int, line string) error {
-	c.Frame = &number
+	c.Frame, c.Frames = &number, nil
+	return runInFrames(c, line)
+}
+
+// runInFrames runs a command in the call's frames, or selects the frame if line is empty.
+func runInFrames(c *command.Call, line string) error {
 	if len(c.Threads) == 1 {
 		if _, err := c.Scope(c.Threads[0]).StackFrame(); err != nil {
 			return err
 		}
 	}
 	if line != "" {
-		return c.Execute(line)
+		return c.ExecuteRest(line)
 	}
 	if len(c.Threads) == 1 {
-		c.Session.Thread, c.Session.Frame = c.Threads[0].ID, number
+		c.Session.Thread, c.Session.Frame = c.Threads[0].ID, c.Scope(c.Threads[0]).Frame
 	}
 	return showFrames(c)
 }
@@ -79,7 +92,7 @@ func showFrames(c *command.Call) error {
 		if err != nil {
 			return err
 		}
-		c.Show(selectedFrame{scope.Thread.ID, scope.Frame, stackFrame{Frame: view.FrameOf(*frame)}, c.Title(scope)})
+		c.Show(selectedFrame{scope.Thread.ID, view.RowOf(scope).LabelMap(c.Session.LabelNames()), scope.Frame, stackFrame{Frame: view.FrameOf(*frame)}, c.Title(scope)})
 		if len(c.Threads) == 1 {
 			ShowSource(c, frame.File, frame.Line)
 		}

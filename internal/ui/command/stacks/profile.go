@@ -1,6 +1,7 @@
 package stacks
 
 import (
+	"cmp"
 	"strconv"
 
 	"github.com/tlv/tlv/internal/debugger/session"
@@ -18,6 +19,11 @@ func profileOf(traces []*backtrace, scopes []*session.Scope) *view.Profile {
 		labels := map[string][]string{"thread": {strconv.Itoa(trace.Thread)}}
 		if name := scopes[i].Thread.Name; name != "" {
 			labels["name"] = []string{name}
+		}
+		for name, label := range trace.Labels {
+			if label != nil && labels[name] == nil {
+				labels[name] = []string{cmp.Or(label.Literal, label.Text())}
+			}
 		}
 		profile.Add(frames, labels, 1)
 	}

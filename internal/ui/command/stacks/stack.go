@@ -11,6 +11,7 @@ import (
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/debugger/session"
 	"github.com/tlv/tlv/internal/debugger/stack"
+	"github.com/tlv/tlv/internal/eval/render"
 	"github.com/tlv/tlv/internal/ui/command"
 	"github.com/tlv/tlv/internal/ui/view"
 )
@@ -35,9 +36,13 @@ func Commands() []*command.Command {
   thread all stack -fold`,
 		PerThread: true, Run: runStack,
 	}, {
-		Name: "frame", Aliases: []string{"f"}, Group: command.Stack, Usage: "frame [N [COMMAND]]",
+		Name: "frame", Aliases: []string{"f"}, Group: command.Stack, Usage: "frame [N [COMMAND]]\nframe FUNCTION [COMMAND]",
 		Summary: "Select a frame, or run a command in it",
-		Details: "  frame 2\n  thread all frame 1 print request", PerThread: true, Run: runFrame,
+		Details: `FUNCTION stands for its innermost frame in each thread. Threads that have none are left out.
+
+  frame 2
+  thread all frame handle_request print req->id`,
+		PerThread: true, Run: runFrame, Complete: completeFrame,
 	}, {
 		Name: "up", Group: command.Stack, Usage: "up [N [COMMAND]]", Summary: "Select the caller's frame, or the one N further out",
 		PerThread: true, Repeats: true, Run: func(c *command.Call) error { return moveFrame(c, +1) },
@@ -48,7 +53,7 @@ func Commands() []*command.Command {
 		Name: "list", Aliases: []string{"l", "ls"}, Group: command.Stack, Usage: "list [FUNCTION|FILE:LINE|LINE|*ADDRESS]",
 		Summary:   "Show the source around the frame's line, or another",
 		Details:   `If the sources have moved, use "config substitute-path FROM TO".`,
-		PerThread: true, Run: runList,
+		PerThread: true, Run: runList, Complete: command.CompleteFunction,
 	}, {
 		Name: "locals", Group: command.Stack, Usage: "locals [REGEXP]", Summary: "Show the frame's local variables",
 		Details:   "A name in parentheses is hidden by one in an inner block.",
@@ -79,17 +84,21 @@ func (f stackFrame) show(p *view.Page, number, width int) {
 }
 
 type backtrace struct {
-	Thread  int          `json:"thread"`
-	Threads []int        `json:"threads,omitempty"` // all those folded into this record
-	Frames  []stackFrame `json:"frames,omitempty"`
+	Thread  int                     `json:"thread"`
+	Threads []int                   `json:"threads,omitempty"` // all those folded into this record
+	InnerID int                     `json:"ns_tid,omitempty"`
+	Labels  map[string]*render.Node `json:"labels,omitempty"`
+	Frames  []stackFrame            `json:"frames,omitempty"`
 	// Truncated means that there are more frames than were asked for.
 	Truncated bool `json:"truncated,omitempty"`
 	// Incomplete says why the last frame is not the outermost, and Error why there is none.
 	Incomplete *view.Error `json:"incomplete,omitempty"`
 	Error      *view.Error `json:"error,omitempty"`
 
-	title string
-	err   error
+	title      string
+	err        error
+	labelNames []string
+	rows       []view.ThreadRow // of Threads, or else of Thread
 }
 
 func runStack(c *command.Call) error {
@@ -119,14 +128,15 @@ func runStack(c *command.Call) error {
 	}
 	var walked []stack.Trace
 	var scopes []*session.Scope
-	var titles []string
+	var rows []view.ThreadRow
+	labelNames := c.Session.LabelNames()
 	var failed error
 	err := c.EachScope(func(scope *session.Scope) error {
 		trace := c.Session.Stacks.Trace(scope.Thread.ID, depth+1)
 		if len(trace.Physical) == 0 {
 			failed = cmp.Or(failed, command.Shown(trace.Err))
 		}
-		walked, scopes, titles = append(walked, trace), append(scopes, scope), append(titles, c.Title(scope))
+		walked, scopes, rows = append(walked, trace), append(scopes, scope), append(rows, view.RowOf(scope))
 		return c.Context.Err()
 	})
 	if err != nil {
@@ -137,7 +147,7 @@ func runStack(c *command.Call) error {
 		traces := make([]*backtrace, len(walked))
 		for i, trace := range walked {
 			traces[i] = backtraceOf(c, scopes[i], trace, depth, full)
-			traces[i].title = titles[i]
+			traces[i].identify(rows[i], labelNames, c.Several)
 			if c.Context.Err() != nil {
 				return c.Context.Err()
 			}
@@ -158,6 +168,14 @@ func runStack(c *command.Call) error {
 	}
 	// Naming the frames may have to load DWARF, which must not lengthen the pause.
 	return cmp.Or(c.AfterPause(show), failed)
+}
+
+// identify says whose stack this is. One thread's gets a title only if that adds its labels.
+func (b *backtrace) identify(row view.ThreadRow, labelNames []string, several bool) {
+	b.InnerID, b.Labels, b.labelNames, b.rows = row.Thread.InnerID, row.LabelMap(labelNames), labelNames, []view.ThreadRow{row}
+	if several || view.DescribeLabels(labelNames, row) != "" {
+		b.title = row.Title(labelNames)
+	}
 }
 
 func frameNumber(word string) (int, bool) {
@@ -195,6 +213,8 @@ func foldStacks(traces []*backtrace) []*backtrace {
 		key := fmt.Sprint(trace.Frames, trace.Truncated, trace.err)
 		if byKey[key] == nil {
 			byKey[key], folded = trace, append(folded, trace)
+		} else {
+			byKey[key].rows = append(byKey[key].rows, trace.rows...)
 		}
 		byKey[key].Threads = append(byKey[key].Threads, trace.Thread)
 	}
@@ -207,7 +227,7 @@ func (b *backtrace) JSON(r *view.Records) { r.Add(b) }
 func (b *backtrace) Text(p *view.Page) {
 	title := b.title
 	if len(b.Threads) > 1 {
-		title = fmt.Sprintf("%d threads (%s):", len(b.Threads), view.IDRanges(b.Threads))
+		title = fmt.Sprintf("%d threads (%s)%s:", len(b.Threads), view.IDRanges(b.Threads), view.DescribeLabels(b.labelNames, b.rows...))
 	}
 	p.Title(title)
 	for i, frame := range b.Frames {

@@ -60,10 +60,10 @@ func runDiff(c *command.Call) error {
 // compare shows how a thread differs from another, or from the initial image if that is nil.
 func compare(c *command.Call, scope, other *session.Scope, variables []program.Listed) error {
 	options := session.ForComparing(c.Session.Limits)
-	result := &differences{header: []string{"NAME", view.DescribeThread(scope.Thread), "initial image"}}
+	result := &differences{header: []string{"NAME", view.RowOf(scope).Describe(c.Session.LabelNames()), "initial image"}}
 	base := difference{Thread: scope.Thread.ID}
 	if other != nil {
-		base.Other, result.header[2] = other.Thread.ID, view.DescribeThread(other.Thread)
+		base.Other, result.header[2] = other.Thread.ID, view.RowOf(other).Describe(c.Session.LabelNames())
 	}
 	for _, v := range variables {
 		ours := scope.ReadVariable(v, options)

@@ -47,7 +47,7 @@ func runLayout(c *command.Call) error {
 		if err != nil {
 			return err
 		}
-		l := &tlsLayout{Thread: tid, Pointer: view.Hex(pointer.Value), title: view.DescribeThread(scope.Thread), register: target.Arch().ThreadPointer}
+		l := &tlsLayout{Thread: tid, Pointer: view.Hex(pointer.Value), title: view.RowOf(scope).Describe(c.Session.LabelNames()), register: target.Arch().ThreadPointer}
 		if target.CLibrary != nil {
 			regions, err := target.CLibrary.ControlBlock(tid)
 			if err != nil {

@@ -17,6 +17,7 @@ import (
 
 type threadRecord struct {
 	Thread   int                     `json:"thread"`
+	InnerID  int                     `json:"ns_tid,omitempty"`
 	Name     string                  `json:"name,omitempty"`
 	Labels   map[string]*render.Node `json:"labels,omitempty"`
 	Selected bool                    `json:"selected,omitempty"`
@@ -38,7 +39,7 @@ func runThreads(c *command.Call) error {
 	err := c.EachScope(func(scope *session.Scope) error {
 		thread, r := scope.Thread, view.RowOf(scope)
 		record := threadRecord{
-			Thread: thread.ID, Name: thread.Name, Labels: r.LabelMap(list.labels),
+			Thread: thread.ID, InnerID: thread.InnerID, Name: thread.Name, Labels: r.LabelMap(list.labels),
 			Selected: thread.ID == c.Session.Thread, Signal: thread.Signal, row: r,
 		}
 		if registers, err := scope.Registers(); err == nil {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tlv/tlv/internal/base/fault"
@@ -33,11 +32,13 @@ func Commands() []*command.Command {
 		Usage:   "thread SELECTOR\nthread SELECTOR [where CONDITION] COMMAND",
 		Summary: "Select a thread, or run a command in some threads",
 		Details: `SELECTOR is "all", or a list with commas of kernel thread ids, ranges of ids and patterns of
-names, or LABEL=VALUES. A condition is evaluated in each thread.
+names, or LABEL=VALUES. A name with spaces needs quotes. An id that no thread has is looked for
+among the container's own ids; ns=IDS means only those. A condition is evaluated in each thread.
 
   thread 4102
   thread 4102,4110-4119 print counter
   thread reactor-* print counter
+  thread 'GC Thread#*' stack
   thread shard=3
   thread all where engine != 0 print engine->_id`,
 		Run: runThread, Complete: completeThread,
@@ -45,9 +46,10 @@ names, or LABEL=VALUES. A condition is evaluated in each thread.
 		Name: "label", Group: command.Threads,
 		Usage:   "label NAME EXPR\nlabel -clear NAME\nlabel",
 		Summary: "Name threads by the value of an expression",
-		Details: `Tables get a column for each label, and "thread NAME=VALUE" selects by it.
+		Details: `Tables get a column for each label, "thread NAME=VALUE" selects by it, and $NAME is its value.
 
-  label shard engine->_id`,
+  label shard engine->_id
+  thread all where $shard > 3 print counter`,
 		Run: runLabel,
 	}, {
 		Name: "regs", Group: command.Threads, Usage: "regs", Summary: "Show the frame's registers, with the thread pointer",
@@ -70,6 +72,9 @@ func runThread(c *command.Call) error {
 		c.Show(selection{c.Session.Selected()})
 		return nil
 	}
+	if c.Frames != nil {
+		return fault.Syntax.Errorf("put `thread` before `frame FUNCTION`")
+	}
 	threads, err := c.Session.Choose(selector)
 	if err != nil {
 		return err
@@ -90,7 +95,7 @@ func runThread(c *command.Call) error {
 	}
 	switch {
 	case line != "":
-		err = c.Execute(line)
+		err = c.ExecuteRest(line)
 	case len(c.Threads) == 1:
 		c.Session.Select(c.Threads[0].ID)
 		c.Show(selection{c.Threads[0]})
@@ -105,15 +110,15 @@ func runThread(c *command.Call) error {
 
 // cutSelector also accepts gdb's "thread apply 1 2 3".
 func cutSelector(args string) (selector, rest string) {
-	selector, rest = command.CutWord(args)
+	selector, rest = session.CutSelector(args)
 	if selector == "apply" {
-		selector, rest = command.CutWord(rest)
+		selector, rest = session.CutSelector(rest)
 	}
 	if selector == "where" {
 		return "all", selector + " " + rest
 	}
 	for {
-		next, after := command.CutWord(rest)
+		next, after := session.CutSelector(rest)
 		if next == "" || !number.MatchString(next) && !strings.HasSuffix(selector, ",") {
 			return selector, rest
 		}
@@ -173,7 +178,7 @@ type selection struct{ thread backend.Thread }
 func (s selection) Text(p *view.Page) { p.Linef("Selected %s", view.DescribeThread(s.thread)) }
 
 func (s selection) JSON(r *view.Records) {
-	r.Add(threadRecord{Thread: s.thread.ID, Name: s.thread.Name, Selected: true})
+	r.Add(threadRecord{Thread: s.thread.ID, InnerID: s.thread.InnerID, Name: s.thread.Name, Selected: true})
 }
 
 func runLabel(c *command.Call) error {
@@ -202,18 +207,4 @@ func runLabel(c *command.Call) error {
 		}
 		return nil
 	})
-}
-
-func completeThread(in *command.Interpreter, args string) []string {
-	if selector, line, hasCommand := strings.Cut(args, " "); hasCommand {
-		if strings.HasPrefix(line, "where ") {
-			return command.CompleteExpression(in, args)
-		}
-		return command.WithPrefix(selector+" ", in.Complete(line))
-	}
-	selectors := []string{"all"}
-	for _, thread := range in.Session.Threads() {
-		selectors = append(selectors, strconv.Itoa(thread.ID))
-	}
-	return command.StartingWith(args, selectors)
 }

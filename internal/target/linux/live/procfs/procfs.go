@@ -109,6 +109,7 @@ type Status struct {
 	Process         int    // the id of the thread's process
 	Tracer          int    // the thread that traces it, or 0
 	InnerID         int    // its id in its own PID namespace
+	Nested          bool   // that is not the namespace of /proc
 	Caught, Ignored uint64 // signal n is bit n-1
 	Pending         uint64 // for the thread or its process
 }
@@ -126,7 +127,7 @@ func ReadStatus(tid int) (Status, error) {
 		case "TracerPid":
 			status.Tracer = int(number(last, 10))
 		case "NSpid":
-			status.InnerID = int(number(last, 10))
+			status.InnerID, status.Nested = int(number(last, 10)), strings.Count(line, "\t") > 1
 		case "SigCgt":
 			status.Caught = number(last, 16)
 		case "SigPnd", "ShdPnd":
