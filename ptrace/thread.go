@@ -124,6 +124,13 @@ func (t Thread) Signal() (Signal, error) {
 	return info.signal(), err
 }
 
+// SignalInfo returns the whole siginfo_t of a [Signalled] event.
+func (t Thread) SignalInfo() ([]byte, error) {
+	var info [unsafe.Sizeof(signalInfo{})]byte
+	err := requestInto(requestSignalInfo, t, 0, unsafe.Pointer(&info))
+	return info[:], err
+}
+
 // PendingSignals lists the signals that are queued for this thread in particular.
 func (t Thread) PendingSignals() ([]Signal, error) {
 	var signals []Signal

@@ -42,6 +42,7 @@ var AMD64 = &Arch{
 		Trampoline: "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05", Instructions: []uint64{0, 7}, // mov $15,%rax; syscall
 		RegistersAt: 40, Order: []int{8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, 16, 49}, // uc_mcontext
 		FloatingAt: 224, VectorsAt: 160,
+		InfoAt: 304, FaultAt: 216, FaultMarkAt: 200, FaultMark: 14, // cr2, and the trap number of a page fault
 	},
 	SystemCall: SystemCall{Number: "orig_rax", Argument: "rdi", Result: "rax", Rewind: 2},
 	Debug: Debug{

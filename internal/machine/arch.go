@@ -68,7 +68,10 @@ type SignalFrame struct {
 	// a pointer to it is there. VectorsAt counts from the start of the state.
 	FloatingAt, VectorsAt uint64
 	FloatingMagic         uint32
-	RecordAt              uint64 // where the kernel adds a frame record, or 0
+	// InfoAt is the siginfo_t. FaultAt is the address of the thread's latest fault, if FaultMark is at FaultMarkAt.
+	InfoAt, FaultAt, FaultMarkAt uint64
+	FaultMark                    uint32
+	RecordAt                     uint64 // where the kernel adds a frame record, or 0
 }
 
 // SystemCall names the registers of a system call.

@@ -46,6 +46,7 @@ var ARM64 = &Arch{
 		Trampoline: "\x68\x11\x80\xd2\x01\x00\x00\xd4", Instructions: []uint64{0, 4}, // mov x8, #139; svc #0
 		RegistersAt: arm64Context + 8, Order: numbers(0, 32), // after the fault address
 		FloatingAt: arm64Context + 288, FloatingMagic: 0x46508001, VectorsAt: 16,
+		FaultAt: arm64Context, FaultMarkAt: arm64Context + 288 + 528, FaultMark: 0x45535201, // the record of the ESR
 		RecordAt: arm64Context + 288 + 4096,
 	},
 	SystemCall: SystemCall{Number: "x8", Argument: "x0", Result: "x0"},

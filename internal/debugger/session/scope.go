@@ -85,6 +85,8 @@ func (s *Scope) Dollar(name string) (value.Value, error) {
 		s.narrow(perThread)
 	}
 	switch name {
+	case "_siginfo":
+		return s.signalInfo()
 	case "tid":
 		return value.FromInt(s.env, s.env.IntType(4, true), int64(s.Thread.ID)), nil
 	case "ns_tid":

@@ -195,18 +195,10 @@ func (w *Walker) DescribeQuickly(tid int, pc uint64) Place {
 			return frame.Place
 		}
 	}
-	m, info := w.program.InfoAt(pc)
-	if info == nil {
-		return Place{Module: m}
+	if _, info := w.program.InfoAt(pc); info != nil && isQuick(info) {
+		return w.Describe(pc)
 	}
-	if info.File.DebugPath() != "" {
-		if debug, err := info.File.DWARF(); err == nil {
-			if entries := debug.Section(".debug_info"); entries != nil && entries.Size() <= maxQuickDWARF {
-				return w.Describe(pc)
-			}
-		}
-	}
-	return Place{Function: debuginfo.AnyOf(info.Functions.NamesAt(pc - m.Bias)), Module: m}
+	return w.bySymbol(pc)
 }
 
 // Preload reads what Expand will need for some traces, all modules at once, since most of

@@ -51,6 +51,8 @@ type Thread struct {
 	Note   string // a remark for the user, such as "inferred"
 	// InnerID is the id in the thread's own PID namespace. It is 0 outside a container.
 	InnerID int
+	// SignalInfo describes Signal.
+	SignalInfo SignalInfo
 }
 
 // OwnID returns the id that the thread itself gets from gettid, and writes to its logs.

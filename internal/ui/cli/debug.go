@@ -12,6 +12,7 @@ import (
 	"github.com/tlv/tlv/internal/debugger/session"
 	"github.com/tlv/tlv/internal/ui/command"
 	"github.com/tlv/tlv/internal/ui/command/builtin"
+	"github.com/tlv/tlv/internal/ui/command/triage"
 	"github.com/tlv/tlv/internal/ui/repl"
 	"github.com/tlv/tlv/internal/ui/script"
 	"github.com/tlv/tlv/internal/ui/view"
@@ -146,6 +147,7 @@ func prompt(in *command.Interpreter, guard *guard, run repl.Runner) error {
 		}
 	}
 	guard.ignoreIdleInterrupts()
+	guard.run(func(context.Context) { triage.Banner(in) })
 	guard.streams.catchUp()
 	return editor.Loop(func(lines []string, stayPaused bool) command.Outcome {
 		outcome := run(lines, stayPaused)

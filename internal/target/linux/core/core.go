@@ -151,7 +151,7 @@ func (f *File) PID() int { return f.notes.pid }
 func (f *File) CommandLine() string { return f.notes.commandLine }
 
 // FaultAddress returns the address whose use crashed the process, if the core records one.
-func (f *File) FaultAddress() (uint64, bool) { return f.notes.faultAddress, f.notes.faulted }
+func (f *File) FaultAddress() (uint64, bool) { return f.notes.first.SignalInfo.Address() }
 
 // Epoch never changes, since a core's memory does not.
 func (f *File) Epoch() uint64 { return 0 }

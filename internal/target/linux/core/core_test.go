@@ -17,6 +17,7 @@ import (
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/base/monitor"
 	"github.com/tlv/tlv/internal/machine"
+	"github.com/tlv/tlv/internal/target/backend"
 	"github.com/tlv/tlv/internal/test/lab"
 )
 
@@ -128,7 +129,7 @@ func wantCrashed(t *testing.T, f *File, tid int) {
 	threads, err := f.Threads()
 	must(t, err)
 	for _, thread := range threads {
-		if len(threads) != 3 || (thread.Signal == sigSEGV) != (thread.ID == tid) {
+		if len(threads) != 3 || (thread.Signal == backend.SigSegv) != (thread.ID == tid) {
 			t.Fatalf("got %v, want three threads and SIGSEGV in %d", threads, tid)
 		}
 	}

@@ -50,15 +50,13 @@ const (
 
 	processID, processName, processArguments, processSize = 24, 40, 56, 136 // struct elf_prpsinfo
 
-	signalCode, signalAddress, signalSize = 8, 16, 128 // siginfo_t
-
 	noteHeaderSize = 12
 	fileEntrySize  = 24
 	deletedSuffix  = " (deleted)"
 )
 
-// Linux's signal numbers, which a host of another kind does not share.
-const sigILL, sigBUS, sigFPE, sigSEGV, sigSTOP = 4, 7, 8, 11, 19
+// sigSTOP is Linux's number, which a host of another kind does not share.
+const sigSTOP = 19
 
 type thread struct {
 	backend.Thread
@@ -76,8 +74,6 @@ type notes struct {
 
 	pid               int
 	name, commandLine string
-	faultAddress      uint64
-	faulted           bool
 	auxv              map[uint64]uint64
 	files             []backend.Mapping // sorted
 }
@@ -235,16 +231,11 @@ func (n *notes) parseProcess(data []byte) error {
 	return nil
 }
 
-// parseSignal takes the address of a fault. A signal that a process sent has a code
-// below 1, and the sender's ids in that place; a general protection fault has SI_KERNEL.
+// parseSignal keeps the details of the signal that caused the dump. gcore writes this note for every thread.
 func (n *notes) parseSignal(data []byte) error {
-	const sentByKernel = 0x80
-	if n.latest != n.first || len(data) < signalSize {
-		return nil
-	}
-	signal, code := int(le.Uint32(data)), int32(le.Uint32(data[signalCode:]))
-	if signal == n.first.Signal && code > 0 && code < sentByKernel && slices.Contains([]int{sigILL, sigBUS, sigFPE, sigSEGV}, signal) {
-		n.faultAddress, n.faulted = le.Uint64(data[signalAddress:]), true
+	info := backend.SignalInfo(data[:min(len(data), backend.SignalInfoSize)])
+	if n.latest == n.first && info.Number() != 0 && info.Number() == n.first.Signal {
+		n.first.SignalInfo = info
 	}
 	return nil
 }

@@ -67,10 +67,8 @@ func appendNote(notes []byte, kind noteKind, data []byte) []byte {
 
 func appendThread(notes []byte, t thread) []byte {
 	notes = appendNote(notes, noteStatus, encodeStatus(t))
-	if t.Signal != 0 {
-		info := make([]byte, signalSize)
-		le.PutUint32(info, uint32(t.Signal))
-		notes = appendNote(notes, noteSignal, info)
+	if t.SignalInfo != "" {
+		notes = appendNote(notes, noteSignal, []byte(t.SignalInfo))
 	}
 	if t.registers.Floating != nil {
 		notes = appendNote(notes, noteFloating, t.registers.Floating)

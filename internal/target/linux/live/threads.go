@@ -26,7 +26,12 @@ func (p *Process) Threads() ([]backend.Thread, error) {
 	if err := p.memory.Check(); err != nil {
 		return nil, err
 	}
-	return p.named(p.group.Threads(), p.paused.names), nil
+	threads := p.named(p.group.Threads(), p.paused.names)
+	for i, thread := range threads {
+		info := p.group.FatalSignal(thread.ID)
+		threads[i].Signal, threads[i].SignalInfo = info.Number(), info
+	}
+	return threads, nil
 }
 
 // named looks up the threads that names lacks, and adds them to it.

@@ -62,7 +62,7 @@ func checkText(t *testing.T, s subject) {
 		`(?m)^=> +\d+: +FRAME\("blocks"\)`,
 		`more frames follow`, `\(shade\) = 8\n`, `\nshade = 9\n`, `(rax|x0) +<optimized-out>`,
 		`=> +3: +void in_other_unit`, `=> +1: +/\* Each thread`, `=> +8: +struct pair`,
-		`WHERE`, `plain +0x\w+ +\S*pause`, `<signal handler called>`, `the stack ends early: .*\[unreadable\]`,
+		`WHERE`, `plain +0x\w+ +\w+ at \S+ \(in \S*pause\)`, `<signal handler called>`, `the stack ends early: .*\[unreadable\]`,
 	} {
 		if !regexp.MustCompile(want).MatchString(text) {
 			t.Errorf("nothing matches %s in\n%s", want, text)

@@ -13,12 +13,13 @@ import (
 	"github.com/tlv/tlv/internal/ui/command/stacks"
 	"github.com/tlv/tlv/internal/ui/command/storage"
 	"github.com/tlv/tlv/internal/ui/command/threads"
+	"github.com/tlv/tlv/internal/ui/command/triage"
 	"github.com/tlv/tlv/internal/ui/view"
 )
 
 // New returns an interpreter with the built-in commands.
 func New(s *session.Session, output view.Output) *command.Interpreter {
 	return command.New(s, output, slices.Concat(
-		data.Commands(), memory.Commands(), storage.Commands(), threads.Commands(), stacks.Commands(), running.Commands(), general.Commands(),
+		data.Commands(), memory.Commands(), storage.Commands(), threads.Commands(), stacks.Commands(), triage.Commands(), running.Commands(), general.Commands(),
 	))
 }

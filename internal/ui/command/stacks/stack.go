@@ -26,9 +26,10 @@ const (
 func Commands() []*command.Command {
 	return []*command.Command{{
 		Name: "stack", Aliases: []string{"bt", "backtrace"}, Group: command.Stack,
-		Usage: "stack [-full | -fold | -pprof FILE] [DEPTH]", Summary: "Show a thread's stack",
+		Usage: "stack [-args | -full | -fold | -pprof FILE] [DEPTH]", Summary: "Show a thread's stack",
 		Details: `It shows the innermost DEPTH frames, or ` + strconv.Itoa(defaultStackDepth) + `.
 
+  -args        show each frame's arguments on its line
   -full        add each frame's arguments and local variables
   -fold        show threads with equal stacks once, the rarest last
   -pprof FILE  write a profile for "go tool pprof", of all threads unless "thread" chooses some
@@ -69,9 +70,14 @@ type stackFrame struct {
 	view.Frame
 	Args   localList `json:"args,omitempty"`
 	Locals localList `json:"locals,omitempty"`
+
+	argsOnLine bool
 }
 
 func (f stackFrame) show(p *view.Page, number, width int) {
+	if f.argsOnLine {
+		f.Frame, f.Args = withArguments(f.Frame, f.Args), nil
+	}
 	style, text := view.Plain, fmt.Sprintf("%*d  0x%016x in %s", width, number, uint64(f.PC), f.Where())
 	if f.Inlined {
 		text += " (inlined)"
@@ -113,6 +119,8 @@ func runStack(c *command.Call) error {
 		return len(words) < before
 	}
 	full, fold, depth := take("-full", "full"), take("-fold"), defaultStackDepth
+	shown := variablesShown{args: take("-args"), all: full}
+	full = full || shown.args
 	if len(words) > 0 {
 		var ok bool
 		depth, ok = frameNumber(words[0])
@@ -124,7 +132,7 @@ func runStack(c *command.Call) error {
 		return c.UsageError()
 	}
 	if full && fold {
-		return fault.Syntax.Errorf("-full and -fold do not go together, since each thread has its own variables")
+		return fault.Syntax.Errorf("-fold goes with neither -full nor -args, since each thread has its own variables")
 	}
 	var walked []stack.Trace
 	var scopes []*session.Scope
@@ -146,7 +154,7 @@ func runStack(c *command.Call) error {
 		c.Session.Stacks.Preload(walked)
 		traces := make([]*backtrace, len(walked))
 		for i, trace := range walked {
-			traces[i] = backtraceOf(c, scopes[i], trace, depth, full)
+			traces[i] = backtraceOf(c, scopes[i], trace, depth, shown)
 			traces[i].identify(rows[i], labelNames, c.Several)
 			if c.Context.Err() != nil {
 				return c.Context.Err()
@@ -183,7 +191,7 @@ func frameNumber(word string) (int, bool) {
 	return min(n, maxFrameNumber), err == nil && n >= 0
 }
 
-func backtraceOf(c *command.Call, scope *session.Scope, walked stack.Trace, depth int, full bool) *backtrace {
+func backtraceOf(c *command.Call, scope *session.Scope, walked stack.Trace, depth int, shown variablesShown) *backtrace {
 	frames, err := c.Session.Stacks.Expand(walked)
 	trace := &backtrace{Thread: scope.Thread.ID, Truncated: len(frames) > depth, err: err}
 	if len(frames) == 0 {
@@ -193,12 +201,15 @@ func backtraceOf(c *command.Call, scope *session.Scope, walked stack.Trace, dept
 	trace.Incomplete = view.ErrorOf(err)
 	for _, frame := range frames[:min(depth, len(frames))] {
 		record := stackFrame{Frame: view.FrameOf(frame)}
-		if full && len(frame.Call.Scopes) > 0 && c.Context.Err() == nil {
+		if (shown.args || shown.all) && len(frame.Call.Scopes) > 0 && c.Context.Err() == nil {
 			args, locals, err := scope.VariablesOf(&frame)
 			if err != nil {
 				c.Session.Monitor.Warnf("the variables of %s: %v", record.FunctionName(), err)
 			}
-			record.Args, record.Locals = readLocals(c, scope, args), readLocals(c, scope, locals)
+			record.Args, record.argsOnLine = readLocals(c, scope, args), shown.args
+			if shown.all {
+				record.Locals = readLocals(c, scope, locals)
+			}
 		}
 		trace.Frames = append(trace.Frames, record)
 	}

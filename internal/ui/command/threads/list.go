@@ -10,6 +10,7 @@ import (
 	"github.com/tlv/tlv/internal/debugger/control"
 
 	"github.com/tlv/tlv/internal/debugger/session"
+	"github.com/tlv/tlv/internal/debugger/stack"
 	"github.com/tlv/tlv/internal/eval/render"
 	"github.com/tlv/tlv/internal/ui/command"
 	"github.com/tlv/tlv/internal/ui/view"
@@ -25,8 +26,11 @@ type threadRecord struct {
 	Pointer  *view.Hex               `json:"thread_pointer,omitempty"`
 	Note     string                  `json:"note,omitempty"`
 	*view.Frame
+	// Program is the innermost frame of the program's own code.
+	Program *view.Frame `json:"program,omitempty"`
 
-	row view.ThreadRow
+	trace stack.Trace
+	row   view.ThreadRow
 }
 
 type threadList struct {
@@ -44,6 +48,7 @@ func runThreads(c *command.Call) error {
 		}
 		if registers, err := scope.Registers(); err == nil {
 			record.Frame = new(view.FrameAt(registers.PC(), c.Session.Stacks.DescribeQuickly(thread.ID, registers.PC())))
+			record.trace = c.Session.Stacks.TraceToOwn(thread.ID)
 		}
 		notes := []string{thread.Note}
 		if thread.Signal != 0 {
@@ -65,10 +70,19 @@ func runThreads(c *command.Call) error {
 		list.records = append(list.records, record)
 		return nil
 	})
-	if err == nil {
-		c.Show(list)
+	if err != nil {
+		return err
 	}
-	return err
+	// Naming the callers may have to load DWARF, which must not lengthen the pause.
+	return c.AfterPause(func() error {
+		for i, record := range list.records {
+			if own, found := c.Session.Stacks.Own(record.trace, 0, true); found {
+				list.records[i].Program = new(view.FrameOf(own))
+			}
+		}
+		c.Show(list)
+		return c.Context.Err()
+	})
 }
 
 // place leaves out the file's folder, to keep the table narrow.
@@ -76,9 +90,16 @@ func (r threadRecord) place() string {
 	if r.Frame == nil {
 		return "-"
 	}
-	short := *r.Frame
+	short := *cmp.Or(r.Program, r.Frame)
 	short.File = path.Base(short.File)
-	return short.Where()
+	text := short.Where()
+	if short.Guessed {
+		text += " (guessed)"
+	}
+	if short.PC != r.PC {
+		text += " (in " + cmp.Or(r.Function, r.Module, "??") + ")"
+	}
+	return text
 }
 
 func (l *threadList) JSON(r *view.Records) { view.AddAll(r, l.records) }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/base/monitor"
+	"github.com/tlv/tlv/internal/target/backend"
 	"github.com/tlv/tlv/ptrace"
 )
 
@@ -58,6 +59,14 @@ func New(mon *monitor.Monitor) (*Group, error) {
 
 // Threads lists the process's threads, the main one first.
 func (g *Group) Threads() []int { return g.process.ids() }
+
+// FatalSignal returns the signal that a stopped thread is about to kill the process with, if any.
+func (g *Group) FatalSignal(tid int) backend.SignalInfo {
+	if t := g.process.threads[ptrace.Thread(tid)]; t != nil && t.signal == t.fatal.Number() {
+		return t.fatal
+	}
+	return ""
+}
 
 // Exited reports whether the process has ended.
 func (g *Group) Exited() bool { return g.stops.exited }

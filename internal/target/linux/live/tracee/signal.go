@@ -57,6 +57,9 @@ func (d *dispatcher) onSignal(t *thread, event ptrace.Event) error {
 	caught := status.Caught&signalBit(signal.Number) != 0
 	switch {
 	case !t.sharer && d.process.kills(signal, status):
+		if info, err := t.SignalInfo(); err == nil {
+			t.fatal = backend.SignalInfo(info)
+		}
 		d.stops.report(t, backend.Stop{Reason: backend.Signalled, Signal: signal.Number})
 	case !caught:
 		return t.proceed(signal.Number)

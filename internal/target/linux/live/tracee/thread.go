@@ -1,6 +1,9 @@
 package tracee
 
-import "github.com/tlv/tlv/ptrace"
+import (
+	"github.com/tlv/tlv/internal/target/backend"
+	"github.com/tlv/tlv/ptrace"
+)
 
 type thread struct {
 	ptrace.Thread
@@ -9,7 +12,8 @@ type thread struct {
 	jobStopped bool // by SIGSTOP or the like
 	followed   bool
 	starting   bool
-	signal     int // to deliver when it resumes
+	signal     int                // to deliver when it resumes
+	fatal      backend.SignalInfo // that signal, if it will kill the process
 	mode       mode
 	mask       uint64 // its blocked signals when it last began to run freely
 	stepped    bool   // the kernel will trap its next instruction too, even if tlv has died
@@ -60,7 +64,7 @@ func (t *thread) proceed(signal int) error {
 // resume continues a stopped thread.
 func (t *thread) resume() error {
 	signal := t.signal
-	t.stopped, t.halting, t.signal = false, false, 0
+	t.stopped, t.halting, t.signal, t.fatal = false, false, 0, ""
 	if t.jobStopped && t.mode == freeRun {
 		// It reports at once whether job control still holds it.
 		if err := t.Interrupt(); err != nil {
