@@ -2,8 +2,6 @@ package tls
 
 import (
 	"encoding/binary"
-	"errors"
-	"fmt"
 )
 
 // The parts of glibc's struct pthread that have kept their distances since 2.17. The anchor
@@ -79,49 +77,6 @@ func (g *glibc) thread(tp uint64) (Thread, error) {
 		Start: tp + uint64(g.pthread.start), End: tp + uint64(g.pthread.end),
 		DTVStart: table.addr - glibcEntrySize, DTVEnd: table.addr + (table.highestID+1)*glibcEntrySize,
 	}, err
-}
-
-func (g *glibc) specific(tp uint64, key uint32) (uint64, error) {
-	const what = "the thread's keys"
-	if key >= glibcKeyCount {
-		return 0, fmt.Errorf("%w: glibc has no key %d", errors.ErrUnsupported, key)
-	}
-	if err := g.findPthread(tp); err != nil {
-		return 0, err
-	}
-	block, err := g.word(tp+uint64(g.pthread.anchor)+uint64(key/keysPerBlock)*wordSize, what)
-	if err != nil || block == 0 {
-		return 0, err
-	}
-	entry, err := g.words(block+uint64(key%keysPerBlock)*keyEntrySize, 2, what)
-	if err != nil {
-		return 0, err
-	}
-	// A deleted key leaves its values behind, with an old sequence number.
-	if keys, ok := g.Symbol("__pthread_keys"); ok {
-		sequence, err := g.word(keys+uint64(key)*keyEntrySize, "glibc's table of keys")
-		if err != nil || sequence != entry[0] {
-			return 0, err
-		}
-	}
-	return entry[1], nil
-}
-
-// KeyDestructors returns the destructor of each pthread key in use. It is empty unless the
-// process has glibc's symbol __pthread_keys.
-func (r *Runtime) KeyDestructors() (map[uint32]uint64, error) {
-	addr, ok := r.Symbol("__pthread_keys")
-	if !ok {
-		return nil, nil
-	}
-	words, err := r.words(addr, 2*glibcKeyCount, "glibc's table of keys")
-	destructors := map[uint32]uint64{}
-	for key := range uint32(len(words) / 2) {
-		if inUse := words[2*key]&1 != 0; inUse {
-			destructors[key] = words[2*key+1]
-		}
-	}
-	return destructors, err
 }
 
 // RobustListOwner returns the id in the glibc struct pthread that holds a robust list's head,

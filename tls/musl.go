@@ -119,14 +119,3 @@ func (l *musl) thread(tp uint64) (Thread, error) {
 		Errno: t.addr + uint64(t.id)*wordSize + 4,
 	}, err
 }
-
-func (l *musl) specific(tp uint64, key uint32) (uint64, error) {
-	if key >= muslKeyCount {
-		return 0, fmt.Errorf("%w: musl has no key %d", errors.ErrUnsupported, key)
-	}
-	t, err := l.findPthread(tp)
-	if err != nil || t.words[t.keys] == 0 {
-		return 0, err
-	}
-	return l.word(t.words[t.keys]+uint64(key)*wordSize, "the thread's keys")
-}

@@ -89,6 +89,7 @@ type library interface {
 	thread(tp uint64) (Thread, error)
 	// specific returns what pthread_getspecific would.
 	specific(tp uint64, key uint32) (uint64, error)
+	specifics(tp uint64) (map[uint32]uint64, error)
 }
 
 // New returns the Runtime of a process for aarch64 or x86-64. debug is the

@@ -43,6 +43,7 @@ type Type struct {
 	// Size is in bytes. Use Sizeof, which also handles aliases, arrays and declarations.
 	Size    uint64
 	Signed  bool // of Int, Char and Enum
+	Guessed bool // from the size of a symbol that has no debug information
 	Rust    bool
 	Fortran bool
 	RValue  bool // of a Reference

@@ -132,3 +132,13 @@ func (p *Program) inEmulated(addr uint64, tid int) (owner Owner, err error) {
 	})
 	return owner, err
 }
+
+// IsMappedInCore reports whether a core's process had memory at an address, which the core may have left out.
+func (p *Program) IsMappedInCore(addr uint64) bool {
+	if p.Target.Pauser != nil || p.Target.Space == nil {
+		return false
+	}
+	mappings, _ := p.Target.Space.Mappings() // without them, nothing is known to be mapped
+	addr = p.Target.Arch().Untagged(addr)
+	return slices.ContainsFunc(mappings, func(m backend.Mapping) bool { return m.Start <= addr && addr < m.End })
+}

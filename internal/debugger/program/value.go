@@ -16,14 +16,19 @@ const SharedTLS = "shared-tls"
 
 // TypeOf returns a variable's type. Without debug information, it is a guess from the size.
 func TypeOf(env *value.Env, v *Variable) (t *ctype.Type, note string) {
-	switch {
-	case v.Type != nil:
+	if v.Type != nil {
 		return v.Type, ""
-	case v.Size == 1 || v.Size == 2 || v.Size == 4 || v.Size == 8:
-		return env.IntType(v.Size, v.Size > 1), value.NoDebugInfo
-	default:
-		return ctype.ArrayOf(&ctype.Type{Kind: ctype.Int, Name: "uint8_t", Size: 1}, int64(v.Size)), value.NoDebugInfo
 	}
+	return guessType(env, v.Size), value.NoDebugInfo
+}
+
+func guessType(env *value.Env, size uint64) *ctype.Type {
+	t := *ctype.ArrayOf(&ctype.Type{Kind: ctype.Int, Name: "uint8_t", Size: 1}, int64(size))
+	if size == 1 || size == 2 || size == 4 || size == 8 {
+		t = *env.IntType(size, size > 1)
+	}
+	t.Guessed = true
+	return &t
 }
 
 // Value returns a thread's copy of a variable. If there is none, the result still has the

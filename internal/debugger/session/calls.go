@@ -30,5 +30,5 @@ func (s *Scope) Call(name string, args []value.Value) (result value.Value, found
 		result, err = f.Call(s, args)
 		return result, true, err
 	}
-	return result, false, nil
+	return s.callByReading(name, args)
 }

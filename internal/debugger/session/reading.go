@@ -34,6 +34,8 @@ type Reading struct {
 	HasAddress bool
 
 	reach reach
+	// viewIsPerThread means that a printer showed the thread's own part of the object at Address.
+	viewIsPerThread bool
 }
 
 // Title returns what to call the reading in text.
@@ -50,8 +52,10 @@ func (s *Scope) Read(e *expr.Expr, options render.Options) Reading {
 	if err == nil && v.Note == "" && reach == perTLS && s.TLSOwner() != 0 {
 		v.Note = program.SharedTLS // which a pointer or a comparison does not pass on
 	}
+	*s.reach = constant
 	reading := s.Snapshot(e.Text, v, err, options)
-	reading.Name, reading.reach = e.Name, reach
+	reading.Name = e.Name
+	reading.reach, reading.viewIsPerThread = max(reach, *s.reach), *s.reach >= perTLS
 	if errors.Is(reading.Err, fault.NotAllocated) && !e.Mutates() {
 		before := *s
 		before.initial = true

@@ -50,6 +50,10 @@ func (s *Session) In(thread backend.Thread) *Scope {
 		},
 		Printers: s.Printers,
 		Check:    func() error { return s.Monitor.Context().Err() },
+		IsMapped: s.IsMappedInCore,
+	}
+	if s.Target.CLibrary != nil {
+		scope.env.Thread = threadData{scope}
 	}
 	if scope.env.Arch.PointerSize == 8 { // WebAssembly's exceptions have another header
 		scope.env.Exception = func(env *value.Env, object uint64) value.View { return exception.View(s.Program, env, object) }

@@ -27,7 +27,7 @@ func (s *Scope) CopyOf(r Reading) Copy {
 	switch {
 	case r.reach == processWide:
 		return Copy{}
-	case r.HasAddress:
+	case r.HasAddress && !r.viewIsPerThread:
 		return Copy{address: r.Address}
 	default:
 		return s.ThreadCopyOf(r)

@@ -64,11 +64,18 @@ func (e *evaluator) scopeCall(n call) (result value.Value, found bool, err error
 
 func (e *evaluator) method(v value.Value, callee member, arguments []node) (value.Value, error) {
 	switch callee.name {
+	case "local":
+		if len(arguments) == 0 {
+			return e.wrapperMethod(v, callee)
+		}
 	case "get", "value", "load", "has_value":
 		if len(arguments) == 0 || callee.name == "load" { // a memory order changes nothing here
 			return e.wrapperMethod(v, callee)
 		}
 	case "size", "length", "len", "empty", "is_empty", "front", "back":
+		if e.holdsOneOfMany(v) {
+			return v, fault.Unsupported.Errorf("tlv reads only this thread's element of %s; write .local().%s()", v.Type, callee.name)
+		}
 		if len(arguments) == 0 {
 			v, view, err := e.pointee(v)
 			if err == nil && view == nil && !e.typesOnly {
@@ -116,6 +123,9 @@ func (e *evaluator) wrapperMethod(v value.Value, callee member) (value.Value, er
 			return withNote(view.Pointer, v), nil
 		}
 	case value.Wrapper:
+		if callee.name == "local" && !view.OneOfMany {
+			break
+		}
 		if callee.name == "has_value" && view.Err == nil {
 			has, err := hasValue(v)
 			return withNote(value.FromBool(e.env, has), v), err
@@ -126,6 +136,34 @@ func (e *evaluator) wrapperMethod(v value.Value, callee member) (value.Value, er
 		return withNote(view.Held, v), nil
 	}
 	return v, noCalls(callee.name + "() on " + v.Type.String())
+}
+
+// holdsOneOfMany reports whether v is, or leads to, a container of which a printer shows one element.
+func (e *evaluator) holdsOneOfMany(v value.Value) bool {
+	for range maxIndirections {
+		var err error
+		switch view := v.View().(type) {
+		case value.Wrapper:
+			if view.OneOfMany || view.Empty != "" {
+				return view.OneOfMany
+			}
+			v = view.Held
+		case value.SmartPointer:
+			v = view.Pointer
+		default:
+			if v.Kind() == ctype.Reference {
+				v, err = v.Referent()
+			} else if v.Kind() == ctype.Pointer {
+				v, err = v.Deref()
+			} else {
+				return false
+			}
+		}
+		if err != nil {
+			break
+		}
+	}
+	return false
 }
 
 // hasValue answers for the outermost wrapper that can be empty, such as the Option in a Cell.
@@ -140,6 +178,9 @@ func hasValue(v value.Value) (bool, error) {
 }
 
 func (e *evaluator) containerMethod(v value.Value, view value.View, method string) (value.Value, error) {
+	if v.Type.Guessed {
+		return v, fault.Unsupported.Errorf("without debug information, tlv does not know whether this is a container; cast it to its type, or use sizeof for its bytes")
+	}
 	if method == "front" && (view != nil || v.Kind() == ctype.Array) {
 		return e.element(v, view, 0)
 	}

@@ -85,6 +85,9 @@ func templateOf(t *ctype.Type) string {
 
 // cxxPrinters is indexed by the name of a template.
 var cxxPrinters = map[string]printer{
+	"boost::thread_specific_ptr":                  threadSpecificPointer,
+	"tbb::detail::d1::enumerable_thread_specific": enumerableThreadSpecific,
+
 	"std::basic_string":       basicString,
 	"std::basic_string_view":  stringView,
 	"std::array":              array,

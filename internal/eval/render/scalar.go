@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math/big"
@@ -53,6 +54,8 @@ func (r *reader) integer(v value.Value) *Node {
 		n.label = n.Literal
 	case u.Kind == ctype.Char && (u.Rust || value.IsText(ctype.ArrayOf(u, 1))):
 		n.label += character(number, u.Size)
+	case u.Guessed:
+		n.label = cmp.Or(r.pointerLabel(v, uint64(number.Int64())), n.label)
 	case u.Kind == ctype.Enum:
 		if name := enumerator(v, number); name != "" {
 			n.Kind, n.Literal, n.label = Word, name, Escape(name)

@@ -28,12 +28,25 @@ type Env struct {
 	Static func(class *ctype.Type, name string) (Value, error)
 	// Exception presents the C++ exception whose thrown object is at an address.
 	Exception func(env *Env, object uint64) View
+	// IsMapped reports whether the target has memory at an address that cannot be read.
+	IsMapped func(addr uint64) bool
+	// Thread is the thread for which values are read.
+	Thread Thread
 	// Printers are tried in order.
 	Printers []Printer
 	// Check returns an error once the user interrupts.
 	Check func() error
 	// AssumeInitialized gives the storage of a Rust thread-local even before it is initialized, for watchpoints.
 	AssumeInitialized bool
+}
+
+// Thread tells printers which part of a shared object is one thread's.
+type Thread interface {
+	// Specific and Self return what pthread_getspecific and pthread_self would.
+	Specific(key uint32) (uint64, error)
+	Self() (uint64, error)
+	// KeysUsedBy returns the key that each copy of a function, named by its symbol, passes to pthread_getspecific.
+	KeysUsedBy(function string) ([]uint32, error)
 }
 
 // Interrupted returns an error once the user has interrupted the command.

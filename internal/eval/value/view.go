@@ -52,6 +52,8 @@ type Wrapper struct {
 	Held Value
 	// PointerLike means that the operator * gives Held, even if that is a pointer itself.
 	PointerLike bool
+	// OneOfMany means that Held is this thread's element of a container that has one for each thread.
+	OneOfMany bool
 	// Empty, if set, says why nothing is held: "nullopt", "not initialised".
 	Empty string
 	// Err, if set, is the error for using the value that an empty wrapper lacks.

@@ -15,9 +15,10 @@ func init() {
 		decode: decodeAMD64, EndsInCall: endsInAMD64Call, StepOver: stepOverAMD64,
 		Seeds: amd64Seeds, Step: amd64Step, IsJumpTarget: amd64IsJumpTarget,
 		Arguments: []int{rdi, rsi, rdx, rcx, r8, r9}, Result: rax, IndirectResult: rdi,
-		Preserved: []int{rbx, rbp, r12, r13, r14, r15},
-		keyLoads:  keyLoadsAMD64, errnoStores: errnoStoresAMD64,
+		Preserved:   []int{rbx, rbp, r12, r13, r14, r15},
 		enterGetter: enterGetterAMD64, stepGetter: stepGetterAMD64,
+		keyLoads: keyLoadsAMD64, errnoStores: errnoStoresAMD64, keyCode: amd64KeyCode,
+		read: amd64Read, enter: amd64Push, leave: amd64Pop, stackPointer: amd64StackPointer, secondResult: rdx,
 	}
 }
 

@@ -36,6 +36,13 @@ type Decoder struct {
 	Arguments, Preserved   []int
 	Result, IndirectResult int
 
+	// For accessors: read follows one instruction, enter puts a return address in place, and leave takes it.
+	read                       func(r *reader, code []byte)
+	enter                      func(r *reader, returnAddress datum)
+	leave                      func(r *reader) datum
+	stackPointer, secondResult int
+
+	keyCode     keyCode
 	keyLoads    func(code []byte, addr uint64) []uint64
 	errnoStores func(code []byte, addr uint64, word func(uint64) (uint64, error)) []int64
 	enterGetter func(*getter)

@@ -45,6 +45,7 @@ type Module struct {
 
 // CLibrary answers what only a native process's C library and dynamic linker know.
 type CLibrary interface {
+	ThreadData
 	// Emulated returns a thread's copy of the emulated thread-local whose control object
 	// is at the process address control, in module m.
 	Emulated(tid int, m *Module, control uint64, trail *Trail) (uint64, error)

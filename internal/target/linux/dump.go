@@ -100,6 +100,7 @@ func (r *recorder) keepThread(p *program, tid int, mappings addressSpace) {
 	if addr, err := p.errno(tid, nil); err == nil {
 		r.keep(addr, 4)
 	}
+	_, _ = p.keys(tid)
 }
 
 func (r *recorder) keepModule(p *program, m *module, threads []backend.Thread) {
@@ -114,6 +115,15 @@ func (r *recorder) keepModule(p *program, m *module, threads []backend.Thread) {
 	file, err := m.open() // which for the vDSO reads it
 	if err != nil {
 		return
+	}
+	// Accessors reach thread-locals through these tables, and aarch64's stack protector reads this guard.
+	for _, name := range []string{".got", ".got.plt"} {
+		if section, ok := file.Section(name); ok {
+			r.keep(m.Bias+section.Addr, section.Size)
+		}
+	}
+	if guard := m.export("__stack_chk_guard"); guard != 0 {
+		r.keep(guard, 8)
 	}
 	for _, symbol := range file.Symbols().ThreadLocals() {
 		_, _ = p.binding(m, symbol)

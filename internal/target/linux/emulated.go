@@ -112,16 +112,12 @@ func (m *module) keyAddress() (addr uint64, origin string, err error) {
 			return m.Bias + symbol.Value, "the symbol " + name, nil
 		}
 	}
-	function, ok := m.image.Lookup(getAddress)
-	if !ok {
-		symbol, _ := m.symbol(getAddress, object.Function)
-		function = loaded.Symbol{Value: m.Bias + symbol.Value, Size: symbol.Size}
-	}
-	code := make([]byte, min(function.Size, maxGetAddressSize))
-	if err := m.ReadMemory(function.Value, code); err != nil {
+	entry, size := m.function(getAddress)
+	code := make([]byte, min(size, maxGetAddressSize))
+	if err := m.ReadMemory(entry, code); err != nil {
 		return 0, "", err
 	}
-	if addr, ok := disasm.EmulatedKey(m.program.process.Arch(), code, function.Value); ok {
+	if addr, ok := disasm.EmulatedKey(m.program.process.Arch(), code, entry); ok {
 		return addr, "by the code of " + getAddress, nil
 	}
 	return 0, "", fault.Unsupported.Errorf("the code of %s in %s does not show its pthread key; the symbols of that file would", getAddress, m.name())

@@ -39,6 +39,8 @@ type module struct {
 	placement *tls.Placement
 	placedAt  uint64 // the epoch of placement
 	exports   map[string]uint64
+	functions map[string]loaded.Symbol
+	slots     map[uint64]elffile.Relocation
 	bindings  map[string]*module
 	key       *emulationKey
 
@@ -52,7 +54,7 @@ type module struct {
 func (p *program) newModule(image *loaded.Image, mappings addressSpace, addr uint64, name string) *module {
 	m := &module{
 		program: p, mapping: mappings.at(addr), image: &loaded.Image{Memory: p.process}, checkedAt: p.epoch,
-		exports: map[string]uint64{}, bindings: map[string]*module{},
+		exports: map[string]uint64{}, functions: map[string]loaded.Symbol{}, bindings: map[string]*module{},
 	}
 	m.Start, m.End = mappings.fileExtent(addr)
 	if image != nil {

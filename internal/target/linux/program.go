@@ -50,6 +50,7 @@ type program struct {
 	stageField  *loaded.StageField // nil until it is found
 
 	threadMemory func() []threadMemory // of a core
+	keyTables    func() keyTables
 	hasCLibrary  func() bool
 
 	runtime     *tls.Runtime
@@ -63,6 +64,7 @@ func newProgram(process backend.Linux, options Options) (*program, error) {
 	p := &program{process: process, options: options, epoch: process.Epoch(), pointers: map[int]backend.ThreadPointer{}}
 	_, p.live = process.(backend.Pauser)
 	p.threadMemory, p.hasCLibrary = sync.OnceValue(p.listThreadMemory), sync.OnceValue(p.findCLibrary)
+	p.keyTables = sync.OnceValue(p.searchKeyTables)
 	auxv, err := process.Auxv()
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/base/monitor"
 	"github.com/tlv/tlv/internal/debugger/program"
 	"github.com/tlv/tlv/internal/debugger/session"
 	"github.com/tlv/tlv/internal/eval/render"
@@ -31,6 +32,12 @@ func Commands() []*command.Command {
   -layout    draw this thread's control block and TLS blocks`,
 		PerThread: true, Run: runTLS, Complete: command.CompleteExpression,
 	}, {
+		Name: "keys", Group: command.Storage, Usage: "keys",
+		Summary: "List the values of pthread keys, with their destructors",
+		Details: `It covers all threads, unless "thread" chooses some, and leaves out null values.
+In an expression, pthread_getspecific(KEY) gives one value.`,
+		PerThread: true, AllThreads: true, NoArgs: true, Run: runKeys,
+	}, {
 		Name: "explain", Group: command.Storage, Usage: "explain EXPR",
 		Summary:   "Show each step from the thread pointer to a variable's address",
 		Details:   "The last line is an expression that gdb can print.",
@@ -54,8 +61,15 @@ func runTLS(c *command.Call) error {
 	if options.MaxDepth == render.DefaultMaxDepth && options.MaxElements == render.DefaultMaxElements {
 		options.MaxDepth, options.MaxElements = listedDepth, listedElements
 	}
+	var nameless []*program.Module
+	if c.Args == "" || len(variables) == 0 {
+		nameless = namelessModules(c.Session)
+	}
 	return c.EachScope(func(scope *session.Scope) error {
-		list := &variableList{title: c.Title(scope), variables: variables}
+		list := &variableList{title: c.Title(scope), variables: variables, monitor: c.Session.Monitor}
+		for _, m := range nameless {
+			list.nameless = append(list.nameless, describeNameless(scope, m))
+		}
 		for _, v := range variables {
 			list.readings = append(list.readings, scope.ReadVariable(v, options))
 		}
@@ -82,6 +96,9 @@ type variableList struct {
 	title     string
 	variables []program.Listed
 	readings  []session.Reading
+	// nameless describes the blocks that have no variables. In JSON, where each record is a variable, they are warnings.
+	nameless []string
+	monitor  *monitor.Monitor
 }
 
 func (l *variableList) JSON(r *view.Records) {
@@ -90,10 +107,20 @@ func (l *variableList) JSON(r *view.Records) {
 		record.Module = l.variables[i].Module.Label
 		r.Add(record)
 	}
+	for _, block := range l.nameless {
+		l.monitor.Warnf("%s", block)
+	}
 }
 
 func (l *variableList) Text(p *view.Page) {
 	p.Title(l.title)
+	l.table(p)
+	for _, block := range l.nameless {
+		p.Styledf(view.Caveat, "%s", block)
+	}
+}
+
+func (l *variableList) table(p *view.Page) {
 	if len(l.readings) == 0 {
 		p.Linef("no thread-local matches")
 		return

@@ -1,0 +1,2 @@
+// Package keys tests pthread keys, accessors and values without debug information, on programs that report their own.
+package keys
