@@ -20,6 +20,8 @@ const (
 	// maxFrames is more than any handler of a crash uses.
 	maxFrames  = 128
 	maxMessage = 64 << 10
+	// The most memory that is searched for an alternate signal stack.
+	maxSearched, maxSearchedQuickly = 4 << 30, 256 << 20
 )
 
 // Cause is a kind of crash that the signal alone does not tell.
@@ -52,15 +54,19 @@ type Report struct {
 	Skipped int
 }
 
-// Explain reads the crash of a scope's thread, which must have a signal.
-func Explain(scope *session.Scope) (*Report, error) {
+// Explain reads the crash of a scope's thread, which must have a signal. If quick is set, it searches less memory.
+func Explain(scope *session.Scope, quick bool) (*Report, error) {
 	s, thread := scope.Session, scope.Thread
 	r := &Report{Signal: signalOf(thread.SignalInfo), Trace: s.Stacks.Trace(thread.ID, maxFrames)}
 	r.Signal.Number = thread.Signal
 	if sender := r.Signal.Sender; sender != nil {
 		sender.Itself = isOwnID(s, sender.PID)
 	}
-	r.findOriginal(s)
+	if quick {
+		r.findOriginal(s, maxSearchedQuickly)
+	} else {
+		r.findOriginal(s, maxSearched)
+	}
 	frames := r.Trace.Physical[r.Skipped:]
 	if r.Signal.Number == backend.SigAbort || r.Original.Number == backend.SigAbort {
 		r.Message, r.MessageErr = abortMessage(scope)

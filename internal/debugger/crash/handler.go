@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tlv/tlv/internal/base/cursor"
+	"github.com/tlv/tlv/internal/debugger/heap"
 	"github.com/tlv/tlv/internal/debugger/session"
 	"github.com/tlv/tlv/internal/symbols/unwind"
 	"github.com/tlv/tlv/internal/target/backend"
@@ -16,7 +17,7 @@ const (
 )
 
 // findOriginal recognizes a signal that the handler of another raised.
-func (r *Report) findOriginal(s *session.Session) {
+func (r *Report) findOriginal(s *session.Session, searchLimit uint64) {
 	frames := r.Trace.Physical
 	if r.Signal.Sender == nil || !r.Signal.Sender.Itself || len(frames) == 0 {
 		return
@@ -28,30 +29,66 @@ func (r *Report) findOriginal(s *session.Session) {
 			return
 		}
 	}
-	if sp, ok := leftoverFrame(s, frames[0]); ok {
-		r.InHandler, r.Original = true, r.savedSignal(s, sp, frames[0].PC)
+	// A signal is blocked in its own handler, so one that is raised again there arrives only after the handler's return.
+	// Its frame is then left over, and is known by holding all the thread's registers.
+	holdsRegisters := matcher(s, frames[0])
+	sp, _ := frames[0].Word(s.Target.Arch().SP)
+	candidates := justBelow(sp)
+	if !slices.ContainsFunc(candidates, holdsRegisters) && isFault(r.Signal.Number) {
+		candidates = anywhere(s, sp, searchLimit)
+	}
+	if i := slices.IndexFunc(candidates, holdsRegisters); i >= 0 {
+		r.InHandler, r.Original = true, r.savedSignal(s, candidates[i], frames[0].PC)
 	}
 }
 
-// leftoverFrame finds the signal frame of a handler that has just returned. A signal is blocked in its own handler, so one
-// that is raised again there arrives only then. The frame lies below the stack pointer, and has all the thread's registers.
-func leftoverFrame(s *session.Session, innermost unwind.Frame) (uint64, bool) {
-	const alignment = 16
+func isFault(signal int) bool {
+	return slices.Contains([]int{backend.SigIll, backend.SigBus, backend.SigFPE, backend.SigSegv}, signal)
+}
+
+// matcher returns a test of whether the signal frame at an address interrupted a frame.
+func matcher(s *session.Session, interrupted unwind.Frame) func(addr uint64) bool {
 	arch := s.Target.Arch()
-	var saved []byte
+	var want []byte
 	for _, number := range arch.SignalFrame.Order[:slices.Index(arch.SignalFrame.Order, arch.PC)+1] {
-		register, _ := innermost.Register(number)
-		saved = append(saved, register...)
+		register, _ := interrupted.Register(number)
+		want = append(want, register...)
 	}
-	top, _ := innermost.Word(arch.SP)
-	top &^= alignment - 1
-	found := make([]byte, len(saved))
-	for sp := top - alignment; top-sp < maxSignalFrame; sp -= alignment {
-		if s.Target.ReadMemory(sp+arch.SignalFrame.RegistersAt, found) == nil && slices.Equal(found, saved) {
-			return sp, true
+	found := make([]byte, len(want))
+	return func(addr uint64) bool {
+		return s.Target.ReadMemory(addr+arch.SignalFrame.RegistersAt, found) == nil && slices.Equal(found, want)
+	}
+}
+
+// justBelow lists where a signal frame can be on the thread's own stack.
+func justBelow(sp uint64) (places []uint64) {
+	const alignment = 16
+	for distance := uint64(alignment); distance < maxSignalFrame; distance += alignment {
+		places = append(places, sp&^(alignment-1)-distance)
+	}
+	return places
+}
+
+// anywhere lists where a signal frame can be on an alternate stack, whose place only the kernel knew. It
+// searches for the saved stack pointer, unless there is too much memory. A failure only costs the original signal.
+func anywhere(s *session.Session, sp, limit uint64) (places []uint64) {
+	const maxMatches = 4096
+	h, err := s.Heap()
+	if err != nil {
+		return nil
+	}
+	if size, err := h.Size(nil); err != nil || size > limit {
+		return nil
+	}
+	arch := s.Target.Arch()
+	offset := arch.SignalFrame.RegistersAt + wordSize*uint64(slices.Index(arch.SignalFrame.Order, arch.SP))
+	matches, _, _ := h.Find(heap.Search{Low: sp, High: sp, Width: wordSize, Limit: maxMatches})
+	for _, match := range matches {
+		if match.Register == "" {
+			places = append(places, match.Address-offset)
 		}
 	}
-	return 0, false
+	return places
 }
 
 // savedSignal reads the signal in a signal frame. The kernel writes a siginfo_t there only for a handler

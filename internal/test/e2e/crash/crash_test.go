@@ -64,6 +64,8 @@ func TestSignalsRaisedByHandlers(t *testing.T) {
 	for way, want := range map[string][]string{
 		"reraise":              {`"original":{"signal":"SIGSEGV","address":"0x10"}`, inStore},
 		"reraise-now":          {`"signal":"SIGSEGV","address":"0x10"`, fault, inStore},
+		"reraise-elsewhere":    {fault, inStore},
+		"raise":                {`"signal":"SIGSEGV"`, `"self":true`, "!original", "!address"},
 		"handler-aborts":       {`"signal":"SIGABRT"`, fault, inStore},
 		"plain-handler-aborts": {`"signal":"SIGABRT"`, `"original":{}`, inStore, "!address"},
 	} {

@@ -110,7 +110,7 @@ func crashes(s *session.Session, quick bool) (records []*crashRecord, err error)
 			continue
 		}
 		scope := s.In(thread)
-		report, err := crash.Explain(scope)
+		report, err := crash.Explain(scope, quick)
 		if err != nil {
 			return nil, err
 		}

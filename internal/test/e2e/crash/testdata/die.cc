@@ -41,6 +41,12 @@ static void fail() { throw std::runtime_error("disk on fire"); }
 
 static void die() {
     if (is("reraise")) handle((void *)raise_again, 0);
+    if (is("reraise-elsewhere")) {
+        stack_t stack = {malloc(1 << 16), 0, 1 << 16};
+        sigaltstack(&stack, nullptr);
+        handle((void *)raise_again, SA_ONSTACK | SA_SIGINFO);
+    }
+    if (is("raise")) raise(SIGSEGV);
     if (is("reraise-now")) handle((void *)raise_again, SA_NODEFER | SA_SIGINFO);
     if (is("handler-aborts")) handle((void *)give_up, SA_SIGINFO);
     if (is("plain-handler-aborts")) handle((void *)give_up, 0);
