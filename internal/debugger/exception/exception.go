@@ -182,7 +182,7 @@ func builtInType(env *value.Env, mangled string) *ctype.Type {
 	}
 	sizes := map[string]uint64{"a": 1, "h": 1, "s": 2, "t": 2, "i": 4, "j": 4, "l": 8, "m": 8, "x": 8, "y": 8, "n": 16, "o": 16}
 	if size, ok := sizes[mangled]; ok {
-		return env.IntType(size, strings.Contains("asilxn", mangled))
+		return env.IntType(size, strings.ContainsAny(mangled, "asilxn"))
 	}
 	return nil
 }

@@ -92,7 +92,8 @@ func globalsIn(m *program.Module, info *debuginfo.Module) (globals, bool) {
 		return globals{}, false
 	}
 	// A stripped library still exports the function that returns its address.
-	for _, s := range symbols.Named("__cxa_get_globals") {
+	if named := symbols.Named("__cxa_get_globals"); len(named) > 0 {
+		s := named[0]
 		if uses := access.OfFile(file).ScanRange(s.Value, s.Value+s.Size); len(uses) == 1 && uses[0].Import == "" && uses[0].Model != access.Emulated {
 			return globals{module: m, offset: uses[0].Offset}, true
 		}

@@ -10,7 +10,13 @@ const SignalInfoSize = 128
 
 // Linux's numbers for the signals of a crash, which a host of another kind does not share.
 const (
-	SigIll, SigTrap, SigAbort, SigBus, SigFPE, SigSegv, SigSys = 4, 5, 6, 7, 8, 11, 31
+	SigIll   = 4
+	SigTrap  = 5
+	SigAbort = 6
+	SigBus   = 7
+	SigFPE   = 8
+	SigSegv  = 11
+	SigSys   = 31
 )
 
 // SentByKernel is the code of a signal for which the kernel gives no details, such as a general protection fault.
