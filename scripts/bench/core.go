@@ -2,8 +2,10 @@ package main
 
 import (
 	"debug/elf"
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 )
 
 // arm64Core is the server's core, with the files that it was running.
@@ -31,22 +33,90 @@ func (b *bench) openCore() (c arm64Core, err error) {
 	return c, nil
 }
 
-func (b *bench) corePart() error {
-	c, err := b.openCore()
-	if err != nil {
-		return err
+// openQuestions returns the core, and the questions about its thread-locals. They can be asked until closeCore.
+func (b *bench) openQuestions() (c arm64Core, questions []question, closeCore func() error, err error) {
+	if c, err = b.openCore(); err != nil {
+		return c, nil, nil, err
 	}
 	file, err := elf.Open(c.path)
 	if err != nil {
-		return err
+		return c, nil, nil, err
 	}
-	defer file.Close()
 	o, err := b.newOracle(c.root, "--core="+c.path, coreMemory{file})
+	if err != nil {
+		return c, nil, nil, errors.Join(err, file.Close())
+	}
+	return c, b.questions(o), file.Close, nil
+}
+
+func (b *bench) corePart() error {
+	c, questions, closeCore, err := b.openQuestions()
 	if err != nil {
 		return err
 	}
+	defer closeCore()
 	printComparisonHeading(fmt.Sprintf("Thread-locals from an arm64 core with %d threads: wall time and peak memory", len(c.stacks)))
-	return b.compareOnCore(c, b.questions(o), goal{4, 600}, goal{100, 100})
+	firstGoal := goal{12, 150}
+	baseline, err := b.compareOnCore(c, questions, firstGoal, goal{400, 50})
+	if err != nil {
+		return err
+	}
+	last := questions[len(questions)-1]
+	uncached, err := b.measureUncached(c.tlvArgs(), last)
+	if err != nil {
+		return err
+	}
+	b.compare(last.name+", no cache", baseline, uncached, firstGoal)
+	return b.cacheSize(c, append(questions, c.stacksQuestion()))
+}
+
+// cacheSize asks the questions one after the other, starting with an empty cache.
+func (b *bench) cacheSize(c arm64Core, questions []question) error {
+	const underMB = 100
+	if err := os.RemoveAll(b.cache()); err != nil {
+		return err
+	}
+	for _, q := range questions {
+		if _, err := b.ask(b.wallTime, c.tlvArgs(), q); err != nil {
+			return err
+		}
+	}
+	entries, err := os.ReadDir(filepath.Join(b.cache(), "tlv"))
+	if err != nil {
+		return err
+	}
+	var size int64
+	for _, entry := range entries {
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		size += info.Size()
+	}
+	printHeading("The cache after those questions and the stacks", "Size", "Must reach", "Result")
+	printRow(fmt.Sprintf("%d MB", size>>20), goal{underMB: underMB}.String(), b.result(size>>20 < underMB))
+	return nil
+}
+
+func (b *bench) zstdPart() error {
+	c, questions, closeCore, err := b.openQuestions()
+	if err != nil {
+		return err
+	}
+	defer closeCore()
+	if c.root, err = b.ceph("zstd"); err != nil {
+		return err
+	}
+	printComparisonHeading("The same with the debug information stored with zstd")
+	_, err = b.compareOnCore(c, questions, goal{4, 600}, goal{100, 100})
+	return err
+}
+
+func (c arm64Core) tlvArgs() []string { return []string{"core", "--sysroot", c.root, c.path} }
+
+func (c arm64Core) stacksQuestion() question {
+	agree := always(func(output string) error { return checkStacks(output, c.stacks) })
+	return question{"stacks", "thread all stack", "thread apply all bt", agree}
 }
 
 func (b *bench) stackPart() error {
@@ -55,26 +125,26 @@ func (b *bench) stackPart() error {
 		return err
 	}
 	printComparisonHeading("Every thread's stack from that core, with the same return addresses as gdb's")
-	agree := always(func(output string) error { return checkStacks(output, c.stacks) })
-	return b.compareOnCore(c, []question{{"stacks", "thread all stack", "thread apply all bt", agree}}, goal{ratio: 4}, goal{ratio: 50})
+	_, err = b.compareOnCore(c, []question{c.stacksQuestion()}, goal{ratio: 4}, goal{ratio: 50})
+	return err
 }
 
-func (b *bench) compareOnCore(c arm64Core, questions []question, firstGoal, laterGoal goal) (err error) {
-	var baseline sample
+// compareOnCore returns gdb's last sample.
+func (b *bench) compareOnCore(c arm64Core, questions []question, firstGoal, laterGoal goal) (baseline sample, err error) {
 	for _, q := range questions {
 		if baseline, err = b.measureGdb(b.wallTime, gdb(c.root, debugFiles(c.root), "--core="+c.path, q.gdb), baseline); err != nil {
-			return err
+			return baseline, err
 		}
-		first, later, err := b.measureTlv(b.wallTime, []string{"core", "--sysroot", c.root, c.path}, q)
+		first, later, err := b.measureTlv(b.wallTime, c.tlvArgs(), q)
 		if err != nil {
-			return err
+			return baseline, err
 		}
 		b.compare(q.name+", first run", baseline, first, firstGoal)
 		mustReach := laterGoal
 		if q.name == "tls" {
-			mustReach.ratio = 0 // the ratio is set for one thread-local, and this reads them all
+			mustReach.ratio /= 2 // the ratio is set for one thread-local, and this reads them all
 		}
 		b.compare(q.name+", later", baseline, later, mustReach)
 	}
-	return nil
+	return baseline, nil
 }

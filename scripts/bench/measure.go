@@ -55,19 +55,41 @@ func (b *bench) measureTlv(measure meter, target []string, q question) (first, l
 				return first, later, err
 			}
 		}
-		check, err := q.checker()
-		if err != nil {
-			return first, later, err
-		}
-		samples[i], err = measure(slices.Concat([]string{b.tlv, "--json", "-c", q.tlv}, target))
-		if err != nil {
-			return first, later, err
-		}
-		if err := check(samples[i].output); err != nil {
-			return first, later, fmt.Errorf("tlv -c %q, run %d: %w", q.tlv, i+1, err)
+		if samples[i], err = b.ask(measure, target, q); err != nil {
+			return first, later, fmt.Errorf("run %d: %w", i+1, err)
 		}
 	}
 	return typical(samples[:b.runs]), typical(samples[b.runs:]), nil
+}
+
+// ask runs tlv once, and checks its answer.
+func (b *bench) ask(measure meter, target []string, q question) (sample, error) {
+	check, err := q.checker()
+	if err != nil {
+		return sample{}, err
+	}
+	s, err := measure(slices.Concat([]string{b.tlv, "--json", "-c", q.tlv}, target))
+	if err != nil {
+		return s, err
+	}
+	if err := check(s.output); err != nil {
+		return s, fmt.Errorf("tlv -c %q: %w", q.tlv, err)
+	}
+	return s, nil
+}
+
+// measureUncached runs tlv with a file in the place of its cache folder, which even root cannot write into.
+func (b *bench) measureUncached(target []string, q question) (s sample, err error) {
+	if err := errors.Join(os.RemoveAll(b.cache()), os.WriteFile(b.cache(), nil, 0o600)); err != nil {
+		return s, err
+	}
+	samples := make([]sample, b.runs)
+	for i := range samples {
+		if samples[i], err = b.ask(b.wallTime, target, q); err != nil {
+			return s, err
+		}
+	}
+	return typical(samples), nil
 }
 
 // typical returns a sample with the median time and the highest peak.

@@ -21,9 +21,10 @@ type Abbrev struct {
 	// linked means that an entry's last 4 bytes give the offset of its sibling, as gcc has it.
 	linked bool
 	// To skip an entry, take each of steps and then tail bytes. Most abbreviations have no steps.
-	tail  int32
-	steps []step
-	specs []spec
+	tail   int32
+	common [2]uint64 // a bit for each attribute below 128 that it has
+	steps  []step
+	specs  []spec
 }
 
 // step is a run of fixed-width attributes and the variable-width one that follows them.
@@ -41,7 +42,13 @@ type spec struct {
 }
 
 // Has reports whether entries of this abbreviation have the attribute.
-func (s *Abbrev) Has(attr dwarf.Attr) bool { return s.index(attr) >= 0 }
+func (s *Abbrev) Has(attr dwarf.Attr) bool {
+	return s.mayHave(attr) && (attr < 128 || s.index(attr) >= 0)
+}
+
+func (s *Abbrev) mayHave(attr dwarf.Attr) bool {
+	return attr >= 128 || s.common[attr/64]>>(attr%64)&1 != 0
+}
 
 // HasBlock reports whether they have it as a block or an expression, and not as a list.
 func (s *Abbrev) HasBlock(attr dwarf.Attr) bool {
@@ -69,6 +76,10 @@ type abbrevTable struct {
 	// sparse maps codes to indexes, for those that are not simply numbered from 1.
 	sparse map[uint64]int
 	dense  uint64
+
+	key   abbrevKey // set once it is parsed
+	specs slab[spec]
+	steps slab[step]
 }
 
 // find returns the index of a code's abbreviation, or -1.
@@ -89,35 +100,67 @@ type abbrevKey struct {
 	encoding encoding
 }
 
-// abbrevTable returns the table at offset. Type units and dwz's units share tables.
-func (f *file) abbrevTable(offset uint64, enc encoding) (*abbrevTable, error) {
-	key := abbrevKey{f.abbrev.path, f.abbrev.name, f.abbrev.base + offset, enc}
+// abbrevTable returns the table of a unit. Type units and dwz's units share tables, so they are
+// kept. A unit in a sweep borrows one, since all of them take ten times their section's size.
+func (u *Unit) abbrevTable() (*abbrevTable, error) {
+	f := u.file
+	key := abbrevKey{f.abbrev.path, f.abbrev.name, f.abbrev.base + u.abbrevOffset, u.encoding}
 	if table, ok := f.data.abbreviations.Load(key); ok {
 		return table.(*abbrevTable), nil
 	}
 	table := new(abbrevTable)
-	err := f.abbrev.decode(offset, 32<<10, func(c *cursor.Cursor) error { return table.parse(c, enc) })
+	if u.sweep != nil {
+		table = u.sweep.lendTable(u.offset, key)
+	}
+	if table.key == key {
+		return table, nil
+	}
+	err := f.abbrev.decode(u.abbrevOffset, 32<<10, func(c *cursor.Cursor) error { return table.parse(c, u.encoding) })
 	if err != nil {
 		return nil, err
 	}
-	f.data.abbreviations.Store(key, table)
+	if table.key = key; u.sweep == nil {
+		f.data.abbreviations.Store(key, table)
+	}
 	return table, nil
 }
 
-func (t *abbrevTable) parse(c *cursor.Cursor, enc encoding) error {
-	*t = abbrevTable{sparse: map[uint64]int{}}
-	var pool []spec
-	for code := c.ULEB(); code != 0; code = c.ULEB() {
-		abbrev := Abbrev{Tag: dwarf.Tag(c.ULEB()), children: c.Byte() != 0}
-		if cap(pool)-len(pool) < 32 {
-			pool = make([]spec, 0, 256)
+// A slab hands out short slices from chunks, and can start over without allocating.
+type slab[T any] struct {
+	chunks [][]T
+	used   int
+	rest   []T // empty, with the capacity that is left
+}
+
+// room returns an empty slice to append to. Pass the result to keep.
+func (s *slab[T]) room() []T {
+	const chunkSize, usual = 256, 24
+	if cap(s.rest) < usual {
+		if s.used == len(s.chunks) {
+			s.chunks = append(s.chunks, make([]T, 0, chunkSize>>max(2-s.used, 0)))
 		}
-		specs, err := parseSpecs(c, enc, pool)
+		s.rest, s.used = s.chunks[s.used], s.used+1
+	}
+	return s.rest
+}
+
+func (s *slab[T]) keep(filled []T) []T {
+	s.rest = filled[len(filled):]
+	return filled
+}
+
+// parse reuses the table's memory.
+func (t *abbrevTable) parse(c *cursor.Cursor, enc encoding) error {
+	*t = abbrevTable{sparse: map[uint64]int{}, list: t.list[:0], specs: slab[spec]{chunks: t.specs.chunks}, steps: slab[step]{chunks: t.steps.chunks}}
+	for code := c.ULEB(); code != 0; code = c.ULEB() {
+		abbrev := Abbrev{Tag: dwarf.Tag(c.ULEB()), children: c.Byte() != 0, steps: t.steps.room()}
+		specs, err := parseSpecs(c, enc, t.specs.room())
 		if err != nil {
 			return err
 		}
-		abbrev.specs, pool = specs, specs[len(specs):]
+		abbrev.specs = t.specs.keep(specs)
 		abbrev.compile()
+		t.steps.keep(abbrev.steps)
 		if index := len(t.list); code == uint64(index)+1 && t.dense == uint64(index) {
 			t.dense++
 		} else {
@@ -152,6 +195,9 @@ func parseSpecs(c *cursor.Cursor, enc encoding, specs []spec) ([]spec, error) {
 // compile merges the fixed-width attributes, so that most entries are skipped with one addition.
 func (s *Abbrev) compile() {
 	for _, spec := range s.specs {
+		if spec.attr < 128 {
+			s.common[spec.attr/64] |= 1 << (spec.attr % 64)
+		}
 		if spec.width >= 0 {
 			s.tail += int32(spec.width)
 			continue
@@ -166,8 +212,7 @@ func (s *Abbrev) compile() {
 
 // skip returns the end of the attributes that start at pos. It is past the end of the unit
 // if they are cut short.
-func (u *Unit) skip(s *Abbrev, pos int) int {
-	data := u.data
+func (u *Unit) skip(data []byte, s *Abbrev, pos int) int {
 	for _, step := range s.steps {
 		pos += int(step.fixed)
 		if pos >= len(data) {

@@ -13,10 +13,11 @@ type Entry struct {
 	Tag  dwarf.Tag
 	Unit *Unit
 
-	abbrev            *Abbrev
-	start, attrs, end int    // offsets in the unit
-	inherited         *Entry // supplies the attributes that this entry lacks
-	err               error
+	abbrev     *Abbrev
+	start, end int // offsets in the unit
+	attrs      []byte
+	inherited  *Entry // supplies the attributes that this entry lacks
+	err        error
 }
 
 // Unreadable is what [Entry.String] returns in place of a string that cannot be read.
@@ -33,26 +34,36 @@ func allocate(e Entry, err error) (*Entry, error) {
 }
 
 func (u *Unit) entryAt(offset uint64) (Entry, error) {
-	if offset < uint64(u.rootOffset) || offset >= uint64(len(u.data)) {
+	if offset < uint64(u.rootOffset) || offset >= u.size() {
 		return Entry{}, u.errorf(0, "offset %#x lies outside this unit's entries", offset)
 	}
-	c := cursor.Cursor{Data: u.data, Pos: int(offset)}
-	code := c.ULEB()
-	index := u.abbrevs.find(code)
-	if index < 0 {
-		return Entry{}, u.errorf(int(offset), "no abbreviation has the code %d", code)
+	for n := uint64(64); ; n *= 8 {
+		data, err := u.piece(int(offset), n)
+		if err != nil {
+			return Entry{}, err
+		}
+		c := cursor.Cursor{Data: data}
+		code := c.ULEB()
+		index := u.abbrevs.find(code)
+		if index < 0 {
+			return Entry{}, u.errorf(int(offset), "no abbreviation has the code %d", code)
+		}
+		abbrev := &u.abbrevs.list[index]
+		if end := u.skip(data, abbrev, c.Pos); !c.Failed() && end <= len(data) {
+			var e Entry
+			e.set(u, abbrev, int(offset), int(offset)+end, data[c.Pos:end])
+			return e, nil
+		}
+		if offset+uint64(len(data)) == u.size() {
+			return Entry{}, u.cutShort(int(offset))
+		}
 	}
-	abbrev := &u.abbrevs.list[index]
-	end := u.skip(abbrev, c.Pos)
-	if c.Failed() || end > len(u.data) {
-		return Entry{}, u.cutShort(int(offset))
-	}
-	return u.entry(abbrev, int(offset), c.Pos, end), nil
 }
 
-func (u *Unit) entry(abbrev *Abbrev, start, attrs, end int) Entry {
-	ref := u.section.origin + Ref(u.offset) + Ref(start)
-	return Entry{Ref: ref, Tag: abbrev.Tag, Unit: u, abbrev: abbrev, start: start, attrs: attrs, end: end}
+// set fills in a new entry, or one that a scan reuses.
+func (e *Entry) set(u *Unit, abbrev *Abbrev, start, end int, attrs []byte) {
+	e.Ref, e.Tag, e.Unit = u.section.origin+Ref(u.offset)+Ref(start), abbrev.Tag, u
+	e.abbrev, e.start, e.end, e.attrs, e.err = abbrev, start, end, attrs, nil
 }
 
 func (u *Unit) cutShort(pos int) error {
@@ -76,16 +87,19 @@ func (e *Entry) check(err error) bool {
 }
 
 func (e *Entry) ownValue(attr dwarf.Attr) (value, bool) {
+	if !e.abbrev.mayHave(attr) {
+		return value{}, false
+	}
 	return e.Unit.attribute(e.abbrev, e.attrs, attr)
 }
 
-// attribute decodes one of the attributes that start at attrs.
-func (u *Unit) attribute(abbrev *Abbrev, attrs int, attr dwarf.Attr) (value, bool) {
+// attribute decodes one of an entry's attributes.
+func (u *Unit) attribute(abbrev *Abbrev, attrs []byte, attr dwarf.Attr) (value, bool) {
 	index := abbrev.index(attr)
 	if index < 0 {
 		return value{}, false
 	}
-	c := cursor.Cursor{Data: u.data, Pos: attrs}
+	c := cursor.Cursor{Data: attrs}
 	for _, before := range abbrev.specs[:index] {
 		if before.width >= 0 {
 			c.Pos += int(before.width)
@@ -125,6 +139,9 @@ func (e *Entry) ownNumber(attr dwarf.Attr) uint64 {
 
 // Has reports whether the entry has the attribute.
 func (e *Entry) Has(attr dwarf.Attr) bool {
+	if e.inherited == nil {
+		return e.abbrev.Has(attr)
+	}
 	_, ok := e.value(attr)
 	return ok
 }

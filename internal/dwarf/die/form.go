@@ -274,7 +274,7 @@ func (v value) target() (Entry, error) {
 	case classUnitRef:
 		return u.entryAt(v.number)
 	case classSectionRef:
-		if u.section == u.file.info && v.number-u.offset < uint64(len(u.data)) {
+		if u.section == u.file.info && v.number-u.offset < u.size() {
 			return u.entryAt(v.number - u.offset)
 		}
 		return u.file.info.entryAt(v.number)

@@ -19,7 +19,11 @@ type lineProgram struct {
 	lineRange         byte
 	opcodeBase        byte
 	operandCounts     []byte
-	code              []byte
+	code              []byte // see withCode
+
+	section    *section // nil if the unit has no table
+	offset     uint64
+	headerSize int
 }
 
 // DeclFile returns the path of the file that declares the entry, or "". See [Entry.File].
@@ -65,19 +69,29 @@ func (u *Unit) lineProgram() (*lineProgram, error) {
 		if !ok {
 			return p, nil
 		}
-		c, offsetSize, err := u.file.line.contribution(offset.number)
-		if err != nil {
+		p.section, p.offset, p.addressSize = &u.file.line, offset.number, u.addressSize
+		const usualHeader = 8 << 10
+		if err := p.section.decode(p.offset, usualHeader, func(c *cursor.Cursor) error { return p.parseHeader(c, u) }); err != nil {
 			return nil, err
-		}
-		p.encoding = encoding{addressSize: u.addressSize, offsetSize: offsetSize}
-		if err := p.parseHeader(&c, u); err != nil {
-			return nil, u.file.line.wrap(offset.number, err)
 		}
 		return p, nil
 	})
 }
 
+// withCode returns a copy that has the code too, which the names of files do not need.
+func (p lineProgram) withCode() (*lineProgram, error) {
+	if p.section == nil {
+		return &p, nil
+	}
+	c, _, err := p.section.contribution(p.offset)
+	p.code = c.Data[min(p.headerSize, len(c.Data)):]
+	return &p, err
+}
+
 func (p *lineProgram) parseHeader(whole *cursor.Cursor, u *Unit) error {
+	var length uint64
+	length, p.offsetSize = initialLength(whole)
+	start := whole.Pos
 	p.version = int(whole.Fixed(2))
 	if p.version < 2 || p.version > 5 {
 		return fault.Unsupported.Errorf("line table version %d is not one of 2 to 5", p.version)
@@ -86,7 +100,9 @@ func (p *lineProgram) parseHeader(whole *cursor.Cursor, u *Unit) error {
 		whole.Bytes(2) // the sizes of addresses and segment selectors
 	}
 	c := &cursor.Cursor{Data: whole.Bytes(whole.Fixed(p.offsetSize))}
-	p.code = whole.Data[whole.Pos:]
+	if p.headerSize = whole.Pos; whole.Failed() || uint64(whole.Pos-start) > length {
+		return fault.Unreadable.Errorf("a line table is shorter than its header")
+	}
 	p.instructionLength = uint64(c.Byte())
 	if p.version >= 4 {
 		c.Byte() // operations per instruction, which only VLIW machines have

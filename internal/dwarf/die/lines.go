@@ -94,6 +94,9 @@ type sequence struct {
 
 func (u *Unit) findSequences() (*sequenceIndex, error) {
 	program, err := u.lineProgram()
+	if err == nil {
+		program, err = program.withCode()
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -22,8 +22,11 @@ func (e *Entry) Parent() (*Entry, error) {
 	if e.start == u.rootOffset {
 		return nil, nil
 	}
-	parent := u.rootOffset
-	for region := (scopeSpan{start: u.rootOffset, end: len(u.data), jumped: true}); region.jumped; {
+	parent, marked, err := u.parentByMarks(e.start)
+	if err != nil {
+		return nil, err
+	}
+	for region := (scopeSpan{start: u.rootOffset, end: int(u.size()), jumped: !marked}); region.jumped; {
 		spans, err := u.outlineOf(region)
 		if err != nil {
 			return nil, err
@@ -68,26 +71,30 @@ func (u *Unit) outlineOf(region scopeSpan) (outline, error) {
 }
 
 func (u *Unit) findScopes(start, end int) (outline, error) {
+	data, err := u.whole()
+	if err != nil {
+		return nil, err
+	}
 	var spans outline
 	open := -1
 	for pos := start; pos < end; {
-		if u.data[pos] == 0 {
+		if data[pos] == 0 {
 			pos++
 			if open >= 0 {
 				spans[open].end, open = pos, spans[open].parent
 			}
 			continue
 		}
-		index, attrs := u.abbrevAt(pos)
+		index, attrs := u.abbrevAt(data, pos)
 		if index < 0 {
 			return nil, u.unknownAbbrev(pos)
 		}
 		abbrev, at := &u.abbrevs.list[index], pos
-		pos = u.skip(abbrev, attrs)
+		pos = u.skip(data, abbrev, attrs)
 		if !abbrev.children || pos > end {
 			continue
 		}
-		next, linked := u.sibling(abbrev, attrs, pos)
+		next, linked := u.sibling(abbrev, data[attrs:pos], pos)
 		switch last := len(spans) - 1; {
 		case !linked || next > end || at == start || end-start <= smallRegion:
 			spans, open = append(spans, scopeSpan{start: at, end: end, parent: open}), last+1

@@ -10,9 +10,13 @@ import (
 	"github.com/tlv/tlv/internal/objfile/object"
 )
 
+func (u *Unit) isSkeleton() bool {
+	return u.section == u.file.data.main.info && (u.Root.Has(dwarf.AttrDwoName) || u.Root.Has(attrGNUDwoName))
+}
+
 // resolveSplit returns the split unit if u is a skeleton, and otherwise u.
 func (u *Unit) resolveSplit() (*Unit, error) {
-	if u.section != u.file.data.main.info || !u.Root.Has(dwarf.AttrDwoName) && !u.Root.Has(attrGNUDwoName) {
+	if !u.isSkeleton() {
 		return u, nil
 	}
 	return u.splitPart.get(u.loadSplitPart)

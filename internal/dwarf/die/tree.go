@@ -33,7 +33,10 @@ func (e *Entry) IsTemplate() (found bool, err error) {
 
 func (e *Entry) eachChild(visit func(Entry) bool) error {
 	u := e.Unit
-	for pos := e.end; e.abbrev.children && pos < len(u.data) && u.data[pos] != 0; {
+	for pos := e.end; e.abbrev.children && pos < int(u.size()); {
+		if ends, err := u.endsScope(pos); ends || err != nil {
+			return err
+		}
 		child, err := u.entryAt(uint64(pos))
 		if err != nil || !visit(child) {
 			return err
@@ -46,6 +49,27 @@ func (e *Entry) eachChild(visit func(Entry) bool) error {
 	return nil
 }
 
+// endsScope reports whether the null entry that ends a list of children is at pos.
+func (u *Unit) endsScope(pos int) (bool, error) {
+	data, err := u.piece(pos, 1)
+	return err == nil && data[0] == 0, err
+}
+
+// maxPiecewise is how far a walk goes in pieces before it reads the whole unit.
+const maxPiecewise = 64 << 10
+
+// step returns where the next entry is, and how many levels deeper.
+func (u *Unit) step(pos int) (next, change int, err error) {
+	if ends, err := u.endsScope(pos); ends || err != nil {
+		return pos + 1, -1, err
+	}
+	e, err := u.entryAt(uint64(pos))
+	if err == nil && e.abbrev.children {
+		change = 1
+	}
+	return e.end, change, err
+}
+
 // subtreeEnd returns the offset after the entry and all below it.
 func (e *Entry) subtreeEnd() (int, error) {
 	if !e.abbrev.children {
@@ -55,47 +79,62 @@ func (e *Entry) subtreeEnd() (int, error) {
 	if next, ok := u.sibling(e.abbrev, e.attrs, e.end); ok {
 		return next, nil
 	}
-	for depth := 1; depth > 0 && pos < len(u.data); {
-		if u.data[pos] == 0 {
+	depth := 1
+	for depth > 0 && u.content.Load() == nil && pos < min(e.end+maxPiecewise, int(u.size())) {
+		next, change, err := u.step(pos)
+		if err != nil {
+			return 0, err
+		}
+		pos, depth = next, depth+change
+	}
+	if depth == 0 {
+		return pos, nil
+	}
+	data, err := u.whole()
+	if err != nil {
+		return 0, err
+	}
+	for depth > 0 && pos < len(data) {
+		if data[pos] == 0 {
 			pos++
 			depth--
 			continue
 		}
-		index, attrs := u.abbrevAt(pos)
+		index, attrs := u.abbrevAt(data, pos)
 		if index < 0 {
 			return 0, u.unknownAbbrev(pos)
 		}
 		abbrev := &u.abbrevs.list[index]
-		pos = u.skip(abbrev, attrs)
+		pos = u.skip(data, abbrev, attrs)
 		if abbrev.children {
 			depth++
 		}
 	}
-	if pos > len(u.data) {
+	if pos > len(data) {
 		return 0, u.cutShort(e.start)
 	}
 	return pos, nil
 }
 
-// sibling follows the link to the next entry at the level of one whose attributes lie from attrs
-// to end, if the compiler gave a link.
-func (u *Unit) sibling(abbrev *Abbrev, attrs, end int) (offset int, ok bool) {
+// sibling follows the link to the next entry at the level of one whose attributes
+// stop at end, if the compiler gave a link.
+func (u *Unit) sibling(abbrev *Abbrev, attrs []byte, end int) (offset int, ok bool) {
 	var next uint64
 	if abbrev.linked {
-		next = uint64(binary.LittleEndian.Uint32(u.data[end-4:]))
+		next = uint64(binary.LittleEndian.Uint32(attrs[len(attrs)-4:]))
 	} else if v, _ := u.attribute(abbrev, attrs, dwarf.AttrSibling); v.class == classUnitRef {
 		next = v.number
 	}
-	return int(next), next > uint64(end) && next <= uint64(len(u.data))
+	return int(next), next > uint64(end) && next <= u.size()
 }
 
 // abbrevAt decodes the abbreviation code at pos. The index is -1 if no abbreviation has that code.
-func (u *Unit) abbrevAt(pos int) (index, attrs int) {
-	code := uint64(u.data[pos])
+func (u *Unit) abbrevAt(data []byte, pos int) (index, attrs int) {
+	code := uint64(data[pos])
 	if code < 0x80 {
 		return u.abbrevs.find(code), pos + 1
 	}
-	c := cursor.Cursor{Data: u.data, Pos: pos}
+	c := cursor.Cursor{Data: data, Pos: pos}
 	return u.abbrevs.find(c.ULEB()), c.Pos
 }
 
@@ -123,17 +162,35 @@ type Ancestor struct {
 // each abbreviation. The visitor gets the entry and its ancestors, root first, and must keep neither.
 func (u *Unit) Scan(choose func(*Abbrev) Action, visit func(*Entry, []Ancestor) error) error {
 	var e Entry
-	data, abbrevs := u.data, u.abbrevs.list
+	data, err := u.whole()
+	if err != nil {
+		return err
+	}
+	abbrevs := u.abbrevs.list
 	actions := make([]Action, len(abbrevs))
 	path := make([]Ancestor, 0, 32)
+	var marks marks
+	nextMark := len(data)
+	if u.sweep != nil {
+		nextMark = markSpacing
+		defer func() { u.section.marks.add(u, marks) }()
+	}
 	for pos := u.rootOffset; pos < len(data); {
+		if pos >= nextMark {
+			marks, nextMark = marks.with(pos, path), pos+markSpacing
+		}
 		start, index, attrs := pos, int(data[pos])-1, pos+1
 		if index < 0 {
 			pos, path = pos+1, path[:max(len(path)-1, 0)]
 			continue
 		}
-		if index >= 0x7f || uint64(index) >= u.abbrevs.dense {
-			index, attrs = u.abbrevAt(pos)
+		if index >= 0x7f && attrs < len(data) && data[attrs]-1 < 0x7f { // a code of two bytes
+			index, attrs = index-0x80+int(data[attrs])<<7, attrs+1
+		} else if index >= 0x7f {
+			index = len(abbrevs)
+		}
+		if uint64(index) >= u.abbrevs.dense {
+			index, attrs = u.abbrevAt(data, pos)
 			if index < 0 {
 				return u.unknownAbbrev(pos)
 			}
@@ -141,7 +198,7 @@ func (u *Unit) Scan(choose func(*Abbrev) Action, visit func(*Entry, []Ancestor) 
 		abbrev := &abbrevs[index]
 		pos = attrs + int(abbrev.tail)
 		if len(abbrev.steps) > 0 {
-			pos = u.skip(abbrev, attrs)
+			pos = u.skip(data, abbrev, attrs)
 		}
 		if pos > len(data) {
 			return u.cutShort(start)
@@ -151,13 +208,13 @@ func (u *Unit) Scan(choose func(*Abbrev) Action, visit func(*Entry, []Ancestor) 
 		}
 		var err error
 		if actions[index]&Visit != 0 {
-			e = u.entry(abbrev, start, attrs, pos)
+			e.set(u, abbrev, start, pos, data[attrs:pos])
 			err = visit(&e, path)
 		}
 		switch {
 		case err != nil || !abbrev.children:
 		case actions[index]&Descend == 0:
-			e = u.entry(abbrev, start, attrs, pos)
+			e.set(u, abbrev, start, pos, data[attrs:pos])
 			pos, err = e.subtreeEnd()
 		case len(path) == maxDepth:
 			err = u.errorf(start, "entries are nested more than %d deep", maxDepth)

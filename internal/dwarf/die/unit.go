@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"debug/dwarf"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tlv/tlv/internal/base/cursor"
 	"github.com/tlv/tlv/internal/base/fault"
@@ -56,7 +57,8 @@ type Unit struct {
 	header
 	section  *unitSection
 	file     *file
-	data     []byte // all of the unit, with its header
+	content  atomic.Pointer[[]byte] // all of the unit with its header, or nil while it is read in pieces
+	sweep    *sweep                 // set if the unit is only lent
 	abbrevs  *abbrevTable
 	skeleton *Unit
 
@@ -64,6 +66,7 @@ type Unit struct {
 
 	splitPart lazy[*Unit]
 	outlines  sync.Map // by the offset of their region
+	parents   sync.Map // the offsets of some entries, to those of their parents
 	program   lazy[*lineProgram]
 	lines     lazy[*LineTable]
 	sequences lazy[*sequenceIndex]
@@ -94,24 +97,31 @@ func (h *header) isType() bool { return h.kind == unitType || h.kind == unitSpli
 
 func (s *unitSection) headerAt(offset uint64) (header, error) {
 	h := header{offset: offset}
-	err := s.decode(offset, maxHeaderSize, func(c *cursor.Cursor) error {
-		var length uint64
-		length, h.offsetSize = initialLength(c)
-		if length > s.size()-offset-uint64(c.Pos) {
-			return fault.Unreadable.Errorf("a unit of %d bytes runs past the end of the section", length)
-		}
-		h.end = offset + uint64(c.Pos) + length
-		return h.parse(c, s == s.file.types)
-	})
+	err := s.decode(offset, maxHeaderSize, func(c *cursor.Cursor) error { return h.parse(c, s) })
 	return h, err
 }
 
-func (h *header) parse(c *cursor.Cursor, inTypesSection bool) error {
+func (h *header) size() uint64 { return h.end - h.offset }
+
+func (h *header) extent() extent {
+	if h.isType() {
+		return extent{h.offset, h.end, h.id}
+	}
+	return extent{Start: h.offset, End: h.end}
+}
+
+func (h *header) parse(c *cursor.Cursor, s *unitSection) error {
+	var length uint64
+	length, h.offsetSize = initialLength(c)
+	if length > s.size()-h.offset-uint64(c.Pos) {
+		return fault.Unreadable.Errorf("a unit of %d bytes runs past the end of the section", length)
+	}
+	h.end = h.offset + uint64(c.Pos) + length
 	h.version = int(c.Fixed(2))
 	switch h.version {
 	case 2, 3, 4:
 		h.abbrevOffset, h.addressSize = c.Fixed(h.offsetSize), int(c.Byte())
-		if inTypesSection {
+		if s == s.file.types {
 			h.kind = unitType
 		}
 	case 5:
@@ -139,12 +149,31 @@ func (s *unitSection) load(offset uint64) (*Unit, error) {
 	if err != nil {
 		return nil, err
 	}
-	u := &Unit{header: h, section: s, file: s.file, Version: h.version, AddressSize: h.addressSize, Is64: h.offsetSize == 8}
-	u.data, err = s.slice(offset, h.end-offset)
+	var data []byte
+	if s.streamer() == nil {
+		data, err = s.slice(offset, h.size())
+		if err != nil {
+			return nil, err
+		}
+	}
+	u, err := s.newUnit(h, data, nil)
 	if err != nil {
 		return nil, err
 	}
-	u.abbrevs, err = s.file.abbrevTable(h.abbrevOffset, h.encoding)
+	root := *u.Root
+	u.Name, u.CompDir, u.Producer = root.String(dwarf.AttrName), root.String(dwarf.AttrCompDir), root.String(dwarf.AttrProducer)
+	if err := root.Err(); err != nil {
+		return nil, err
+	}
+	return u, nil
+}
+
+func (s *unitSection) newUnit(h header, data []byte, lender *sweep) (u *Unit, err error) {
+	u = &Unit{header: h, section: s, file: s.file, sweep: lender, Version: h.version, AddressSize: h.addressSize, Is64: h.offsetSize == 8}
+	if data != nil {
+		u.content.Store(&data)
+	}
+	u.abbrevs, err = u.abbrevTable()
 	if err != nil {
 		return nil, err
 	}
@@ -156,13 +185,29 @@ func (s *unitSection) load(offset uint64) (*Unit, error) {
 		u.skeleton, u.Root.inherited = s.skeleton, s.skeleton.Root
 	}
 	u.readBases()
-	root := *u.Root
-	u.Name, u.CompDir, u.Producer = root.String(dwarf.AttrName), root.String(dwarf.AttrCompDir), root.String(dwarf.AttrProducer)
-	u.Language = Language(root.number(dwarf.AttrLanguage))
-	if err := root.Err(); err != nil {
-		return nil, err
-	}
+	u.Language = Language(u.Root.number(dwarf.AttrLanguage))
 	return u, nil
+}
+
+// piece returns the bytes from pos on: n or more, unless the unit ends first. A section that is
+// streamed keeps what is read from it, so its units are read in pieces where that will do.
+func (u *Unit) piece(pos int, n uint64) ([]byte, error) {
+	if data := u.content.Load(); data != nil {
+		return (*data)[pos:], nil
+	}
+	return u.section.slice(u.offset+uint64(pos), min(n, u.size()-uint64(pos)))
+}
+
+// whole returns all of the unit's bytes.
+func (u *Unit) whole() ([]byte, error) {
+	if data := u.content.Load(); data != nil {
+		return *data, nil
+	}
+	data, err := u.section.slice(u.offset, u.size())
+	if err == nil {
+		u.content.Store(&data)
+	}
+	return data, err
 }
 
 func (u *Unit) readBases() {
@@ -213,7 +258,14 @@ func (u *Unit) Position() uint64 {
 }
 
 // Release hints that the unit will not be read again soon.
-func (u *Unit) Release() { u.section.open().Release(u.section.base+u.offset, u.end-u.offset) }
+// It ends the life of one that [Data.Sweep] has lent.
+func (u *Unit) Release() {
+	if u.sweep != nil {
+		u.sweep.takeBack(u.offset)
+	} else {
+		u.section.open().Release(u.section.base+u.offset, u.size())
+	}
+}
 
 func (u *Unit) errorf(pos int, format string, args ...any) error {
 	return u.section.errorf(u.offset+uint64(pos), format, args...)

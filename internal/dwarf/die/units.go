@@ -5,6 +5,7 @@ import (
 	"iter"
 	"sort"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tlv/tlv/internal/base/cursor"
 	"github.com/tlv/tlv/internal/objfile/object"
@@ -19,7 +20,10 @@ type unitSection struct {
 	skeleton *Unit        // of the split unit in this section
 	store    object.Store // nil unless this is the main file
 
-	units sync.Map // offset to *Unit
+	units  sync.Map             // offset to *Unit
+	latest atomic.Pointer[Unit] // the last one asked for, which may lie beyond the extents
+
+	marks markStore
 
 	mu       sync.Mutex
 	extents  []extent
@@ -42,6 +46,7 @@ func (s *unitSection) unitAt(offset uint64) (*Unit, error) {
 		}
 		unit, _ = s.units.LoadOrStore(offset, loaded)
 	}
+	s.latest.Store(unit.(*Unit))
 	return unit.(*Unit), nil
 }
 
@@ -49,6 +54,9 @@ func (s *unitSection) unitAt(offset uint64) (*Unit, error) {
 func (s *unitSection) entryAt(offset uint64) (Entry, error) {
 	if offset >= s.size() {
 		return Entry{}, s.errorf(offset, "a reference leads outside the section")
+	}
+	if unit := s.latest.Load(); unit != nil && offset-unit.offset < unit.size() {
+		return unit.entryAt(offset - unit.offset)
 	}
 	extents, err := s.extentsUpTo(offset)
 	if err != nil {
@@ -74,11 +82,7 @@ func (s *unitSection) extentsUpTo(offset uint64) ([]extent, error) {
 		if err != nil {
 			return nil, err
 		}
-		found := extent{Start: next, End: h.end}
-		if h.isType() {
-			found.Signature = h.id
-		}
-		extents = s.extend(&found)
+		extents = s.extend(new(h.extent()))
 	}
 }
 
@@ -170,6 +174,7 @@ func (s *unitSection) restore() {
 }
 
 func (s *unitSection) save() {
+	s.marks.save(s)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.store == nil || len(s.extents) == s.saved {

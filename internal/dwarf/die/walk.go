@@ -11,9 +11,26 @@ import (
 // sequence goes on if it can.
 func (d *Data) Units() iter.Seq2[*Unit, error] {
 	return func(yield func(*Unit, error) bool) {
-		w := unitWalk{data: d, yield: yield, imported: map[*Unit]bool{}}
-		if w.section(d.main.info) && w.section(d.main.types) && w.sawSplit {
-			w.packagedTypes()
+		d.walk(d.main.info.unitsFrom(0), yield)
+	}
+}
+
+// walk takes the units of the main file's .debug_info from its caller.
+func (d *Data) walk(info iter.Seq2[*Unit, error], yield func(*Unit, error) bool) {
+	w := unitWalk{data: d, yield: yield, imported: map[*Unit]bool{}}
+	if w.section(info) && w.section(d.main.types.unitsFrom(0)) && w.sawSplit {
+		w.packagedTypes()
+	}
+}
+
+func (s *unitSection) unitsFrom(offset uint64) iter.Seq2[*Unit, error] {
+	return func(yield func(*Unit, error) bool) {
+		for p, err := range s.all() {
+			if err != nil {
+				yield(nil, err)
+			} else if p.Start >= offset && !yield(s.unitAt(p.Start)) {
+				return
+			}
 		}
 	}
 }
@@ -26,12 +43,8 @@ type unitWalk struct {
 	sawSplit bool
 }
 
-func (w *unitWalk) section(s *unitSection) bool {
-	for p, err := range s.all() {
-		var unit *Unit
-		if err == nil {
-			unit, err = s.unitAt(p.Start)
-		}
+func (w *unitWalk) section(units iter.Seq2[*Unit, error]) bool {
+	for unit, err := range units {
 		if err == nil {
 			unit, err = unit.resolveSplit()
 		}

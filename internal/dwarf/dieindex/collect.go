@@ -3,7 +3,7 @@ package dieindex
 import (
 	"bytes"
 	"debug/dwarf"
-	"hash/crc32"
+	"math/bits"
 	"strings"
 
 	"github.com/tlv/tlv/internal/dwarf/die"
@@ -29,11 +29,14 @@ type candidate struct {
 	identity identity
 }
 
-// collector gathers one unit's candidates.
+// collector gathers the candidates of one unit after another, in their order.
 type collector struct {
-	kind       Kind
+	kinds      kinds
+	names      nameReader
 	unit       *die.Unit
 	candidates []candidate
+	// listed has some identities that this collector has given already, each in the slot that it hashes to.
+	listed []identity
 	// scopes remembers the identities of the last entry's ancestors.
 	scopes  []scope
 	scratch die.Entry
@@ -44,45 +47,59 @@ type scope struct {
 	identity identity
 }
 
-func collect(kind Kind, unit *die.Unit) ([]candidate, error) {
-	c := collector{kind: kind, unit: unit}
-	err := unit.Scan(kind.choose, c.visit)
-	unit.Release()
+func newCollector(t *table) *collector {
+	const bytesPerSlot, maxSlots = 1 << 10, 1 << 16
+	slots := min(1<<bits.Len64(t.data.Size()/bytesPerSlot), maxSlots)
+	return &collector{kinds: t.kinds, names: nameReader{strings: t.strings}, listed: make([]identity, slots)}
+}
+
+// collect appends to candidates.
+func (c *collector) collect(unit *die.Unit, candidates []candidate) ([]candidate, error) {
+	c.unit, c.candidates, c.scopes = unit, candidates, c.scopes[:0]
+	err := unit.Scan(c.kinds.choose, c.visit)
 	return c.candidates, err
 }
 
 func (c *collector) visit(e *die.Entry, path []die.Ancestor) error {
-	if c.kind == Variables && e.Tag == dwarf.TagVariable && !mayBeStatic(e, path) {
+	kind := kindOf(e)
+	if kind == Variables && e.Tag == dwarf.TagVariable && !mayBeStatic(e, path) {
 		return nil
 	}
-	name, err := e.Name()
-	if err != nil || len(name) == 0 && (c.kind != Variables || !mayBeUnnamedStatic(e, path)) {
+	name, err := c.names.of(e)
+	if err != nil || !name.named && (kind != Variables || !mayBeUnnamedStatic(e, path)) {
 		return err
 	}
-	found := candidate{record: record{full: hash(name), ref: e.Ref}}
-	found.base = found.full
-	if base := baseName(name); len(base) < len(name) {
-		found.base = hash(base)
-	}
-	if c.isRepeated(e, path) {
+	found := candidate{record: record{key: keyOf(kind, name.base), full: name.full(), ref: e.Ref}}
+	if c.isRepeated(kind, e, path) {
 		parent, err := c.scopeIdentity(path)
 		if err != nil {
 			return err
 		}
 		found.identity, err = identify(parent, e, name)
-		if err != nil {
+		if err != nil || c.wasListed(found.identity) {
 			return err
 		}
 	}
 	c.candidates = append(c.candidates, found)
-	if c.kind != Variables || !e.Has(dwarf.AttrLinkageName) && !e.Has(dwarf.AttrSpecification) {
+	if kind != Variables || !e.Has(dwarf.AttrLinkageName) && !e.Has(dwarf.AttrSpecification) || c.names.isMangled(e) {
 		return nil
 	}
 	label, err := labelOf(e)
-	if len(label) > 0 && !bytes.Equal(label, name) {
-		c.candidates = append(c.candidates, candidate{record: record{base: hash(label), full: hash(label), ref: e.Ref}})
+	if labeled := digestOf(label); labeled.named && labeled != name {
+		c.candidates = append(c.candidates, candidate{record: record{key: keyOf(kind, hash(label)), full: labeled.full(), ref: e.Ref}})
 	}
 	return err
+}
+
+// wasListed drops most repeats here, on all cores, before the table drops the rest.
+func (c *collector) wasListed(id identity) bool {
+	if id == unique {
+		return false
+	}
+	slot := &c.listed[int(id>>32)&(len(c.listed)-1)]
+	repeated := *slot == id
+	*slot = id
+	return repeated
 }
 
 // labelOf returns the name that an asm label gives to a variable's symbol, if it has one.
@@ -102,9 +119,9 @@ func labelOf(e *die.Entry) ([]byte, error) {
 }
 
 // isRepeated reports whether the language makes this the same entity as one of that name in another unit.
-func (c *collector) isRepeated(e *die.Entry, path []die.Ancestor) bool {
+func (c *collector) isRepeated(kind Kind, e *die.Entry, path []die.Ancestor) bool {
 	oneDefinition := c.unit.Language.IsCPlusPlus() || c.unit.Language.IsRust()
-	switch c.kind {
+	switch kind {
 	case Types:
 		return oneDefinition || e.Tag == dwarf.TagBaseType
 	case Enumerators:
@@ -129,7 +146,7 @@ func (c *collector) scopeIdentity(path []die.Ancestor) (identity, error) {
 		if err := ancestor.Load(c.unit, &c.scratch); err != nil {
 			return unique, err
 		}
-		name, err := c.scratch.Name()
+		name, err := c.names.of(&c.scratch)
 		if err == nil {
 			id, err = identify(id, &c.scratch, name)
 		}
@@ -142,26 +159,30 @@ func (c *collector) scopeIdentity(path []die.Ancestor) (identity, error) {
 }
 
 // identify also hashes the size and value, so that two different things of one name are both kept.
-func identify(parent identity, e *die.Entry, name []byte) (identity, error) {
-	anonymous := len(name) == 0 && e.Tag != dwarf.TagEnumerationType
+func identify(parent identity, e *die.Entry, name digest) (identity, error) {
+	anonymous := !name.named && e.Tag != dwarf.TagEnumerationType
 	scopeIsElsewhere := e.Has(dwarf.AttrSpecification) || e.Has(dwarf.AttrSignature)
-	if parent == unique || anonymous || scopeIsElsewhere || mentionsLocalType(name) {
+	if parent == unique || anonymous || scopeIsElsewhere || name.local {
 		return unique, nil
 	}
 	tag := e.Tag
 	if isClass(tag) {
 		tag = dwarf.TagStructType
 		// With -gsimple-template-names, all instances of a template have one name.
-		if !bytes.HasSuffix(name, []byte(">")) && !e.Unit.Language.IsRust() {
+		if !name.templated && !e.Unit.Language.IsRust() {
 			if isTemplate, err := e.IsTemplate(); isTemplate || err != nil {
 				return unique, err
 			}
 		}
 	}
-	size, _ := e.Int(dwarf.AttrByteSize)
-	value, _ := e.Int(dwarf.AttrConstValue)
-	nameHash := uint64(hash(name))<<32 | uint64(crc32.ChecksumIEEE(name))
-	return parent.with(nameHash).with(uint64(tag)).with(uint64(size)).with(uint64(value)), nil
+	var size, value int64
+	if e.Has(dwarf.AttrByteSize) {
+		size, _ = e.Int(dwarf.AttrByteSize)
+	}
+	if e.Has(dwarf.AttrConstValue) {
+		value, _ = e.Int(dwarf.AttrConstValue)
+	}
+	return parent.with(name.hash).with(uint64(tag)).with(uint64(size)).with(uint64(value)), nil
 }
 
 // mentionsLocalType looks for a template argument from a function or an anonymous namespace.

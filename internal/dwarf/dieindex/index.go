@@ -2,7 +2,8 @@
 //
 // Each Kind has a table of its own, which is built only as far as lookups need it: a lookup
 // gets its matches as the scan reaches them, and may stop early. What has been scanned is
-// kept in the Store, where a later run searches it in place.
+// kept in the Store, where a later run searches it in place. In a file that is streamed, several
+// kinds share a table.
 package dieindex
 
 import (
@@ -12,6 +13,10 @@ import (
 	"errors"
 	"hash/crc32"
 	"iter"
+	"math"
+	"math/bits"
+	"sync"
+	"sync/atomic"
 
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/base/monitor"
@@ -39,6 +44,29 @@ const (
 	kindCount
 )
 
+// kinds is a set.
+type kinds uint8
+
+func (ks kinds) has(k Kind) bool { return ks>>k&1 != 0 }
+
+// Where each scan has to inflate the file again, it serves several kinds. A name that is not
+// found takes all of valueKinds, and types cost as much again.
+const (
+	valueKinds     kinds = 1<<Variables | 1<<Declarations | 1<<Enumerators
+	valuesAndTypes       = valueKinds | 1<<Types
+)
+
+func (ks kinds) String() string {
+	switch ks {
+	case valueKinds:
+		return "values"
+	case valuesAndTypes:
+		return "values+types"
+	default:
+		return Kind(bits.TrailingZeros8(uint8(ks))).String()
+	}
+}
+
 func (k Kind) String() string {
 	return [kindCount]string{"variables", "declarations", "types", "enumerators", "functions"}[k]
 }
@@ -47,7 +75,12 @@ func (k Kind) String() string {
 type Index struct {
 	data    *die.Data
 	monitor *monitor.Monitor
-	tables  [kindCount]*table
+	store   object.Store
+
+	typesExpected atomic.Bool
+
+	mu     sync.Mutex
+	tables map[kinds]*table
 }
 
 // Named is an entry and its DW_AT_name, with any template arguments.
@@ -58,15 +91,40 @@ type Named struct {
 
 // New returns an index of data. It reads nothing yet.
 func New(data *die.Data, store object.Store, mon *monitor.Monitor) *Index {
-	x := &Index{data: data, monitor: mon}
-	for kind := range kindCount {
-		x.tables[kind] = &table{kind: kind, data: data, store: store, monitor: mon}
+	return &Index{data: data, store: store, monitor: mon, tables: map[kinds]*table{}}
+}
+
+// ExpectTypes hints that types will be looked up too, so that they need no scan of their own.
+func (x *Index) ExpectTypes() { x.typesExpected.Store(true) }
+
+// tableFor returns the table that has the least left to scan for a kind.
+func (x *Index) tableFor(kind Kind) *table {
+	switch {
+	case kind == Functions || !x.data.Streamed():
+		return x.table(1 << kind)
+	case kind == Types:
+		return x.table(valuesAndTypes)
 	}
-	return x
+	narrow, wide := x.table(valueKinds), x.table(valuesAndTypes)
+	if lead := wide.covered() - narrow.covered(); lead > 0 || lead == 0 && x.typesExpected.Load() {
+		return wide
+	}
+	return narrow
+}
+
+func (x *Index) table(ks kinds) *table {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.tables[ks] == nil {
+		x.tables[ks] = openTable(ks, x.data, x.store, x.monitor)
+	}
+	return x.tables[ks]
 }
 
 // Close saves the progress made.
 func (x *Index) Close() {
+	x.mu.Lock()
+	defer x.mu.Unlock()
 	for _, t := range x.tables {
 		t.close()
 	}
@@ -78,7 +136,7 @@ func (x *Index) Close() {
 // cannot be read is an error if nothing was found, and otherwise a warning.
 func (x *Index) Lookup(kind Kind, name string) iter.Seq2[[]die.Ref, error] {
 	return func(yield func([]die.Ref, error) bool) {
-		err := x.search(kind, query{base: name}, func(matches []Named) bool {
+		err := x.search(kind, query{kind: kind, base: name}, func(matches []Named) bool {
 			refs := make([]die.Ref, len(matches))
 			for i, match := range matches {
 				refs[i] = match.Ref
@@ -94,7 +152,7 @@ func (x *Index) Lookup(kind Kind, name string) iter.Seq2[[]die.Ref, error] {
 // All yields every entry of a kind, unit by unit.
 func (x *Index) All(kind Kind) iter.Seq2[Named, error] {
 	return func(yield func(Named, error) bool) {
-		err := x.search(kind, query{all: true}, func(matches []Named) bool {
+		err := x.search(kind, query{kind: kind, all: true}, func(matches []Named) bool {
 			for _, match := range matches {
 				if !yield(match, nil) {
 					return false
@@ -110,7 +168,7 @@ func (x *Index) All(kind Kind) iter.Seq2[Named, error] {
 
 // search gives each unit's matches to yield, until that returns false.
 func (x *Index) search(kind Kind, q query, yield func([]Named) bool) error {
-	t := x.tables[kind]
+	t := x.tableFor(kind)
 	t.enter()
 	defer t.leave()
 	found := false
@@ -166,9 +224,9 @@ func (x *Index) resolve(kind Kind, q query, records []record) ([]Named, error) {
 			return nil, err
 		}
 		wanted := q.matches(name)
-		if hash(name) != r.full {
+		if digestOf(name).full() != r.full {
 			label, err := labelOf(e)
-			if err != nil || hash(label) != r.full {
+			if err != nil || digestOf(label).full() != r.full {
 				return nil, cmp.Or(err, e.Errorf("this entry is not the one that was indexed"))
 			}
 			wanted = !q.all && q.matches(label)
@@ -193,8 +251,21 @@ func interrupted(err error) bool {
 
 // query selects all entries, or those with a base name.
 type query struct {
+	kind Kind
 	all  bool
 	base string
+}
+
+// keyOf puts the kind above the hash of a base name, so that each kind's records lie together.
+func keyOf(kind Kind, base uint32) uint32 { return uint32(kind)<<29 | base>>3 }
+
+// keys returns the lowest and the highest key that q selects.
+func (q query) keys() (low, high uint32) {
+	if q.all {
+		return keyOf(q.kind, 0), keyOf(q.kind, math.MaxUint32)
+	}
+	key := keyOf(q.kind, hash([]byte(q.base)))
+	return key, key
 }
 
 func (q query) matches(name []byte) bool {

@@ -121,7 +121,7 @@ var colliding = [2]string{"AAAAA", string([]byte{'A' ^ 0xf1, 'A' ^ 0x76, 'A' ^ 0
 func TestPartialIndexIsSavedAndExtended(t *testing.T) {
 	memory := many(t)
 	covered := func() progress {
-		s, _ := openStored(memory.Stored.Load("names-v1.variables"))
+		s, _ := openStored(memory.Stored.Load("names-v2.variables"))
 		return s.progress
 	}
 	x := open(t, memory, memory.Stored)
@@ -169,9 +169,9 @@ func TestDamagedIndexIsRebuilt(t *testing.T) {
 		},
 	} {
 		store := maps.Clone(memory.Stored)
-		store["names-v1.variables"] = damage(slices.Clone(store["names-v1.variables"]))
+		store["names-v2.variables"] = damage(slices.Clone(store["names-v2.variables"]))
 		if got := gather(t, open(t, memory, store).Lookup(Variables, "each")); !slices.Equal(got, want) ||
-			!slices.Equal(store["names-v1.variables"], memory.Stored["names-v1.variables"]) {
+			!slices.Equal(store["names-v2.variables"], memory.Stored["names-v2.variables"]) {
 			t.Errorf("%s: got %v, or the index was not replaced", name, got)
 		}
 	}
@@ -269,9 +269,9 @@ func FuzzDamagedInput(f *testing.F) {
 	f.Fuzz(func(t *testing.T, section, offset uint, patch []byte, inStore bool) {
 		source, store := memory.Damaged(section, offset, patch), dwarflab.Store{}
 		if inStore {
-			index := slices.Clone(good["names-v1.types"])
+			index := slices.Clone(good["names-v2.types"])
 			copy(index[offset%uint(len(index)):], patch)
-			source, store["names-v1.types"] = memory, index
+			source, store["names-v2.types"] = memory, index
 		}
 		x := open(t, source, store)
 		defer x.Close()
@@ -301,7 +301,7 @@ func BenchmarkScan(b *testing.B) {
 				clear(source.store)
 				gather(b, open(b, source, source.store).Lookup(kind, "absent"))
 			}
-			b.ReportMetric(float64(len(source.store["names-v1."+kind.String()])), "index-bytes")
+			b.ReportMetric(float64(len(source.store["names-v2."+kind.String()])), "index-bytes")
 		})
 	}
 	b.Run("warm", func(b *testing.B) {

@@ -8,16 +8,37 @@ import (
 	"github.com/tlv/tlv/internal/dwarf/die"
 )
 
-// choose says what the scan for this kind does with the entries of an abbreviation.
-func (k Kind) choose(s *die.Abbrev) die.Action {
+// choose says what the scan for these kinds does with the entries of an abbreviation.
+func (ks kinds) choose(s *die.Abbrev) die.Action {
 	var action die.Action
-	if k.mayList(s) {
-		action |= die.Visit
-	}
-	if k.mayBeInside(s) {
-		action |= die.Descend
+	for k := range kindCount {
+		if ks.has(k) && k.mayList(s) {
+			action |= die.Visit
+		}
+		if ks.has(k) && k.mayBeInside(s) {
+			action |= die.Descend
+		}
 	}
 	return action
+}
+
+// kindOf returns the one kind that may list an entry that was chosen.
+func kindOf(e *die.Entry) Kind {
+	switch e.Tag {
+	case dwarf.TagVariable, dwarf.TagMember:
+		if e.Has(dwarf.AttrDeclaration) {
+			return Declarations
+		}
+		return Variables
+	case dwarf.TagCommonDwarfBlock:
+		return Variables
+	case dwarf.TagEnumerator:
+		return Enumerators
+	case dwarf.TagSubprogram, dwarf.TagInlinedSubroutine:
+		return Functions
+	default:
+		return Types
+	}
 }
 
 func (k Kind) mayList(s *die.Abbrev) bool {

@@ -8,12 +8,14 @@ import (
 	"github.com/tlv/tlv/internal/dwarf/die"
 )
 
-// maxWorkers bounds the units in memory at once. One inflater cannot feed more.
+// maxWorkers bounds the units in memory at once.
 const maxWorkers = 8
 
 // scan reads units on all cores, a little ahead of its reader, and gives the results in order.
 type scan struct {
 	results chan chan scanned
+	tasks   chan task
+	spare   chan []candidate
 	stopped chan struct{}
 	workers sync.WaitGroup
 }
@@ -26,22 +28,25 @@ type scanned struct {
 	err        error
 }
 
-// startScan starts after the first skip units.
-func startScan(data *die.Data, kind Kind, skip uint32) *scan {
-	s := &scan{
-		results: make(chan chan scanned, min(runtime.GOMAXPROCS(0), maxWorkers)),
-		stopped: make(chan struct{}),
+// A task is a unit to scan, and the place for its result.
+type task struct {
+	unit   *die.Unit
+	result chan<- scanned
+}
+
+// startScan starts after the first skip units, which end at position.
+func startScan(t *table, skip uint32, position uint64) *scan {
+	workers := min(runtime.GOMAXPROCS(0), maxWorkers)
+	s := &scan{results: make(chan chan scanned, 4*workers), tasks: make(chan task), spare: make(chan []candidate, 5*workers), stopped: make(chan struct{})}
+	for range workers {
+		s.workers.Go(func() { s.work(t) })
 	}
 	s.workers.Go(func() {
 		defer close(s.results)
+		defer close(s.tasks)
 		defer monitor.Protect()()
-		for unit, err := range data.Units() {
-			if skip > 0 && !interrupted(err) {
-				skip--
-				if err == nil {
-					unit.Release()
-				}
-			} else if !s.submit(kind, unit, err) || interrupted(err) {
+		for unit, err := range t.data.Sweep(int(skip), position) {
+			if !s.submit(unit, err) || interrupted(err) {
 				return
 			}
 		}
@@ -49,7 +54,25 @@ func startScan(data *die.Data, kind Kind, skip uint32) *scan {
 	return s
 }
 
-func (s *scan) submit(kind Kind, unit *die.Unit, err error) bool {
+func (s *scan) work(t *table) {
+	defer monitor.Protect()()
+	var c *collector
+	for task := range s.tasks {
+		if c == nil {
+			c = newCollector(t)
+		}
+		var spare []candidate
+		select {
+		case spare = <-s.spare:
+		default:
+		}
+		candidates, err := c.collect(task.unit, spare)
+		task.result <- scanned{candidates, task.unit.Position(), task.unit.IsSplit(), err}
+		task.unit.Release()
+	}
+}
+
+func (s *scan) submit(unit *die.Unit, err error) bool {
 	result := make(chan scanned, 1)
 	select {
 	case s.results <- result:
@@ -59,11 +82,7 @@ func (s *scan) submit(kind Kind, unit *die.Unit, err error) bool {
 	if err != nil {
 		result <- scanned{err: err}
 	} else {
-		s.workers.Go(func() {
-			defer monitor.Protect()()
-			candidates, err := collect(kind, unit)
-			result <- scanned{candidates, unit.Position(), unit.IsSplit(), err}
-		})
+		s.tasks <- task{unit, result}
 	}
 	select {
 	case <-s.stopped:
@@ -79,6 +98,14 @@ func (s *scan) next() (scanned, bool) {
 		return scanned{}, false
 	}
 	return <-result, true
+}
+
+// reuse takes back a result's memory.
+func (s *scan) reuse(result scanned) {
+	select {
+	case s.spare <- result.candidates[:0]:
+	default:
+	}
 }
 
 // stop waits for the workers, since the file may be unmapped afterwards.

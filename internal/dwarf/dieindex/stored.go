@@ -14,16 +14,14 @@ import (
 
 // record is one indexed entry.
 type record struct {
-	ref        die.Ref
-	base, full uint32 // hashes of the name without and with template arguments
-	unit       uint32
+	ref  die.Ref
+	key  uint32 // the kind, and a hash of the name without template arguments
+	full uint32 // a hash of all of the name
+	unit uint32
 }
 
 func compareByName(a, b record) int {
-	if a.base != b.base {
-		return cmp.Compare(a.base, b.base)
-	}
-	return cmp.Compare(a.ref, b.ref)
+	return int(a.key) - int(b.key)
 }
 
 // inUnitOrder keeps the records from the first unit on, and sorts them.
@@ -54,17 +52,18 @@ type progress struct {
 }
 
 // stored is an index in the Store, which checks its integrity. It is a header, the records
-// sorted by base hash and, unless it is complete, the identities that have been seen.
+// by bucket and, unless it is complete, the identities that have been seen.
 type stored struct {
 	progress
 	split, packaged bool
 	section         object.Section
 	records         uint64
+	position        uint64 // where the last unit ends, or 0
 }
 
 const (
 	magic        = "tlvn"
-	headerSize   = 28 // magic, units, records, total size, three flags, padding
+	headerSize   = 36 // magic, units, records, total size, three flags, padding, position
 	recordSize   = 20
 	identitySize = 8
 )
@@ -80,17 +79,34 @@ func openStored(section object.Section) (stored, bool) {
 	s := stored{
 		progress: progress{units: binary.LittleEndian.Uint32(head[4:]), complete: head[24] != 0},
 		records:  binary.LittleEndian.Uint64(head[8:]),
+		position: binary.LittleEndian.Uint64(head[28:]),
 		split:    head[25] != 0, packaged: head[26] != 0, section: section,
 	}
 	return s, s.records <= (section.Size()-headerSize)/recordSize
 }
 
-func (s *stored) encode(records []record, seen map[identity]uint32) []byte {
-	slices.SortFunc(records, compareByName)
-	le := binary.LittleEndian
-	data := make([]byte, headerSize, headerSize+len(records)*recordSize)
-	for _, r := range records {
-		data = le.AppendUint64(le.AppendUint32(le.AppendUint32(le.AppendUint32(data, r.base), r.full), r.unit), uint64(r.ref))
+// bucketShift drops the low bits of a key. Stored records are in order only by the rest, which takes no sorting.
+const bucketShift = 15
+
+func (s *stored) encode(groups [][]record, seen map[identity]uint32) []byte {
+	starts := make([]uint32, 1<<(32-bucketShift)+1)
+	for _, group := range groups {
+		for _, r := range group {
+			starts[r.key>>bucketShift+1]++
+		}
+	}
+	for i := range starts[1:] {
+		starts[i+1] += starts[i]
+	}
+	le, count := binary.LittleEndian, int(starts[len(starts)-1])
+	data := make([]byte, headerSize+count*recordSize, headerSize+count*recordSize+len(seen)*identitySize)
+	for _, group := range groups {
+		for _, r := range group {
+			at := &starts[r.key>>bucketShift]
+			row := data[headerSize+int(*at)*recordSize:][:0]
+			le.AppendUint64(le.AppendUint32(le.AppendUint32(le.AppendUint32(row, r.key), r.full), r.unit), uint64(r.ref))
+			*at++
+		}
 	}
 	for id, unit := range seen {
 		if !s.complete && unit < s.units {
@@ -99,8 +115,9 @@ func (s *stored) encode(records []record, seen map[identity]uint32) []byte {
 	}
 	copy(data, magic)
 	le.PutUint32(data[4:], s.units)
-	le.PutUint64(data[8:], uint64(len(records)))
+	le.PutUint64(data[8:], uint64(count))
 	le.PutUint64(data[16:], uint64(len(data)))
+	le.PutUint64(data[28:], s.position)
 	for i, flag := range []bool{s.complete, s.split, s.packaged} {
 		if flag {
 			data[24+i] = 1
@@ -109,22 +126,18 @@ func (s *stored) encode(records []record, seen map[identity]uint32) []byte {
 	return data
 }
 
-// find returns the records with q's base hash, reading only those that a binary search visits.
-func (s *stored) find(q query) (records []record, err error) {
+// find returns the records with keys from low to high, reading only their buckets and what a binary search visits.
+func (s *stored) find(low, high uint32) (records []record, err error) {
 	if s.records == 0 {
 		return nil, nil
 	}
-	start, end := uint64(0), s.records
-	if !q.all {
-		base := uint64(hash([]byte(q.base)))
-		start, err = s.lowerBound(base)
-		if err != nil {
-			return nil, err
-		}
-		end, err = s.lowerBound(base + 1)
-		if err != nil {
-			return nil, err
-		}
+	start, err := s.lowerBound(low >> bucketShift)
+	if err != nil {
+		return nil, err
+	}
+	end, err := s.lowerBound(high>>bucketShift + 1)
+	if err != nil {
+		return nil, err
 	}
 	data, err := s.section.Slice(headerSize+start*recordSize, (max(start, end)-start)*recordSize)
 	if err != nil {
@@ -133,7 +146,9 @@ func (s *stored) find(q query) (records []record, err error) {
 	le := binary.LittleEndian
 	records = make([]record, 0, len(data)/recordSize)
 	for r := range slices.Chunk(data, recordSize) {
-		records = append(records, record{base: le.Uint32(r), full: le.Uint32(r[4:]), unit: le.Uint32(r[8:]), ref: die.Ref(le.Uint64(r[12:]))})
+		if key := le.Uint32(r); low <= key && key <= high {
+			records = append(records, record{key: key, full: le.Uint32(r[4:]), unit: le.Uint32(r[8:]), ref: die.Ref(le.Uint64(r[12:]))})
+		}
 		if le.Uint32(r[8:]) >= s.units {
 			return nil, fault.Unreadable.Errorf("the stored index names a unit that it does not cover")
 		}
@@ -141,14 +156,14 @@ func (s *stored) find(q query) (records []record, err error) {
 	return records, nil
 }
 
-func (s *stored) lowerBound(base uint64) (index uint64, failure error) {
+func (s *stored) lowerBound(bucket uint32) (index uint64, failure error) {
 	index = uint64(sort.Search(int(s.records), func(i int) bool {
 		data, err := s.section.Slice(headerSize+uint64(i)*recordSize, 4)
 		if err != nil {
 			failure = err
 			return true
 		}
-		return uint64(binary.LittleEndian.Uint32(data)) >= base
+		return binary.LittleEndian.Uint32(data)>>bucketShift >= bucket
 	}))
 	return index, failure
 }

@@ -1,6 +1,7 @@
 package dieindex
 
 import (
+	"math"
 	"slices"
 	"sort"
 	"sync"
@@ -10,18 +11,19 @@ import (
 	"github.com/tlv/tlv/internal/objfile/object"
 )
 
-// table is the index of one kind: what an earlier run stored, then the units scanned since.
+// table is the index of one or more kinds: what an earlier run stored, then the units scanned since.
 // Units are numbered in the order of die.Data.Units.
 type table struct {
-	kind    Kind
+	kinds   kinds
 	data    *die.Data
 	store   object.Store
 	monitor *monitor.Monitor
 
 	mu       sync.Mutex
-	opened   bool
 	searches int
-	scan     *scan // runs only during searches
+	scratch  []record
+	scan     *scan     // between searches, it is stopped or waits a few units ahead
+	strings  *abridged // until the table is complete
 	contents
 }
 
@@ -39,28 +41,49 @@ type contents struct {
 
 func (t *table) units() uint32 { return t.stored.units + uint32(len(t.added)) }
 
-func (t *table) storeName() string { return "names-v1." + t.kind.String() }
+func (t *table) storeName() string { return "names-v2." + t.kinds.String() }
+
+func openTable(ks kinds, data *die.Data, store object.Store, mon *monitor.Monitor) *table {
+	t := &table{kinds: ks, data: data, store: store, monitor: mon}
+	if s, ok := openStored(store.Load(t.storeName())); ok && (!s.split || s.packaged == data.Packaged()) {
+		t.contents = contents{stored: s, complete: s.complete, split: s.split, goodUnits: s.units, saved: s.progress, position: s.position}
+	}
+	return t
+}
+
+// covered counts the units so far, and one more if that is known to be all.
+func (t *table) covered() int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.complete {
+		return int(t.units()) + 1
+	}
+	return int(t.units())
+}
 
 func (t *table) enter() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.searches++
-	if t.opened {
-		return
-	}
-	t.opened = true
-	if s, ok := openStored(t.store.Load(t.storeName())); ok && (!s.split || s.packaged == t.data.Packaged()) {
-		t.contents = contents{stored: s, complete: s.complete, split: s.split, goodUnits: s.units, saved: s.progress}
-	}
 }
 
 func (t *table) leave() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.searches--
-	if t.searches == 0 {
+	switch {
+	case t.searches > 0 || t.scan == nil:
+	case t.data.Streamed(): // what it has inflated ahead would be lost
+		t.monitor.EndProgress()
+	default:
 		t.stopScan()
 	}
+}
+
+func (t *table) pause() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.stopScan()
 }
 
 func (t *table) close() {
@@ -73,6 +96,7 @@ func (t *table) close() {
 func (t *table) stopScan() {
 	if t.scan != nil {
 		t.scan.stop()
+		t.strings.pause()
 		t.scan = nil
 		t.monitor.EndProgress()
 	}
@@ -105,8 +129,9 @@ func (t *table) reset() {
 func (t *table) next(q query, first uint32) (records []record, end uint32, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	low, high := q.keys()
 	if first < t.stored.units {
-		records, err = t.stored.find(q)
+		records, err = t.stored.find(low, high)
 		if err == nil {
 			return inUnitOrder(records, first), t.stored.units, nil
 		}
@@ -117,12 +142,9 @@ func (t *table) next(q query, first uint32) (records []record, end uint32, err e
 			return nil, 0, err
 		}
 	}
-	base := hash([]byte(q.base))
 	for _, unit := range t.added[min(first, t.units())-t.stored.units:] {
-		if !q.all {
-			unit = unit[sort.Search(len(unit), func(i int) bool { return unit[i].base >= base }):]
-			unit = unit[:sort.Search(len(unit), func(i int) bool { return unit[i].base > base })]
-		}
+		unit = unit[sort.Search(len(unit), func(i int) bool { return unit[i].key >= low }):]
+		unit = unit[:sort.Search(len(unit), func(i int) bool { return unit[i].key > high })]
 		records = append(records, unit...)
 	}
 	return inUnitOrder(records, first), max(first, t.units()), nil
@@ -137,20 +159,32 @@ func (t *table) advance() (err error) {
 			t.seen = map[identity]uint32{}
 		}
 	}
+	if t.strings == nil {
+		t.strings = newAbridged(t.data.Strings())
+	}
 	if t.scan == nil {
-		t.scan = startScan(t.data, t.kind, t.units())
+		t.scan = startScan(t, t.units(), t.resumeAt())
+		if t.data.Streamed() {
+			t.monitor.AddBackground(t.pause)
+		}
 	}
 	result, more := t.scan.next()
 	if !more {
-		t.complete = true
+		t.complete, t.seen = true, nil
 		t.stopScan()
+		t.strings = nil
 		t.save()
 		return nil
 	}
 	err = result.err
+	if interrupted(err) && t.data.Streamed() && t.monitor.Context().Err() == nil {
+		t.stopScan() // it ran ahead while an earlier command was interrupted
+		return nil
+	}
 	if !interrupted(err) {
 		t.add(result)
-		err = t.monitor.Progress("indexing "+t.kind.String(), t.position, t.data.Size())
+		t.scan.reuse(result)
+		err = t.monitor.Progress("indexing "+t.kinds.String(), t.position, t.data.Size())
 	}
 	if err != nil {
 		t.stopScan()
@@ -158,9 +192,17 @@ func (t *table) advance() (err error) {
 	return err
 }
 
+// resumeAt returns where the units so far end, or 0 if that may not tell where to go on.
+func (t *table) resumeAt() uint64 {
+	if t.split || t.failures != nil {
+		return 0
+	}
+	return t.position
+}
+
 func (t *table) add(result scanned) {
 	unit := t.units()
-	var records []record
+	records := t.scratch[:0]
 	for _, c := range result.candidates {
 		if c.identity != unique {
 			if _, repeated := t.seen[c.identity]; repeated {
@@ -172,7 +214,7 @@ func (t *table) add(result scanned) {
 		records = append(records, c.record)
 	}
 	slices.SortFunc(records, compareByName) // only now, since most of a unit's types are repeats
-	t.added = append(t.added, records)
+	t.added, t.scratch = append(t.added, slices.Clone(records)), records
 	t.position, t.split = max(t.position, result.position), t.split || result.split
 	if result.err != nil {
 		t.failures = append(t.failures, result.err)
@@ -187,13 +229,13 @@ func (t *table) save() {
 	if now == t.saved {
 		return
 	}
-	records, err := t.stored.find(query{all: true})
+	records, err := t.stored.find(0, math.MaxUint32)
 	if err != nil {
 		return
 	}
-	records = slices.Concat(append([][]record{records}, t.added[:t.goodUnits-t.stored.units]...)...)
-	header := stored{progress: now, split: t.split, packaged: t.split && t.data.Packaged()}
-	t.store.Save(t.storeName(), header.encode(records, t.seen))
+	groups := append([][]record{records}, t.added[:t.goodUnits-t.stored.units]...)
+	header := stored{progress: now, position: t.resumeAt(), split: t.split, packaged: t.split && t.data.Packaged()}
+	t.store.Save(t.storeName(), header.encode(groups, t.seen))
 	t.saved = now
 	t.data.Save()
 }

@@ -144,3 +144,6 @@ func (b *Buffer) Close() {
 	}
 	*b = Buffer{}
 }
+
+// OnDisk reports whether the Buffer can still be published.
+func (b *Buffer) OnDisk() bool { return b.file != nil }

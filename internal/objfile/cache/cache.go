@@ -1,4 +1,4 @@
-// Package cache keeps inflated sections, indexes and downloads between runs.
+// Package cache keeps inflated sections or excerpts of them, indexes and downloads between runs.
 // A damaged, full or read-only cache costs time, never correctness.
 package cache
 

@@ -20,7 +20,7 @@ import (
 // An entry's file holds the data, then a CRC-32C for each chunk of it, then a footer: the
 // data's size, and a CRC-32C of that size and the file's name, which has the version and key.
 const (
-	formatVersion = "v2"
+	formatVersion = "v3"
 	chunkSize     = 64 << 10
 	sumSize       = 4
 	footerSize    = 8 + sumSize
@@ -28,7 +28,7 @@ const (
 
 // maxResident is how much of an entry is verified before its pages are given back. A reader
 // that asks for a unit of megabytes seldom looks at more than a few pages of it.
-const maxResident = 1 << 20
+const maxResident = 512 << 10
 
 func checksum(sum uint32, data []byte) uint32 {
 	return crc32.Update(sum, crc32.MakeTable(crc32.Castagnoli), data)

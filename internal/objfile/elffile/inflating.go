@@ -13,9 +13,9 @@ import (
 // maxRunAhead bounds the work and the space spent on bytes that nobody has asked for.
 const maxRunAhead = 256 << 20
 
-// inflating is a compressed section. Reads are served from what an earlier run left in the
+// inflating is a compressed section that is kept whole: a small one, or one in zstd. Reads are served from what an earlier run left in the
 // cache. The first read that this cannot answer starts a goroutine, which inflates from the
-// start, since a stream cannot be entered in the middle, and runs ahead of the readers.
+// start, and runs ahead of the readers.
 type inflating struct {
 	file   *File
 	stream stream

@@ -15,6 +15,9 @@ import (
 // scansBeforeIndex is about how many scans for a name or an address cost as much as indexing them all.
 const scansBeforeIndex = 32
 
+// smallTable is a size of names that costs little to keep resident.
+const smallTable = 64 << 10
+
 // named returns the defined entries whose name, without its version, is name.
 func (t *table) named(name string) []int {
 	var found []int
@@ -89,7 +92,7 @@ type mentions struct {
 
 // rarestByte returns the index in needle of the byte that is rarest in a sample of names.
 func rarestByte(names, needle []byte) (rarest int) {
-	const samples = 1024
+	samples := min(1024, len(names)/64+1)
 	var counts [256]int
 	for at := 0; at < len(names); at += len(names)/samples + 1 {
 		counts[names[at]]++
@@ -172,6 +175,9 @@ func (t *table) variableSubset() *subset {
 	for n, i := range e.indexes {
 		e.entries[n].Name = uint32(len(e.names))
 		e.names = append(append(e.names, t.rawName(i)...), 0)
+	}
+	if len(t.names) > smallTable {
+		t.file.Release() // most searches need only the copy
 	}
 	return e
 }

@@ -12,6 +12,8 @@ import (
 const (
 	// A section below this size inflates in about a millisecond, so it is neither streamed nor cached.
 	minStreamedSize = 128 << 10
+	// From this size on, the cache keeps only the parts of a zlib section that were read.
+	minSeekableSize = 8 << 20
 	// maxAssembledSize bounds a section that has to be joined or relocated in memory.
 	maxAssembledSize = 2 << 30
 )
@@ -27,6 +29,10 @@ func (f *File) loadSection(name string, parts []int, store *cache.Store) (object
 	switch {
 	case len(parts) > 1 || len(relocations) > 0 || st.method != uncompressed && st.size < minStreamedSize:
 		return f.assemble(name, parts, relocations)
+	case st.method == elf.COMPRESS_ZLIB && st.size >= minSeekableSize:
+		section := newSeekable(f, st, name, store)
+		f.closers = append(f.closers, section.close)
+		return section, nil
 	case st.method != uncompressed:
 		section := newInflating(f, st, name, store)
 		f.closers = append(f.closers, section.close)

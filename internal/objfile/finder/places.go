@@ -1,6 +1,7 @@
 package finder
 
 import (
+	"errors"
 	"io/fs"
 	"iter"
 	"os"
@@ -34,6 +35,9 @@ func resolveIn(root, path string) string {
 			continue
 		}
 		target, err := os.Readlink(filepath.Join(root, next))
+		if errors.Is(err, fs.ErrNotExist) && !strings.Contains(path, "..") {
+			return filepath.Join(root, next, path) // nothing below it can be a link
+		}
 		if err != nil {
 			resolved = next
 			continue

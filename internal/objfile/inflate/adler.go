@@ -6,15 +6,24 @@ import "encoding/binary"
 // a sixth as long as inflating; this adds eight, in the 16-bit lanes of two words.
 type adler struct{ low, high uint64 }
 
+const modulus = 65521
+
+// joinSums returns the checksum of two runs of bytes, from that of each and the length of the second.
+func joinSums(first, second uint32, length uint64) uint32 {
+	carried := uint64(first&0xffff) + modulus - 1
+	low := (carried + uint64(second&0xffff)) % modulus
+	high := (uint64(first>>16) + uint64(second>>16) + length%modulus*carried) % modulus
+	return uint32(high<<16 | low)
+}
+
 func (a *adler) value() uint32 { return uint32(a.high<<16 | a.low) }
 
 // add takes up to outputSize bytes, which cannot overflow the sums.
 func (a *adler) add(data []byte) {
 	const (
-		modulus = 65521
-		run     = 128 // few enough bytes for the lanes to hold their sums
-		bytes   = 0x00ff00ff00ff00ff
-		halves  = 0x0000ffff0000ffff
+		run    = 128 // few enough bytes for the lanes to hold their sums
+		bytes  = 0x00ff00ff00ff00ff
+		halves = 0x0000ffff0000ffff
 		// Multiplying by these leaves in the top lane the sum of all lanes, and that of each times its number.
 		total, weighted = 0x0001000100010001, 0x0000000100020003
 	)

@@ -27,7 +27,7 @@ func (r *Reader) streamTrailer() error {
 
 func (r *Reader) blockHeader() error {
 	const stored, fixedCodes, ownCodes = 0, 1, 2
-	r.lastBlock, r.step = r.take(1) == 1, (*Reader).codedBlock
+	r.between, r.lastBlock, r.step = false, r.take(1) == 1, (*Reader).codedBlock
 	switch r.take(2) {
 	case stored:
 		r.take(r.count % 8)
@@ -47,7 +47,7 @@ func (r *Reader) blockHeader() error {
 }
 
 func (r *Reader) endBlock() {
-	r.step = (*Reader).blockHeader
+	r.between, r.step = true, (*Reader).blockHeader
 	if r.lastBlock {
 		r.step = (*Reader).streamTrailer
 	}

@@ -2,6 +2,8 @@
 // look at a large program costs, and the general readers take their input a byte at a time.
 // This one takes eight, and keeps both buffers in arrays with room to spare at their ends,
 // so that its inner loop needs no special case for either.
+//
+// A Reader goes through a stream once. A Stream can also be entered in the middle, and uses all cores.
 package inflate
 
 import (
@@ -32,11 +34,13 @@ type Reader struct {
 	sum    adler
 
 	lastBlock bool
-	stored    int // the bytes left in a block that is not compressed
+	between   bool // whether a block has just ended
+	stored    int  // the bytes left in a block that is not compressed
 
 	bits       uint64 // the next bits of input, lowest first
 	count      uint   // how many of them have been taken from input
 	in, inEnd  int    // input[in:inEnd] is still to be taken; in passes inEnd only if drained
+	base       uint64 // where input[0] is in the stream
 	drained    bool   // whether the source has ended
 	given, out int    // output[given:out] is still to be read
 
@@ -91,7 +95,7 @@ func (r *Reader) fetch() error {
 	r.putBackBytes()
 	kept := copy(r.input[:], r.input[r.in:r.inEnd])
 	n, err := io.ReadFull(r.source, r.input[kept:inputSize-spare])
-	r.in, r.inEnd = 0, kept+n
+	r.base, r.in, r.inEnd = r.base+uint64(r.in), 0, kept+n
 	r.drained = errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 	if r.drained {
 		return nil

@@ -4,6 +4,7 @@ package object
 
 import (
 	"bytes"
+	"io"
 
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/machine"
@@ -91,6 +92,13 @@ type Section interface {
 	CString(off uint64) ([]byte, error)
 	// Release hints that a range will not be read again soon. Its slices stay valid.
 	Release(off, n uint64)
+}
+
+// Streamer is a Section that keeps whatever is sliced from it, and is too large to keep whole.
+// A reader of all of it should take a stream.
+type Streamer interface {
+	// Stream reads from off to the end, and keeps nothing. Close it before the file.
+	Stream(off uint64) io.ReadCloser
 }
 
 // Bytes is a Section that is already in memory.

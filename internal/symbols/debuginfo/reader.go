@@ -20,6 +20,8 @@ type dwarfReader struct {
 	data   *die.Data
 	index  *dieindex.Index
 	store  object.Store
+
+	typesExpected bool
 }
 
 // open reports whether the DWARF can be read. It is no error if the file has none.
@@ -39,7 +41,18 @@ func (r *dwarfReader) open() (bool, error) {
 		return false, err
 	}
 	r.data, r.store, r.index = data, sections.Store(), dieindex.New(data, sections.Store(), r.monitor)
+	if r.typesExpected {
+		r.index.ExpectTypes()
+	}
 	return true, nil
+}
+
+// expectTypes opens nothing.
+func (r *dwarfReader) expectTypes() {
+	r.typesExpected = true
+	if r.index != nil {
+		r.index.ExpectTypes()
+	}
 }
 
 // entries yields the entries of one kind that have a name, a unit at a time. A module

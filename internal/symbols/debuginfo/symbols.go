@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/tlv/tlv/internal/objfile/object"
 	"github.com/tlv/tlv/internal/symbols/cxxname"
@@ -16,6 +17,7 @@ type SymbolTable struct {
 
 	byName            map[nameKey][]*namedSymbol
 	threadLocalGroups map[string][]*namedSymbol // by unqualified name
+	threadLocalText   string                    // all their symbols' names
 	qualified         map[string][]cxxname.Path // by unqualified name
 }
 
@@ -169,12 +171,30 @@ func (t *SymbolTable) HasThreadLocal(name string) bool { return len(t.threadLoca
 
 func (t *SymbolTable) threadLocalsNamed(name string) []*namedSymbol {
 	if t.threadLocalGroups == nil {
+		if !t.mayNameThreadLocal(name) {
+			return nil
+		}
 		t.threadLocalGroups = map[string][]*namedSymbol{}
 		for _, group := range t.threadLocals() {
 			t.threadLocalGroups[group[0].path.Last()] = group
 		}
 	}
 	return t.threadLocalGroups[name]
+}
+
+// mayNameThreadLocal spares most modules the demangling of all their thread-locals.
+func (t *SymbolTable) mayNameThreadLocal(name string) bool {
+	if t.threadLocalText == "" {
+		text := []byte{0}
+		for _, symbol := range t.file.Symbols().ThreadLocals() {
+			text = append(append(text, symbol.Name...), 0)
+		}
+		t.threadLocalText = string(text)
+	}
+	special := func(r rune) bool {
+		return r != '_' && (r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r))
+	}
+	return strings.Contains(t.threadLocalText, name) || strings.ContainsFunc(name, special)
 }
 
 // QualifiedNames returns the qualified names of the variables that have an unqualified name.

@@ -109,6 +109,7 @@ func (vs *Variables) ThreadLocals() ([]*Variable, error) {
 	if vs.threadLocals != nil {
 		return vs.threadLocals, nil
 	}
+	vs.dwarf.expectTypes() // among so many, some type is only declared
 	variables := []*Variable{}
 	for _, symbols := range vs.symbols.threadLocals() {
 		found, err := vs.ofSymbols(symbols)
