@@ -44,7 +44,12 @@ var AMD64 = &Arch{
 		FloatingAt: 224, VectorsAt: 160,
 		InfoAt: 304, FaultAt: 216, FaultMarkAt: 200, FaultMark: 14, // cr2, and the trap number of a page fault
 	},
-	SystemCall: SystemCall{Number: "orig_rax", Argument: "rdi", Result: "rax", Rewind: 2},
+	JumpBuffer: JumpBuffer{
+		Order: []int{3, 6, 12, 13, 14, 15, 7, 16}, Mangled: []int{6, 7, 16}, Rotations: []int{0, 17}, GuardAt: 0x30,
+		Holder: 3, ReturnAt: 64,
+	},
+	UserContext: UserContext{RegistersAt: 40},
+	SystemCall:  SystemCall{Number: "orig_rax", Argument: "rdi", Result: "rax", Rewind: 2},
 	Debug: Debug{
 		Trap: []byte{0xcc}, TrapAdvancesPC: true,
 		Flags: "eflags", ResumeFlag: 1 << 16, Breakpoints: 4, SharedRegisters: true, AlignedWatches: true,

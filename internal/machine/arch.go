@@ -45,6 +45,8 @@ type Arch struct {
 	TLS         TLS
 	Relocations Relocations
 	SignalFrame SignalFrame
+	JumpBuffer  JumpBuffer
+	UserContext UserContext
 	SystemCall  SystemCall
 	Debug       Debug
 }

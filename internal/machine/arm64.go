@@ -49,8 +49,13 @@ var ARM64 = &Arch{
 		FaultAt: arm64Context, FaultMarkAt: arm64Context + 288 + 528, FaultMark: 0x45535201, // the record of the ESR
 		RecordAt: arm64Context + 288 + 4096,
 	},
-	SystemCall: SystemCall{Number: "x8", Argument: "x0", Result: "x0"},
-	Debug:      Debug{Trap: []byte{0x00, 0x00, 0x20, 0xd4}, Breakpoints: 4, TrapsBeforeWrite: true}, // brk #0
+	JumpBuffer: JumpBuffer{
+		Order: append(append(numbers(19, 29), 32, NoNumber, 31), numbers(72, 79)...), Mangled: []int{31, 32}, Rotations: []int{0, 17},
+		Holder: 19, ReturnAt: 176,
+	},
+	UserContext: UserContext{RegistersAt: 176 + 8},
+	SystemCall:  SystemCall{Number: "x8", Argument: "x0", Result: "x0"},
+	Debug:       Debug{Trap: []byte{0x00, 0x00, 0x20, 0xd4}, Breakpoints: 4, TrapsBeforeWrite: true}, // brk #0
 }
 
 func arm64Registers() (registers []Register) {

@@ -90,6 +90,8 @@ type Definition struct {
 	Arguments []Argument
 	// Polymorphic means that the class itself declares a vtable pointer or a virtual function.
 	Polymorphic bool
+	// Promise means that the class itself declares get_return_object, as a coroutine's promise does.
+	Promise bool
 	// Nested finds a member type or typedef, such as value_type. It may be nil.
 	Nested func(name string) (*Type, bool)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/debugger/stack"
 	"github.com/tlv/tlv/internal/machine"
 	"github.com/tlv/tlv/internal/machine/disasm"
 	"github.com/tlv/tlv/internal/symbols/unwind"
@@ -31,6 +32,9 @@ type stepper struct {
 func (c *Controller) stepThread(ctx context.Context, step func(m stepper, frame int) (*Stop, error)) (*Stop, error) {
 	return c.withBreakpoints(ctx, func() (*Stop, error) {
 		tid := c.session.Thread
+		if c.session.Origin != (stack.Origin{}) { // only the thread's own stack runs
+			c.session.Select(tid)
+		}
 		c.runner().ReportExit(tid)
 		defer c.runner().ReportExit(0)
 		return step(stepper{Controller: c, ctx: ctx, tid: tid}, c.session.Frame)

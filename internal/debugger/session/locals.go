@@ -25,7 +25,7 @@ type Local struct {
 
 // StackFrame returns the scope's frame.
 func (s *Scope) StackFrame() (*stack.Frame, error) {
-	return s.Session.Stacks.Frame(s.Thread.ID, s.Frame)
+	return s.Stacks().Frame(s.Thread.ID, s.Frame)
 }
 
 // Args returns the frame's parameters.
@@ -77,7 +77,7 @@ func onlyInterruption(err error) error {
 // inFrame finds a name among a frame's locals and the members of its `this`. It returns
 // neither if the name is not there.
 func (s *Scope) inFrame(frame *stack.Frame, name string) (resolvedName, error) {
-	locals, err := frame.Call.Locals()
+	locals, err := frame.Declared()
 	if err != nil {
 		if onlyInterruption(err) == nil {
 			s.Session.Monitor.Warnf("ignoring the locals of %s: %v", frame.Function, err)

@@ -7,6 +7,7 @@ import (
 	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/debugger/exception"
+	"github.com/tlv/tlv/internal/debugger/stack"
 	"github.com/tlv/tlv/internal/eval/expr"
 	"github.com/tlv/tlv/internal/eval/value"
 	"github.com/tlv/tlv/internal/machine"
@@ -18,6 +19,8 @@ type Scope struct {
 	Session *Session
 	Thread  backend.Thread
 	Frame   int
+	// Origin is the stack that the frame is in, if that is not the thread's own.
+	Origin stack.Origin
 	// MultiThread means that the same expression is being evaluated in several threads.
 	MultiThread bool
 
@@ -35,7 +38,7 @@ type Scope struct {
 func (s *Session) In(thread backend.Thread) *Scope {
 	scope := &Scope{Session: s, Thread: thread, reach: new(reach)}
 	if thread.ID == s.Thread {
-		scope.Frame = s.Frame
+		scope.Frame, scope.Origin = s.Frame, s.Origin
 	}
 	scope.env = &value.Env{
 		Memory:       s.Target,
@@ -151,7 +154,7 @@ func (s *Scope) Registers() (*machine.Registers, error) {
 // Register returns what the register at a position in the architecture's table holds in the
 // scope's frame. It fails with fault.OptimizedOut if a callee may have overwritten it.
 func (s *Scope) Register(position int) (uint64, error) {
-	if s.Frame > 0 {
+	if foreign := s.Origin != (stack.Origin{}); s.Frame > 0 || foreign {
 		frame, err := s.StackFrame()
 		if err != nil {
 			return 0, err
@@ -159,7 +162,7 @@ func (s *Scope) Register(position int) (uint64, error) {
 		register := s.env.Arch.Registers[position]
 		if word, ok := frame.Word(register.DWARF); ok {
 			return word, nil
-		} else if frame.Physical > 0 {
+		} else if frame.Physical > 0 || foreign {
 			return 0, fault.OptimizedOut.Errorf("$%s was not saved for frame %d", register.Name, s.Frame)
 		}
 	}

@@ -40,6 +40,8 @@ type Session struct {
 type State struct {
 	Thread int // selected
 	Frame  int // selected, in that thread
+	// Origin is the selected stack, if that is not the thread's own.
+	Origin stack.Origin
 	Limits render.Options
 	Labels []Label
 	// Displays are shown at each stop. Replace the slice to change them. Their numbers are not reused.
@@ -89,6 +91,7 @@ func New(p *program.Program, closeAll func() error) (*Session, error) {
 		Printers:  printers.Builtin(),
 		variables: map[string]userVariable{},
 	}}
+	s.Printers = append(s.Printers, s.presentCoroutine)
 	return s, s.Refresh()
 }
 
@@ -134,7 +137,7 @@ func (s *Session) Selected() backend.Thread {
 }
 
 // Select selects a thread's innermost frame.
-func (s *Session) Select(id int) { s.Thread, s.Frame = id, 0 }
+func (s *Session) Select(id int) { s.Thread, s.Frame, s.Origin = id, 0, stack.Origin{} }
 
 // Remember keeps a result as the next of $1, $2 and so on.
 func (s *Session) Remember(v value.Value) {

@@ -40,6 +40,8 @@ type Frame struct {
 	Folded bool
 	// Call is what the debug information says of the frame.
 	Call debuginfo.Call
+	// Coroutine is set in a stack of awaiters.
+	Coroutine *Coroutine
 
 	walker *Walker
 	thread int
@@ -62,20 +64,21 @@ type Trace struct {
 	// Err says why the frames end early, or why there are none.
 	Err error
 
+	walker        *Walker
 	thread, limit int
 }
 
 // Trace is the first half of Frames.
 func (w *Walker) Trace(tid, limit int) Trace {
 	physical, ended := w.Physical(tid, limit)
-	return Trace{physical, ended, tid, limit}
+	return Trace{physical, ended, w, tid, limit}
 }
 
 // Expand is the second half of Frames, for which the target may be running again.
 func (w *Walker) Expand(trace Trace) ([]Frame, error) {
 	var frames []Frame
 	for i := range trace.Physical {
-		expanded, err := w.expand(trace.thread, i, trace.Physical[i:])
+		expanded, err := trace.walker.expand(trace.thread, i, trace.Physical[i:])
 		if err != nil {
 			return frames, err
 		}
@@ -96,14 +99,17 @@ func (w *Walker) Frame(tid, number int) (*Frame, error) {
 	case len(frames) == 0 || interrupted(err):
 		return nil, err
 	case err != nil:
-		return nil, fmt.Errorf("thread %d's stack cannot be followed past frame %d: %w", tid, len(frames)-1, err)
+		return nil, fmt.Errorf("%s's stack cannot be followed past frame %d: %w", w.subject(tid), len(frames)-1, err)
 	default:
-		return nil, fault.NoSymbol.Errorf("thread %d has no frame %d; `stack` lists its frames", tid, number)
+		return nil, fault.NoSymbol.Errorf("%s has no frame %d; `stack` lists its frames", w.subject(tid), number)
 	}
 }
 
 // expand returns the frames that the first of some physical frames stands for. It fails only if interrupted.
 func (w *Walker) expand(tid, position int, physical []unwind.Frame) ([]Frame, error) {
+	if w.start.Kind == Awaiters {
+		return w.expandAwaiter(tid, position)
+	}
 	frames, err := w.describe(tid, position, physical, 0)
 	if stop := w.stop; position == 0 && stop.Thread == tid && stop.PC == physical[0].PC {
 		frames = frames[min(stop.SkippedInlines, len(frames)-1):]

@@ -23,7 +23,7 @@ var errOptimizedOut = fault.OptimizedOut.Errorf("optimised out")
 // Locals returns the parameters and variables in scope, the outermost block's first.
 func (f *Frame) Locals() ([]debuginfo.Local, error) {
 	if len(f.Call.Scopes) > 0 {
-		return f.Call.Locals()
+		return f.Declared()
 	}
 	if len(f.Candidates) > 0 {
 		return nil, fault.Ambiguous.Errorf("this frame runs %s, whose code was folded into one; nothing tells whose variables it has", f.Function)
@@ -39,6 +39,14 @@ func (f *Frame) Locals() ([]debuginfo.Local, error) {
 	}
 	return nil, fault.MissingFile.Errorf("%s has no debug information for %s; install it, or choose another frame",
 		f.Module.Label, cmp.Or(f.Function, fmt.Sprintf("%#x", f.PC)))
+}
+
+// Declared is like Locals, but it is no error if nothing describes them.
+func (f *Frame) Declared() ([]debuginfo.Local, error) {
+	if f.Coroutine != nil {
+		return f.Coroutine.locals(f)
+	}
+	return f.Call.Locals()
 }
 
 // Static returns the variable that a local is if it has static or thread storage, or else nil.
@@ -58,6 +66,8 @@ func (f *Frame) Value(env *value.Env, local debuginfo.Local) value.Value {
 		return value.Unavailable(env, &ctype.Type{}, err)
 	case static != nil:
 		return f.walker.program.Value(env, static, f.thread)
+	case f.Coroutine != nil && f.Coroutine.State != Running:
+		return reader{f, env, 0}.slot(local)
 	default:
 		return reader{f, env, 0}.read(local.Entry)
 	}

@@ -5,6 +5,7 @@ package stack
 import (
 	"cmp"
 	"errors"
+	"iter"
 	"slices"
 
 	"github.com/tlv/tlv/internal/base/fault"
@@ -25,6 +26,14 @@ type Walker struct {
 	tables  map[object.File]*unwind.Table
 	walks   map[int]walk
 	stop    Stop
+
+	own   *Walker // of the threads' own stacks; it may be this one
+	start Origin
+	// What own knows of the moment, until Forget.
+	others   map[Origin]*Walker
+	all      []threadStack
+	bodies   map[*program.Module][]body
+	mappings []backend.Mapping
 }
 
 // Stop says where in the source a thread has stopped, since an address can be the start of several lines and inlined calls.
@@ -47,15 +56,23 @@ type walk struct {
 	frames []unwind.Frame
 	ended  bool
 	err    error // why it ended before the outermost frame
+	// coroutines has those among the frames, by position, in a walk of awaiters.
+	coroutines map[int]*Frame
 }
 
 // New returns the Walker of a program.
 func New(p *program.Program) *Walker {
-	return &Walker{program: p, tables: map[object.File]*unwind.Table{}, walks: map[int]walk{}}
+	w := &Walker{program: p, tables: map[object.File]*unwind.Table{}, walks: map[int]walk{}}
+	w.own = w
+	w.Forget()
+	return w
 }
 
 // Forget drops the stacks, which are stale once the target has run.
-func (w *Walker) Forget() { clear(w.walks) }
+func (w *Walker) Forget() {
+	clear(w.walks)
+	w.others, w.all, w.bodies, w.mappings = map[Origin]*Walker{}, nil, map[*program.Module][]body{}, nil
+}
 
 // Registers returns the registers of a thread's innermost frame.
 func (w *Walker) Registers(tid int) (*machine.Registers, error) {
@@ -69,8 +86,8 @@ func (w *Walker) Registers(tid int) (*machine.Registers, error) {
 // origin returns the registers that a walk starts from.
 func (w *Walker) origin(tid, limit int) (*machine.Registers, error) {
 	target := w.program.Target
-	if target.Pauser != nil && !target.Pauser.Paused() {
-		return nil, fault.Unsupported.Errorf("a running process has no stacks or local variables to show")
+	if err := w.standsStill(); err != nil {
+		return nil, err
 	}
 	if reader, ok := target.Registers.(backend.InnermostReader); ok && limit == 1 {
 		return reader.InnermostRegisters(tid)
@@ -81,6 +98,9 @@ func (w *Walker) origin(tid, limit int) (*machine.Registers, error) {
 // Physical returns a thread's innermost frames, up to a limit, without the inlined ones. It
 // reads no DWARF entries. With an error, the frames are those found before it.
 func (w *Walker) Physical(tid, limit int) ([]unwind.Frame, error) {
+	if w != w.own {
+		return w.foreign(tid, limit)
+	}
 	registers, err := w.origin(tid, limit)
 	if err != nil {
 		return nil, err
@@ -93,15 +113,18 @@ func (w *Walker) Physical(tid, limit int) ([]unwind.Frame, error) {
 			w.walks[tid] = known
 		}
 	}
-	if limit != All && len(known.frames) >= limit {
-		return known.frames[:limit:limit], nil
-	}
-	return known.frames, known.err
+	return known.upTo(limit)
 }
 
 func (w *Walker) walk(registers *machine.Registers, limit int) walk {
-	result, command := walk{from: registers}, w.program.Monitor.Context()
-	for frame, err := range unwind.Stack(registers, w.program.Target, w.tableAt) {
+	result := w.collect(unwind.Stack(registers, w.program.Target, w.tableAt), limit)
+	result.from = registers
+	return result
+}
+
+func (w *Walker) collect(frames iter.Seq2[unwind.Frame, error], limit int) (result walk) {
+	command := w.program.Monitor.Context()
+	for frame, err := range frames {
 		// An interrupted search for a file must not be reported as a missing file.
 		result.err = cmp.Or(command.Err(), err)
 		if result.err != nil {

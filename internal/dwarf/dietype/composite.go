@@ -119,6 +119,8 @@ func (r reader) body(e *die.Entry, t *ctype.Type) (*ctype.Definition, error) {
 			err = r.addVariants(def, child)
 		case dwarf.TagSubprogram:
 			def.Polymorphic = def.Polymorphic || child.Flag(dwarf.AttrVirtuality)
+			name, _ := child.Name()
+			def.Promise = def.Promise || string(name) == "get_return_object"
 		case dwarf.TagTypedef, dwarf.TagStructType, dwarf.TagClassType, dwarf.TagUnionType, dwarf.TagEnumerationType:
 			var name []byte
 			name, err = child.Name()

@@ -19,6 +19,7 @@ func init() {
 		enterGetter: enterGetterAMD64, stepGetter: stepGetterAMD64,
 		keyLoads: keyLoadsAMD64, errnoStores: errnoStoresAMD64, keyCode: amd64KeyCode,
 		read: amd64Read, enter: amd64Push, leave: amd64Pop, stackPointer: amd64StackPointer, secondResult: rdx,
+		follow: amd64Follow, dwarfNumbers: []int{0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15},
 	}
 }
 

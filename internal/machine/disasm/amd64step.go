@@ -117,7 +117,13 @@ func (in *x86Instruction) forgetResults() {
 		in.Touch(in.address(mem), uint64(in.MemBytes), in.effects()...)
 	}
 	in.write(Value{})
-	var implied []int
+	for _, register := range impliedResults(&in.Inst) {
+		in.Registers[register] = Value{}
+	}
+}
+
+// impliedResults lists the registers that an instruction writes besides its first operand.
+func impliedResults(in *x86asm.Inst) (implied []int) {
 	switch in.Op {
 	case x86asm.XCHG, x86asm.XADD:
 		implied = registerOf(in.Args[1])
@@ -139,9 +145,7 @@ func (in *x86Instruction) forgetResults() {
 			implied = []int{rax, rcx, rsi, rdi}
 		}
 	}
-	for _, register := range implied {
-		in.Registers[register] = Value{}
-	}
+	return implied
 }
 
 func isStringOperation(opcode uint32) bool {

@@ -19,6 +19,7 @@ func init() {
 		enterGetter: enterGetterARM64, stepGetter: stepGetterARM64,
 		keyLoads: keyLoadsARM64, errnoStores: errnoStoresARM64, keyCode: arm64KeyCode,
 		read: arm64Read, enter: arm64Enter, leave: arm64Leave, stackPointer: zeroRegister, secondResult: 1,
+		follow: arm64Follow, dwarfNumbers: arm64Numbers(),
 	}
 }
 

@@ -42,7 +42,11 @@ type Decoder struct {
 	leave                      func(r *reader) datum
 	stackPointer, secondResult int
 
-	keyCode     keyCode
+	keyCode keyCode
+	// follow interprets one instruction of a coroutine.
+	follow       func(p *path, code []byte)
+	dwarfNumbers []int // of the registers, by their encoding
+
 	keyLoads    func(code []byte, addr uint64) []uint64
 	errnoStores func(code []byte, addr uint64, word func(uint64) (uint64, error)) []int64
 	enterGetter func(*getter)

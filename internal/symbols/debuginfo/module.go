@@ -14,15 +14,16 @@ import (
 // Module is the debug information of one file, with a field for each job. A job has its own type,
 // files and caches, and holds the jobs that it uses. Nothing is read until it is asked for.
 type Module struct {
-	File      object.File
-	Symbols   *SymbolTable
-	Types     *Types
-	Classes   *Classes
-	Functions *Functions
-	Lines     *Lines
-	Code      *TLSCode
-	Variables *Variables
-	Guards    *Guards
+	File       object.File
+	Symbols    *SymbolTable
+	Types      *Types
+	Classes    *Classes
+	Functions  *Functions
+	Lines      *Lines
+	Code       *TLSCode
+	Variables  *Variables
+	Guards     *Guards
+	Coroutines *Coroutines
 
 	dwarf *dwarfReader
 }
@@ -37,10 +38,11 @@ func New(file object.File, mon *monitor.Monitor) *Module {
 	matcher := &matcher{file: file, types: types, functions: functions, code: code, origins: map[groupAndUnit]origin{}}
 	return &Module{
 		File: file, Symbols: symbols, Types: types, Functions: functions, Code: code, dwarf: dwarf,
-		Classes:   newClasses(file, dwarf, types, functions),
-		Lines:     &Lines{file: file, dwarf: dwarf, symbols: symbols, types: types, functions: functions},
-		Variables: &Variables{file: file, dwarf: dwarf, symbols: symbols, types: types, matcher: matcher},
-		Guards:    &Guards{file: file, dwarf: dwarf, functions: functions, code: code, users: map[*die.Unit][]tlsFunction{}},
+		Classes:    newClasses(file, dwarf, types, functions),
+		Lines:      &Lines{file: file, dwarf: dwarf, symbols: symbols, types: types, functions: functions},
+		Variables:  &Variables{file: file, dwarf: dwarf, symbols: symbols, types: types, matcher: matcher},
+		Coroutines: &Coroutines{functions: functions, byEntry: map[uint64]*Coroutine{}},
+		Guards:     &Guards{file: file, dwarf: dwarf, functions: functions, code: code, users: map[*die.Unit][]tlsFunction{}},
 	}
 }
 

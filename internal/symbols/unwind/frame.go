@@ -86,3 +86,15 @@ func topFrame(thread *machine.Registers) Frame {
 	known.addScalable(thread.Arch, thread.Scalable)
 	return Frame{PC: thread.PC(), LookupPC: thread.PC(), Method: FromThread, registers: known}
 }
+
+// Saved returns the frame of some registers, by DWARF number. If it is in a call, its PC is a return address.
+func Saved(words map[int]uint64, arch *machine.Arch, inCall bool) Frame {
+	frame := Frame{PC: words[arch.PC], LookupPC: words[arch.PC], Method: FromThread, registers: registers{}}
+	for number, word := range words {
+		frame.registers[number] = wordBytes(word)
+	}
+	if inCall {
+		frame.LookupPC--
+	}
+	return frame
+}

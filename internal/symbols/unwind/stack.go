@@ -25,13 +25,23 @@ type Finder func(pc uint64) (table *Table, bias uint64, ok bool)
 // Stack yields a thread's frames, the innermost first. If it cannot reach the outermost, it
 // ends with an error that says why; the frames before that are valid.
 func Stack(regs *machine.Registers, mem backend.Memory, find Finder) iter.Seq2[Frame, error] {
+	w := &walker{arch: regs.Arch, mem: mem, find: find, authMask: regs.AuthMask}
+	return w.frames(func() Frame { return topFrame(regs) })
+}
+
+// From is like Stack for a stack whose innermost frame is given.
+func From(top Frame, arch *machine.Arch, mem backend.Memory, find Finder) iter.Seq2[Frame, error] {
+	w := &walker{arch: arch, mem: mem, find: find}
+	return w.frames(func() Frame { return top })
+}
+
+func (w *walker) frames(top func() Frame) iter.Seq2[Frame, error] {
 	return func(yield func(Frame, error) bool) {
-		w := &walker{arch: regs.Arch, mem: mem, find: find, authMask: regs.AuthMask}
 		if disasm.For(w.arch) == nil {
-			yield(Frame{}, fault.Unsupported.Errorf("tlv does not unwind %s stacks", regs.Arch.Name))
+			yield(Frame{}, fault.Unsupported.Errorf("tlv does not unwind %s stacks", w.arch.Name))
 			return
 		}
-		if err := w.walk(topFrame(regs), maxDepth, yield); err != nil {
+		if err := w.walk(top(), maxDepth, yield); err != nil {
 			yield(Frame{}, err)
 		}
 	}

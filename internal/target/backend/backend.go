@@ -23,6 +23,8 @@ type Target struct {
 	Runner    Runner
 	Dumper    Dumper
 	Space     AddressSpace
+	// Auxv returns the auxiliary vector, by AT_ number. A target that has Registers has it.
+	Auxv func() (map[uint64]uint64, error)
 	// HostPath returns where a file of the target's is on this machine.
 	HostPath func(path string) string
 }

@@ -42,7 +42,7 @@ func New(process backend.Linux, options Options) (*backend.Target, error) {
 		}
 	}
 	t := &target{Linux: process, options: options, program: first}
-	result := &backend.Target{Process: t, Loader: t, CLibrary: t, Registers: process, HostPath: options.Finder.InSysroot}
+	result := &backend.Target{Process: t, Loader: t, CLibrary: t, Registers: process, Auxv: process.Auxv, HostPath: options.Finder.InSysroot}
 	result.Space, _ = process.(backend.AddressSpace)
 	result.Writer, _ = process.(backend.MemoryWriter)
 	result.Pauser, _ = process.(backend.Pauser)

@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/debugger/stack"
 	"github.com/tlv/tlv/internal/target/backend"
 )
 
@@ -91,6 +92,8 @@ type Call struct {
 	Prefix string
 	// Display is the number of the display that this call shows, or 0.
 	Display int
+	// Origin, if not nil, is the stack that `context` put in place of the selected one.
+	Origin *stack.Origin
 }
 
 var identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)

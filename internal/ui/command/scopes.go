@@ -8,6 +8,7 @@ import (
 	"github.com/tlv/tlv/internal/eval/value"
 
 	"github.com/tlv/tlv/internal/debugger/session"
+	"github.com/tlv/tlv/internal/debugger/stack"
 	"github.com/tlv/tlv/internal/target/backend"
 	"github.com/tlv/tlv/internal/ui/view"
 )
@@ -17,7 +18,10 @@ func (c *Call) Scope(thread backend.Thread) *session.Scope {
 	scope := c.Session.In(thread)
 	scope.MultiThread = len(c.Threads) > 1
 	if scope.MultiThread {
-		scope.Frame = 0
+		scope.Frame, scope.Origin = 0, stack.Origin{}
+	}
+	if c.Origin != nil {
+		scope.Origin = *c.Origin
 	}
 	if c.Frame != nil {
 		scope.Frame = *c.Frame

@@ -64,9 +64,9 @@ func (s *Server) runCommand(scope *session.Scope, line string) (string, error) {
 }
 
 func (s *Server) selectScope(scope *session.Scope) (restore func()) {
-	thread, frame := s.session.Thread, s.session.Frame
+	thread, frame, origin := s.session.Thread, s.session.Frame, s.session.Origin
 	s.session.Thread, s.session.Frame = scope.Thread.ID, scope.Frame
-	return func() { s.session.Thread, s.session.Frame = thread, frame }
+	return func() { s.session.Thread, s.session.Frame, s.session.Origin = thread, frame, origin }
 }
 
 func (s *Server) completions(args protocol.CompletionsArguments) (protocol.CompletionsResponseBody, error) {

@@ -51,6 +51,7 @@ func (e *engine) builtins() starlark.StringDict {
 		"note": e.onObject(note), "deref": e.onObject(e.deref), "items": e.onObject(e.items),
 		"fields": e.onObject(e.fields), "field": e.field, "cast": e.cast, "assign": e.assign,
 		"lookup_type": e.lookupType, "range": e.boundedRange,
+		"coroutine": e.coroutine, "frames": e.frames,
 
 		"int": e.int, "hex": e.hex, "sum": e.sum, "warn": e.warn,
 		"words": e.words, "symbol": e.onAddress(e.symbol), "source_line": e.onAddress(e.sourceLine),

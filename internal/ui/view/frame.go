@@ -18,6 +18,9 @@ type Frame struct {
 	Inlined    bool     `json:"inlined,omitempty"`
 	Signal     bool     `json:"signal,omitempty"`
 	Guessed    bool     `json:"guessed,omitempty"`
+	// Address and State are those of a coroutine's frame.
+	Address Hex    `json:"address,omitempty"`
+	State   string `json:"state,omitempty"`
 }
 
 // FrameAt returns the record of an address.
@@ -33,6 +36,9 @@ func FrameAt(pc uint64, place stack.Place) Frame {
 func FrameOf(frame stack.Frame) Frame {
 	record := FrameAt(frame.PC, frame.Place)
 	record.Inlined, record.Signal, record.Guessed = frame.Inlined, frame.Signal, frame.Guessed
+	if c := frame.Coroutine; c != nil {
+		record.Address, record.State = Hex(c.Address), c.State
+	}
 	return record
 }
 

@@ -81,6 +81,7 @@ func runInFrames(c *command.Call, line string) error {
 		return c.ExecuteRest(line)
 	}
 	if len(c.Threads) == 1 {
+		c.Session.Origin = c.Scope(c.Threads[0]).Origin
 		c.Session.Thread, c.Session.Frame = c.Threads[0].ID, c.Scope(c.Threads[0]).Frame
 	}
 	return showFrames(c)

@@ -156,7 +156,7 @@ func startOfFunction(c *command.Call, name string) (file string, line int, err e
 
 // resolveSourceName completes a file's name from the stack. Any other is taken as a whole path.
 func resolveSourceName(c *command.Call, scope *session.Scope, name string) (string, error) {
-	frames, _ := c.Session.Stacks.Frames(scope.Thread.ID, defaultStackDepth) // an incomplete stack is enough
+	frames, _ := scope.Stacks().Frames(scope.Thread.ID, defaultStackDepth) // an incomplete stack is enough
 	for _, frame := range frames {
 		if debuginfo.EndsWithPath(frame.File, name) {
 			return frame.File, nil

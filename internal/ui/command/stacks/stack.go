@@ -26,13 +26,15 @@ const (
 func Commands() []*command.Command {
 	return []*command.Command{{
 		Name: "stack", Aliases: []string{"bt", "backtrace"}, Group: command.Stack,
-		Usage: "stack [-args | -full | -fold | -pprof FILE] [DEPTH]", Summary: "Show a thread's stack",
+		Usage: "stack [-args | -full | -fold | -pprof FILE] [-async [HANDLE] | -context EXPR] [DEPTH]", Summary: "Show a thread's stack",
 		Details: `It shows the innermost DEPTH frames, or ` + strconv.Itoa(defaultStackDepth) + `.
 
   -args        show each frame's arguments on its line
   -full        add each frame's arguments and local variables
   -fold        show threads with equal stacks once, the rarest last
   -pprof FILE  write a profile for "go tool pprof", of all threads unless "thread" chooses some
+  -async       show a coroutine, or the one that the thread runs, and those that await it
+  -context     show the stack that is saved in a jmp_buf or a ucontext_t
 
   thread all stack -fold`,
 		PerThread: true, Run: runStack,
@@ -62,7 +64,7 @@ func Commands() []*command.Command {
 	}, {
 		Name: "args", Group: command.Stack, Usage: "args [REGEXP]", Summary: "Show the frame's arguments",
 		PerThread: true, Run: func(c *command.Call) error { return showLocals(c, (*session.Scope).Args, "no arguments") },
-	}, disassembleCommand()}
+	}, contextCommand(), disassembleCommand()}
 }
 
 // A stackFrame has variables after -full.
@@ -81,6 +83,9 @@ func (f stackFrame) show(p *view.Page, number, width int) {
 	style, text := view.Plain, fmt.Sprintf("%*d  0x%016x in %s", width, number, uint64(f.PC), f.Where())
 	if f.Inlined {
 		text += " (inlined)"
+	}
+	if f.State != "" {
+		text += fmt.Sprintf(" (coroutine %#x, %s)", uint64(f.Address), f.State)
 	}
 	if f.Guessed {
 		style, text = view.Caveat, text+" (guessed)"
@@ -112,6 +117,10 @@ func runStack(c *command.Call) error {
 	if profiling && !c.Chosen {
 		c.Threads = c.Session.Threads()
 	}
+	enter, err := takeOrigin(c)
+	if err != nil {
+		return err
+	}
 	words := strings.Fields(c.Args)
 	take := func(spellings ...string) bool {
 		before := len(words)
@@ -139,8 +148,11 @@ func runStack(c *command.Call) error {
 	var rows []view.ThreadRow
 	labelNames := c.Session.LabelNames()
 	var failed error
-	err := c.EachScope(func(scope *session.Scope) error {
-		trace := c.Session.Stacks.Trace(scope.Thread.ID, depth+1)
+	err = c.EachScope(func(scope *session.Scope) error {
+		trace := stack.Trace{Err: enter(scope)}
+		if trace.Err == nil {
+			trace = scope.Stacks().Trace(scope.Thread.ID, depth+1)
+		}
 		if len(trace.Physical) == 0 {
 			failed = cmp.Or(failed, command.Shown(trace.Err))
 		}

@@ -1,0 +1,186 @@
+package debuginfo
+
+import (
+	"debug/dwarf"
+	"fmt"
+	"slices"
+
+	"github.com/tlv/tlv/internal/machine/disasm"
+)
+
+const (
+	// gccInitialIndex is that of the initial suspension point. gcc counts in twos.
+	gccInitialIndex = 2
+	// maxSuspensions bounds the points of one coroutine, and maxCoroutineCode its bytes.
+	maxSuspensions   = 1024
+	maxCoroutineCode = 16 << 20
+)
+
+// Suspension is a point at which a coroutine waits.
+type Suspension struct {
+	// Call has no line if the point was not found. PC is then the function's entry.
+	Call Call
+	PC   uint64
+	// Initial means that the coroutine's body has not begun.
+	Initial   bool
+	Variables []FrameVariable
+}
+
+// A site is the code that suspends a coroutine.
+type site struct {
+	disasm.Suspension
+	call   Call
+	inRamp bool
+}
+
+// SuspendedAt returns the suspension point that has an index.
+func (c *Coroutine) SuspendedAt(index uint64) (*Suspension, error) {
+	if known := c.suspensions[index]; known != nil {
+		return known, nil
+	}
+	at, err := c.siteOf(index)
+	if err != nil {
+		return nil, err
+	}
+	point := &Suspension{Call: c.Call, PC: c.Entry}
+	point.Call.Line = 0
+	if at != nil {
+		point.Call, point.PC = at.call, at.PC
+	}
+	if err := c.applyLabel(index, &point.Call); err != nil {
+		return nil, err
+	}
+	point.Initial = c.isInitial(index, point.Call.Line)
+	if point.Initial {
+		// The ramp has the arguments. Unoptimized, the resume function tells where their copies are.
+		if locals, _ := c.Locals(c.Call); slices.ContainsFunc(locals, func(l Local) bool { _, ok := fixedSlot(l.Entry); return ok }) {
+			point.Call, at = c.Call, nil
+		}
+		point.Call.File, point.Call.Line = c.Call.File, c.Call.Line
+	}
+	point.Variables, err = c.variablesAt(point, at)
+	if err == nil {
+		c.suspensions[index] = point
+	}
+	return point, err
+}
+
+// Ended returns what is left of a coroutine whose body has ended.
+func (c *Coroutine) Ended() (*Suspension, error) {
+	point := &Suspension{Call: c.Call, PC: c.Entry}
+	point.Call.File, point.Call.Line = "", 0
+	var err error
+	point.Variables, err = c.variablesAt(point, nil)
+	return point, err
+}
+
+func (c *Coroutine) isInitial(index uint64, line int) bool {
+	switch {
+	case c.gcc:
+		return index <= gccInitialIndex
+	case index > 0:
+		return false
+	}
+	// clang gives no index to a point that it has optimized away.
+	awaiter := c.initialAwaiter()
+	return awaiter == "std::suspend_always" || awaiter != "std::suspend_never" && line == c.Call.Line
+}
+
+// applyLabel takes the line from the label that clang has had for a point since version 21, unless it was optimized away.
+func (c *Coroutine) applyLabel(index uint64, call *Call) error {
+	name := fmt.Sprint("__coro_resume_", index)
+	for label, err := range c.Call.Scopes[0].Children() {
+		if err != nil {
+			return err
+		}
+		if line, _ := label.Uint(dwarf.AttrDeclLine); label.Tag == dwarf.TagLabel && line != 0 && label.String(dwarf.AttrName) == name {
+			call.File, call.Line = label.DeclFile(), int(line)
+		}
+	}
+	return nil
+}
+
+// siteOf returns nil if no code with a line is found that stores an index.
+func (c *Coroutine) siteOf(index uint64) (*site, error) {
+	if c.Index.Type == nil || index > maxSuspensions {
+		return nil, nil
+	}
+	for _, guess := range []bool{false, true} {
+		starts := []run{{guess: guess}, {guess: guess, index: index}, {guess: guess, ramp: true}}
+		for earlier := uint64(1); earlier < index && !c.gcc; earlier++ {
+			starts = append(starts, run{guess: guess, index: earlier})
+		}
+		all := c.reachable(starts).sites
+		for _, inRamp := range []bool{false, true} {
+			for _, at := range all {
+				if at.Index != index || at.inRamp != inRamp {
+					continue
+				}
+				if placed, err := c.place(&at, all); placed || err != nil {
+					return &at, err
+				}
+			}
+		}
+	}
+	return nil, nil
+}
+
+// place finds the line and the blocks of a site.
+func (c *Coroutine) place(at *site, all []site) (bool, error) {
+	pcs := []uint64{at.PC, at.Origin}
+	if slices.ContainsFunc(all, func(other site) bool { return other.PC == at.PC && other.Index != at.Index }) {
+		pcs = pcs[1:] // several points share the store
+	}
+	for _, pc := range pcs {
+		calls, err := c.functions.CallsAt(pc)
+		if err != nil {
+			return false, err
+		}
+		// In an inlined call, the store may be to another coroutine's frame.
+		if call := calls[len(calls)-1]; pc != 0 && call.Line != 0 && len(call.Scopes) > 0 && (len(calls) == 1 || !at.inRamp) {
+			at.call = call
+			if c.gcc && at.Index > gccInitialIndex && c.atBrace(call) && c.lastLine != c.Call.Line {
+				return c.placeByAwaiter(at)
+			}
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// atBrace reports whether a call is on the coroutine's first or last line, where gcc puts the code that it adds.
+func (c *Coroutine) atBrace(call Call) bool {
+	return call.Line == c.lastLine || call.Line == c.Call.Line
+}
+
+// placeByAwaiter takes a site's line from the call of the awaiter next to it.
+func (c *Coroutine) placeByAwaiter(at *site) (bool, error) {
+	for _, instruction := range c.around(at.PC) {
+		calls, err := c.functions.CallsAt(instruction.Address)
+		if err != nil {
+			return false, err
+		}
+		call := calls[len(calls)-1]
+		awaits := len(calls) > 1 && slices.Contains([]string{"await_ready", "await_suspend"}, calls[len(calls)-2].Function.Last())
+		if call.Line != 0 && (awaits || instruction.Flow == disasm.Call && !c.atBrace(call)) {
+			at.call = call
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// around lists the instructions from pc up to a jump, and then those back to a jump or a call.
+func (c *Coroutine) around(pc uint64) (near []disasm.Instruction) {
+	for _, code := range c.codeOf(c.Entry) {
+		all := slices.Collect(disasm.All(c.functions.file.Arch(), code.Bytes, code.Addr))
+		at := slices.IndexFunc(all, func(i disasm.Instruction) bool { return i.Address == pc })
+		for i := at; i >= 0 && i < len(all) && (all[i].Flow == disasm.Onward || all[i].Flow == disasm.Call); i++ {
+			near = append(near, all[i])
+		}
+		for i := at - 1; i >= 0 && all[i].Flow == disasm.Onward; i-- {
+			near = append(near, all[i])
+		}
+	}
+	return near
+}
