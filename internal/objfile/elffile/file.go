@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -130,7 +131,7 @@ func (f *File) Close() error {
 	closers, wasClosed := f.closers, f.closed
 	f.closers, f.closed = nil, true
 	f.mu.Unlock()
-	for _, release := range closers {
+	for _, release := range slices.Backward(closers) { // sections use the store to the end
 		release()
 	}
 	if wasClosed || f.disk == nil {

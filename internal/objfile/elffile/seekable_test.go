@@ -141,3 +141,16 @@ func TestDamagedSeekableFailsAndIsNotKept(t *testing.T) {
 		}
 	}
 }
+
+func TestAccessPointsAreExtended(t *testing.T) {
+	path, c, want := hugeProgram(t), cache.New(t.TempDir(), cache.DefaultLimit), hugeContent()
+	for before := uint64(0); before < want.Size()/2; {
+		f, off := open(t, path, Options{Cache: c}), before+2<<20
+		section := must(f.DWARF()).Section(largeName).(*seekable)
+		if got := must(section.Slice(off, 10)); !bytes.Equal(got, want[off:off+10]) || section.restored != before {
+			t.Fatalf("got %q at %d, with access points up to %d of %d", got, off, section.restored, before)
+		}
+		before = section.spans().Reached()
+		_ = f.Close()
+	}
+}
