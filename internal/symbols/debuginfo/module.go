@@ -24,6 +24,7 @@ type Module struct {
 	Variables  *Variables
 	Guards     *Guards
 	Coroutines *Coroutines
+	Search     *Search
 
 	dwarf *dwarfReader
 }
@@ -34,13 +35,15 @@ func New(file object.File, mon *monitor.Monitor) *Module {
 	symbols := &SymbolTable{file: file, dwarf: dwarf, byName: map[nameKey][]*namedSymbol{}, qualified: map[string][]cxxname.Path{}}
 	types := &Types{dwarf: dwarf}
 	functions := newFunctions(file, dwarf, symbols, types)
+	search := &Search{file: file, dwarf: dwarf, symbols: symbols, inlineAround: map[string]inlineNamespaces{}}
 	code := &TLSCode{file: file}
 	matcher := &matcher{file: file, types: types, functions: functions, code: code, origins: map[groupAndUnit]origin{}}
 	return &Module{
 		File: file, Symbols: symbols, Types: types, Functions: functions, Code: code, dwarf: dwarf,
+		Search:     search,
 		Classes:    newClasses(file, dwarf, types, functions),
 		Lines:      &Lines{file: file, dwarf: dwarf, symbols: symbols, types: types, functions: functions},
-		Variables:  &Variables{file: file, dwarf: dwarf, symbols: symbols, types: types, matcher: matcher},
+		Variables:  &Variables{file: file, dwarf: dwarf, symbols: symbols, types: types, matcher: matcher, search: search},
 		Coroutines: &Coroutines{functions: functions, byEntry: map[uint64]*Coroutine{}},
 		Guards:     &Guards{file: file, dwarf: dwarf, functions: functions, code: code, users: map[*die.Unit][]tlsFunction{}},
 	}

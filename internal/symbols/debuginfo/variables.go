@@ -17,6 +17,7 @@ type Variables struct {
 	dwarf   *dwarfReader
 	symbols *SymbolTable
 	types   *Types
+	search  *Search
 	matcher *matcher
 
 	threadLocals []*Variable
@@ -141,12 +142,23 @@ func (vs *Variables) ThreadLocals() ([]*Variable, error) {
 	return variables, nil
 }
 
-// Functions returns the functions that have a name, as objects whose address can be taken. It reads no DWARF, so
-// their types have no parameters.
+// Functions returns the functions that have a name, as objects whose address can be taken. Their types have no
+// parameters, since it reads DWARF only to learn whether a scope that was left out is an inline namespace.
 func (vs *Variables) Functions(query cxxname.Query) (functions []*Variable) {
 	for _, symbol := range vs.symbols.named(query.Path.Last(), true) {
-		if symbol.stem == symbol.Name && !isFragment(symbol.Name) && query.Match(symbol.path) == cxxname.Exact {
-			functions = append(functions, vs.functionOf(symbol))
+		if symbol.stem != symbol.Name || isFragment(symbol.Name) {
+			continue
+		}
+		path := symbol.path
+		if len(query.Path) > 1 && query.Match(path) == cxxname.NoMatch && len(query.Path) < len(path) && query.Path.Within(path) {
+			path = vs.search.SourcePath(path)
+		}
+		if query.Match(path) == cxxname.Exact {
+			function := vs.functionOf(symbol)
+			if len(path) < len(symbol.path) {
+				function.Names[0].Path, function.Names[0].Linked = path, symbol.path
+			}
+			functions = append(functions, function)
 		}
 	}
 	return functions

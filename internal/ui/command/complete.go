@@ -7,7 +7,6 @@ import (
 
 	"github.com/tlv/tlv/internal/eval/expr"
 	"github.com/tlv/tlv/internal/eval/render"
-	"github.com/tlv/tlv/internal/symbols/cxxname"
 )
 
 // Complete returns the lines that a partly typed one can become.
@@ -57,8 +56,18 @@ var (
 	trailingName     = regexp.MustCompile(`[\w:]*$`)
 )
 
-// CompleteExpression completes the variable or member at the end of an expression.
+// CompleteExpression completes the name or member at the end of an expression. It offers functions and types
+// only if no variable fits.
 func CompleteExpression(in *Interpreter, args string) []string {
+	return completeLast(in, args, []nameSource{variableNames}, []nameSource{functionNames, typeNames})
+}
+
+// CompleteType is CompleteExpression where a type is as likely as a variable.
+func CompleteType(in *Interpreter, args string) []string {
+	return completeLast(in, args, []nameSource{variableNames, typeNames}, []nameSource{functionNames})
+}
+
+func completeLast(in *Interpreter, args string, groups ...[]nameSource) []string {
 	s := in.Session
 	if match := trailingMember.FindStringSubmatch(args); match != nil {
 		members := expr.CompleteMembers(strings.TrimSuffix(args, match[0]), s.In(s.Selected()))
@@ -66,33 +75,22 @@ func CompleteExpression(in *Interpreter, args string) []string {
 	}
 	// An angle bracket opens template arguments if some name goes on like that, and else compares.
 	if typed := trailingTemplate.FindString(args); typed != "" {
-		if lines := completeName(in, args, typed); len(lines) > 0 {
-			return lines
+		if names := in.completeFrom(typed, groups...); len(names) > 0 {
+			return WithPrefix(strings.TrimSuffix(args, typed), names)
 		}
 	}
-	return completeName(in, args, trailingName.FindString(args))
-}
-
-func completeName(in *Interpreter, args, typed string) []string {
-	var names []string
-	for _, path := range in.Session.KnownNames(typed[strings.LastIndex(typed, ":")+1:]) {
-		if name := path.String(); cxxname.Quote(name) == name {
-			names = append(names, name)
+	typed := trailingName.FindString(args)
+	before := strings.TrimSuffix(args, typed)
+	switch {
+	case strings.HasSuffix(before, "$"):
+		return WithPrefix(before, StartingWith(typed, append(s.LabelNames(), "tid", "ns_tid", "thread_name")))
+	case typed == "":
+		var names []string
+		for _, path := range s.KnownNames("") {
+			names = append(names, path.String())
 		}
+		return WithPrefix(before, typeable("", names))
+	default:
+		return WithPrefix(before, in.completeFrom(typed, groups...))
 	}
-	return WithPrefix(strings.TrimSuffix(args, typed), StartingWith(typed, names))
-}
-
-// CompleteFunction offers the executable's functions, once enough is typed to narrow them down.
-func CompleteFunction(in *Interpreter, typed string) []string {
-	stem := typed[strings.LastIndex(typed, ":")+1:]
-	info, err := in.Session.Modules()[0].Info()
-	if err != nil || stem == "" {
-		return nil
-	}
-	var names []string
-	for _, name := range info.Symbols.FunctionNames(stem) {
-		names = append(names, name.String())
-	}
-	return StartingWith(typed, names)
 }

@@ -153,8 +153,6 @@ func (c *Call) Execute(line string) error {
 		return c.Unknown(name)
 	case hasSuffix && !call.Command.Formats:
 		return fault.Syntax.Errorf("%s takes no /%s", name, suffix)
-	case c.Chosen && !call.Command.PerThread:
-		return fault.Syntax.Errorf("%s does not act on threads; run it without `thread`", name)
 	}
 	return call.run()
 }
@@ -165,7 +163,17 @@ func (c *Call) ExecuteRest(line string) error {
 	return c.Execute(line)
 }
 
+// RunCommand runs a command that need not be in the table, in this call's threads and frame.
+func (c *Call) RunCommand(command *Command, args string) error {
+	call := *c
+	call.Command, call.Args, call.Suffix = command, args, ""
+	return call.run()
+}
+
 func (c *Call) run() error {
+	if c.Chosen && !c.Command.PerThread {
+		return fault.Syntax.Errorf("%s does not act on threads; run it without `thread`", c.Command.Name)
+	}
 	if err := cmp.Or(c.Context.Err(), c.Prepare(c.Context, c.Command.Effect)); err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/tlv/tlv/internal/ui/command/data"
 	"github.com/tlv/tlv/internal/ui/command/general"
 	"github.com/tlv/tlv/internal/ui/command/memory"
+	"github.com/tlv/tlv/internal/ui/command/names"
 	"github.com/tlv/tlv/internal/ui/command/running"
 	"github.com/tlv/tlv/internal/ui/command/stacks"
 	"github.com/tlv/tlv/internal/ui/command/storage"
@@ -20,6 +21,6 @@ import (
 // New returns an interpreter with the built-in commands.
 func New(s *session.Session, output view.Output) *command.Interpreter {
 	return command.New(s, output, slices.Concat(
-		data.Commands(), memory.Commands(), storage.Commands(), threads.Commands(), stacks.Commands(), triage.Commands(), running.Commands(), general.Commands(),
+		data.Commands(), names.Commands(), memory.Commands(), storage.Commands(), threads.Commands(), stacks.Commands(), triage.Commands(), running.Commands(), general.Commands(),
 	))
 }

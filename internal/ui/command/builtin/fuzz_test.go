@@ -32,6 +32,7 @@ func FuzzLines(f *testing.F) {
 	for _, seed := range []string{
 		"thread all where v.x > 1 print -sort=2 -fold %x v, v.y[1]", "label n = v.x", "thread 1-99999999,w* sum v.x", "x/3gx &v",
 		"x -count 2 -size 4 -fmt oct &v", "tls -diff v", "tls -layout", "explain v.y[2]", "locate &v.y", "alias a print", "config max-depth 1",
+		"vars v|w", "info ty pa.r", "info symbol &v", "info proc m", "thread 'a b',ns=1 frame main up 1 display/x $n as m", "print -pretty v", "ptype pa",
 		"thread all where 0 whatis v", "thread all where 0 stack -fold", "frame 1 locals", "ptype/o v", "info r", "info t", "info s", "info l", "info a", "info b", "print\u00a0v.x\u00a0+\u00a01",
 	} {
 		f.Add(seed)

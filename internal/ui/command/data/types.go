@@ -14,10 +14,10 @@ import (
 func typeCommands() []*command.Command {
 	return []*command.Command{{
 		Name: "whatis", Group: command.Data, Usage: "whatis EXPR", Summary: "Show the type of an expression",
-		PerThread: true, Run: runWhatis, Complete: command.CompleteExpression,
+		PerThread: true, Run: runWhatis, Complete: command.CompleteType,
 	}, {
 		Name: "ptype", Group: command.Data, Usage: "ptype EXPR\nptype TYPE", Summary: "Show a type's members, with their offsets and sizes",
-		PerThread: true, Formats: true, Run: runPtype, Complete: command.CompleteExpression,
+		PerThread: true, Formats: true, Run: runPtype, Complete: command.CompleteType,
 	}}
 }
 

@@ -39,10 +39,7 @@ in FROM. Without TO, it removes that rule.`,
 	}, {
 		Name: "alias", Group: command.General, Usage: "alias NAME COMMAND...", Summary: "Give a name to the start of a command",
 		Details: "  alias shards thread reactor-* print\n  shards counter", Effect: command.Offline, Run: runAlias,
-	}, {
-		Name: "info", Aliases: []string{"i"}, Group: command.General, Usage: "info " + strings.Join(slices.Sorted(maps.Keys(infoTopics)), "|"),
-		Summary: "gdb's spelling of other commands", Effect: command.Offline, PerThread: true, Run: runInfo,
-	}, {
+	}, infoCommand(), {
 		Name: "detach", Group: command.General, Usage: "detach", Summary: "Let the process run on, even if tlv started it, and exit",
 		Effect: command.Offline, Run: runDetach,
 	}, {
@@ -50,21 +47,6 @@ in FROM. Without TO, it removes that rule.`,
 		Summary: "Exit. An attached process runs on; one that tlv started is killed",
 		Effect:  command.Offline, Run: func(*command.Call) error { return command.ErrExit },
 	}}
-}
-
-var infoTopics = map[string]string{
-	"threads": "threads", "registers": "regs", "sharedlibrary": "libraries",
-	"locals": "locals", "args": "args", "breakpoints": "breakpoints",
-}
-
-func runInfo(c *command.Call) error {
-	topic, rest := command.CutWord(c.Args)
-	for _, full := range slices.Sorted(maps.Keys(infoTopics)) {
-		if topic != "" && strings.HasPrefix(full, topic) {
-			return c.Execute(infoTopics[full] + " " + rest)
-		}
-	}
-	return c.UsageError()
 }
 
 func runDetach(c *command.Call) error {
