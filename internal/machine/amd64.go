@@ -4,7 +4,7 @@ import "debug/elf"
 
 // AMD64 is x86-64.
 var AMD64 = &Arch{
-	Name: "x86-64", GoName: "amd64", Machine: elf.EM_X86_64, PointerSize: 8,
+	Name: "x86-64", GoName: "amd64", Machine: elf.EM_X86_64, PointerSize: 8, WideHashGroups: true,
 	SignedChar: true, SignedWideChar: true, X87LongDouble: true,
 	Registers: []Register{
 		{"r15", 15}, {"r14", 14}, {"r13", 13}, {"r12", 12}, {"rbp", 6}, {"rbx", 3},

@@ -21,6 +21,7 @@ type Arch struct {
 
 	SignedChar, SignedWideChar bool
 	X87LongDouble              bool // otherwise long double is IEEE binary128
+	WideHashGroups             bool // Abseil probes 16 slots at once, not 8
 
 	// Registers lists the general registers in the order of the kernel's NT_PRSTATUS set.
 	Registers  []Register

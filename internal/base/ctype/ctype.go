@@ -79,7 +79,9 @@ const UnknownLen = -1
 
 // Definition is the body of a struct, union or enum.
 type Definition struct {
-	Size        uint64
+	Size uint64
+	// Align is the alignment that the source asks for, of the type or of a member, or 0.
+	Align       uint64
 	Bases       []Base
 	Fields      []Field
 	Statics     []Static

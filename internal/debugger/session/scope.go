@@ -41,13 +41,15 @@ func (s *Session) In(thread backend.Thread) *Scope {
 		scope.Frame, scope.Origin = s.Frame, s.Origin
 	}
 	scope.env = &value.Env{
-		Memory:       s.Target,
-		Writer:       s.Target.Writer,
-		Arch:         s.Target.Arch(),
-		Symbolize:    s.Symbolize,
-		FunctionName: s.FunctionName,
-		Classes:      s.Classes,
-		LookupType:   scope.typeForPrinters,
+		Memory:          s.Target,
+		Writer:          s.Target.Writer,
+		Arch:            s.Target.Arch(),
+		Symbolize:       s.Symbolize,
+		FunctionName:    s.FunctionName,
+		Classes:         s.Classes,
+		ClassOfFunction: s.ClassOfFunction,
+		Implementer:     s.Implementer,
+		LookupType:      scope.typeForPrinters,
 		Static: func(class *ctype.Type, name string) (value.Value, error) {
 			return scope.Name("::" + class.Name + "::" + name)
 		},

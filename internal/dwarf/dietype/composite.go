@@ -106,6 +106,7 @@ func (r reader) representation(e *die.Entry, t *ctype.Type) error {
 
 func (r reader) body(e *die.Entry, t *ctype.Type) (*ctype.Definition, error) {
 	def := &ctype.Definition{Size: t.Size}
+	def.Align, _ = e.Uint(dwarf.AttrAlignment)
 	nested := map[string]*die.Entry{}
 	err := eachChild(e, func(child *die.Entry) (err error) {
 		switch child.Tag {
@@ -113,6 +114,9 @@ func (r reader) body(e *die.Entry, t *ctype.Type) (*ctype.Definition, error) {
 			err = r.addBase(def, child)
 		case dwarf.TagMember, dwarf.TagVariable:
 			err = r.addMember(def, child)
+			if align, ok := child.Uint(dwarf.AttrAlignment); ok && !child.Flag(dwarf.AttrDeclaration) {
+				def.Align = max(def.Align, align)
+			}
 		case dwarf.TagEnumerator:
 			addEnumerator(def, child, t)
 		case dwarf.TagVariantPart:

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/eval/printers"
 	"github.com/tlv/tlv/internal/eval/value"
 )
 
@@ -16,7 +17,7 @@ type call struct {
 
 func noCalls(what string) error {
 	return fault.Unsupported.Errorf("cannot call %s: tlv runs no code in the target; it answers size(), empty(), "+
-		"front(), back(), at(), get(), value(), has_value() and load() for the types that it knows", what)
+		"front(), back(), at(), get(), value(), has_value(), load(), count() and use_count() for the types that it knows", what)
 }
 
 func (n call) eval(e *evaluator) (value.Value, error) {
@@ -91,6 +92,10 @@ func (e *evaluator) method(v value.Value, callee member, arguments []node) (valu
 		if t, ok := e.timeOf(v); ok && len(arguments) == 0 {
 			return t.method(callee.name)
 		}
+	case "use_count":
+		if len(arguments) == 0 && !e.typesOnly {
+			return e.useCount(v, callee.arrow)
+		}
 	case "at":
 		v, view, err := e.pointee(v)
 		if err != nil {
@@ -164,6 +169,19 @@ func (e *evaluator) holdsOneOfMany(v value.Value) bool {
 		}
 	}
 	return false
+}
+
+// useCount answers for a shared_ptr or weak_ptr, or a pointer to one.
+func (e *evaluator) useCount(v value.Value, arrow bool) (value.Value, error) {
+	v, err := v.Referent()
+	if err == nil && (arrow || v.Kind() == ctype.Pointer) {
+		v, err = e.deref(v)
+	}
+	if err != nil {
+		return v, err
+	}
+	count, err := printers.UseCount(v)
+	return withNote(value.FromInt(e.env, e.env.IntType(uint64(e.env.Arch.PointerSize), true), count), v), err
 }
 
 // hasValue answers for the outermost wrapper that can be empty, such as the Option in a Cell.

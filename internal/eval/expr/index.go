@@ -13,9 +13,6 @@ import (
 // maxSliced bounds a slice of a container that has no random access.
 const maxSliced = 1 << 20
 
-// ErrNoKey is the error of indexing a map with a key that it lacks.
-var ErrNoKey = fault.Failed.Errorf("the map has no such key")
-
 type (
 	index  struct{ operand, subscript node }
 	slice  struct{ operand, low, high node } // a bound may be nil
@@ -113,31 +110,6 @@ func (e *evaluator) subscript(v value.Value, view value.View, subscript node) (v
 		return v.Deref()
 	}
 	return e.element(v, view, i)
-}
-
-func (e *evaluator) lookUp(m value.Map, subscript node) (value.Value, error) {
-	key, err := e.operand(subscript)
-	if err != nil {
-		return key, err
-	}
-	var found value.Value
-	var compareErr error
-	_, err = walk(e.env, m.All, func(_ int64, entry value.Entry) bool {
-		order := unordered
-		entry.Key, compareErr = e.plain(entry.Key)
-		if compareErr == nil {
-			order, compareErr = e.order("[]", entry.Key, key)
-		}
-		if order == 0 {
-			found = entry.Value
-		}
-		return order != 0 && compareErr == nil
-	})
-	err = cmp.Or(err, compareErr)
-	if err == nil && found.Type == nil {
-		err = ErrNoKey
-	}
-	return found, err
 }
 
 func (e *evaluator) element(v value.Value, view value.View, i int64) (value.Value, error) {

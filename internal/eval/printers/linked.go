@@ -25,19 +25,3 @@ func forwardList(o object) value.View {
 	}
 	return linearChain(o.field("__before_begin_"), "__next_").sequence(o.node("std::__forward_list_node").payload(), ctype.UnknownLen)
 }
-
-func orderedSet(o object) value.View   { return treeOf(o).sequence() }
-func orderedMap(o object) value.View   { return pairs(treeOf(o).sequence(), "first", "second") }
-func unorderedSet(o object) value.View { return hashTable(o) }
-func unorderedMap(o object) value.View { return pairs(hashTable(o), "first", "second") }
-
-// hashTable walks the one chain in which both libraries keep the nodes of all buckets.
-func hashTable(o object) value.Sequence {
-	if table, ok := o.find("_M_h"); ok {
-		element := table.node("std::__detail::_Hash_node").payload()
-		return linearChain(table.field("_M_before_begin"), "_M_nxt").sequence(element, table.field("_M_element_count").length())
-	}
-	table := o.field("__table_")
-	element := table.node("std::__hash_node").payload()
-	return linearChain(table.field("__first_node_", "__p1_"), "__next_").sequence(element, table.field("__size_", "__p2_").length())
-}

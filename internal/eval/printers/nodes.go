@@ -96,6 +96,14 @@ type payload struct {
 	offset uint64
 }
 
+// entry returns the std::pair in a node. Its members have no types if it is no such pair.
+func (p payload) entry(env *value.Env, node uint64) value.Entry {
+	pair := value.At(env, p.typ, node+p.offset)
+	key, _ := pair.Field("first") // a scan reports the error
+	mapped, _ := pair.Field("second")
+	return value.Entry{Key: key, Value: mapped}
+}
+
 // counted presents the elements of nodes, of which there must be n unless that is ctype.UnknownLen.
 func (p *checker) counted(all nodes, element payload, n int64) value.Sequence {
 	return value.Sequence{Len: n, All: func(yield func(value.Value, error) bool) {

@@ -128,6 +128,16 @@ func (o object) argument(i int) ctype.Argument {
 	return ctype.Argument{Type: o.unknownLayout().Type}
 }
 
+// nested returns a dummy object of a member type of the object's class.
+func (o object) nested(name string) (object, bool) {
+	if find := o.definition().Nested; find != nil {
+		if t, ok := find(name); ok {
+			return o.at(t, 0), true
+		}
+	}
+	return object{}, false
+}
+
 // as returns the part at an offset, as an object of type t.
 func (o object) as(t *ctype.Type, offset uint64) object { return object{o.Part(t, offset), o.checker} }
 

@@ -38,6 +38,18 @@ func rustPrinter(t *ctype.Type) printer {
 		return func(o object) value.View { return pairs(swissTable(o.path("base", "table")), "__0", "__1") }
 	case "std::collections::hash::set::HashSet":
 		return hashSet
+	case "alloc::collections::btree::map::BTreeMap":
+		return keepingMembers(func(o object) value.View { return bTreeMap(o) })
+	case "alloc::collections::btree::set::BTreeSet":
+		return keepingMembers(func(o object) value.View { return keysOf(bTreeMap(o.field("map"))) })
+	case "std::path::PathBuf":
+		return keepingMembers(func(o object) value.View { return text(vecItems(o.path("inner", "inner", "inner"))) })
+	case "std::ffi::os_str::OsString":
+		return keepingMembers(func(o object) value.View { return text(vecItems(o.path("inner", "inner"))) })
+	case "&std::path::Path", "&std::ffi::os_str::OsStr":
+		return keepingMembers(func(o object) value.View {
+			return text(o.at(o.Env().IntType(1, false), o.field("data_ptr").number()), o.field("length").length())
+		})
 	default:
 		if strings.HasPrefix(template, "core::sync::atomic::Atomic") {
 			return rustAtomic
@@ -57,6 +69,8 @@ func rustStruct(o object) value.View {
 		return record("", o)
 	case len(def.Fields) == 2 && def.Fields[0].Name == "data_ptr" && isFatPointer(name):
 		return slice(name, o.field("data_ptr").target(), o.field("length").length())
+	case len(def.Fields) == 2 && def.Fields[0].Name == "pointer" && def.Fields[1].Name == "vtable":
+		return keepingMembers(traitObject)(o)
 	default:
 		return nil
 	}
@@ -134,6 +148,9 @@ func refCounted(o object) value.View {
 	pointer := o.path("ptr", "pointer")
 	if data, fat := pointer.find("data_ptr"); fat {
 		return slice(o.Type.Underlying().Name, data.target().field("value", "data"), pointer.field("length").length())
+	}
+	if pointer.has("vtable") {
+		return keepingMembers(countedTraitObject)(pointer)
 	}
 	held := pointer.target().field("value", "data")
 	return value.SmartPointer{Pointer: value.PointerTo(o.Env(), held.Type, held.address())}

@@ -55,30 +55,41 @@ func swissTable(o object) value.Sequence {
 	control.requireReadable(buckets)
 	element := o.at(o.argument(0).Type, 0)
 	end, size := control.address(), element.size()
-	full := func(yield func(uint64, error) bool) {
+	slots := fullSlots(control, buckets, func(i uint64) (uint64, error) { return end - (i+1)*size, nil })
+	return o.counted(slots, payload{typ: element.Type}, n)
+}
+
+// fullSlots yields the element's address for each of n control bytes whose top bit is clear.
+func fullSlots(control object, n int64, element func(slot uint64) (uint64, error)) nodes {
+	first := control.address()
+	return func(yield func(uint64, error) bool) {
 		const batch = 4096
-		flags := make([]byte, min(buckets, batch))
-		for start := uint64(0); start < uint64(buckets); start += batch {
-			err := o.Env().Interrupted()
+		buffer := make([]byte, min(n, batch))
+		for start := uint64(0); start < uint64(n); start += batch {
+			flags := buffer[:min(uint64(n)-start, batch)]
+			err := control.Env().Interrupted()
 			if err == nil {
-				err = o.Env().Memory.ReadMemory(end+start, flags)
+				err = control.Env().Memory.ReadMemory(first+start, flags)
 			}
 			if err != nil {
 				yield(0, err)
 				return
 			}
 			for i, flag := range flags {
-				if flag&0x80 == 0 && !yield(end-(start+uint64(i)+1)*size, nil) {
+				if flag&0x80 == 0 && !yield(element(start+uint64(i))) {
 					return
 				}
 			}
 		}
 	}
-	return o.counted(full, payload{typ: element.Type}, n)
 }
 
 func hashSet(o object) value.View {
-	entries := pairs(swissTable(o.path("base", "map", "table")), "__0", "__1")
+	return keysOf(pairs(swissTable(o.path("base", "map", "table")), "__0", "__1"))
+}
+
+// keysOf presents a set that is kept as a map to nothing.
+func keysOf(entries value.Map) value.Sequence {
 	return value.Sequence{Len: entries.Len, All: func(yield func(value.Value, error) bool) {
 		for entry, err := range entries.All {
 			if !yield(entry.Key, err) {

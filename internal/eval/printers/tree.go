@@ -17,6 +17,25 @@ type binaryTree struct {
 	element             payload
 }
 
+func orderedSet(o object) value.View { return treeOf(o).sequence() }
+
+func orderedMap(o object) value.View {
+	t := treeOf(o)
+	m := pairs(t.sequence(), "first", "second")
+	m.Search = func(key value.Key) (*value.Entry, bool) {
+		const comparator = 2
+		switch {
+		case hasStandard(o.Type, comparator, "std::less"):
+			return t.search(key, 1)
+		case hasStandard(o.Type, comparator, "std::greater"):
+			return t.search(key, -1)
+		default:
+			return nil, false
+		}
+	}
+	return m
+}
+
 // treeOf returns the tree of a standard map or set.
 func treeOf(o object) binaryTree {
 	var head, root, size, node object
@@ -46,6 +65,30 @@ func (t binaryTree) sequence() value.Sequence {
 		walk.visit(t.root, t.head, 0, yield)
 	}
 	return t.counted(inOrder, t.element, t.size)
+}
+
+// search descends to the first entry with a key. The direction is 1 if keys ascend, and -1 if they descend.
+func (t binaryTree) search(key value.Key, direction int) (found *value.Entry, ok bool) {
+	wanted, ok := probeFor(t.element.entry(t.whole.Env(), 0).Key, key)
+	if !ok {
+		return nil, false
+	}
+	for node, parent, depth := t.root, t.head, 0; node != 0; depth++ {
+		left, right, err := t.children(node, parent, depth)
+		entry := t.element.entry(t.whole.Env(), node)
+		order, ok := wanted.compare(entry.Key)
+		if err != nil || !ok {
+			return nil, false
+		}
+		if order == 0 {
+			found = &entry
+		}
+		node, parent = left, node
+		if order*direction > 0 {
+			node = right
+		}
+	}
+	return found, found != nil || wanted.standard
 }
 
 // maxHeight is that of a red-black tree with more nodes than there are addresses.

@@ -79,11 +79,12 @@ const (
 
 func appearanceOf(t *ctype.Type) appearance {
 	switch templateOf(t) {
-	case "std::basic_string", "std::basic_string_view":
+	case "std::basic_string", "std::basic_string_view", "std::filesystem::path", "std::__fs::filesystem::path":
 		return asText
 	case "std::unique_ptr", "std::shared_ptr", "std::weak_ptr":
 		return asAddress
-	case "std::optional", "std::variant", "std::atomic", "std::reference_wrapper", "std::chrono::duration", "std::chrono::time_point":
+	case "std::optional", "std::variant", "std::atomic", "std::reference_wrapper", "std::chrono::duration", "std::chrono::time_point",
+		"std::any", "std::function":
 		return asAnything
 	}
 	switch kind := t.Underlying().Kind; {

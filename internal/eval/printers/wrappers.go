@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/eval/value"
 )
 
@@ -100,25 +101,42 @@ func uniquePointer(o object) value.View {
 
 func sharedPointer(o object) value.View { return smartPointer(o.field("_M_ptr", "__ptr_")) }
 
-// weakPointer hides a pointer whose object is gone. The count of owners follows the control
-// block's vtable pointer; that is ABI, and clang leaves the class to the library to describe.
+// weakPointer hides a pointer whose object is gone.
 func weakPointer(o object) value.View {
-	env := o.Env()
-	word := uint64(env.Arch.PointerSize)
-	var block, bias uint64
-	size := uint64(4) // of the count
-	if count, ok := o.find("_M_refcount"); ok {
-		block = count.field("_M_pi").number()
-	} else {
-		block, size, bias = o.field("__cntrl_").number(), word, 1 // libc++ counts from -1
-	}
-	if block == 0 {
-		return sharedPointer(o)
-	}
-	owners := o.at(env.IntType(size, true), block+word).number() + bias
-	o.require(int64(owners) >= 0, "its object has %d owners", int64(owners))
-	if owners == 0 {
+	if count, counted := owners(o); counted && count == 0 {
 		return value.Wrapper{Empty: "expired"}
 	}
 	return sharedPointer(o)
 }
+
+// owners reads the count of a shared_ptr or weak_ptr, if it has a control block. The count follows the
+// block's vtable pointer; that is ABI, and clang leaves the class to the library to describe.
+func owners(o object) (count int64, counted bool) {
+	env := o.Env()
+	word := uint64(env.Arch.PointerSize)
+	var block, bias uint64
+	size := uint64(4) // of the count
+	if holder, ok := o.find("_M_refcount"); ok {
+		block = holder.field("_M_pi").number()
+	} else {
+		block, size, bias = o.field("__cntrl_").number(), word, 1 // libc++ counts from -1
+	}
+	if block == 0 {
+		return 0, false
+	}
+	count = int64(o.at(env.IntType(size, true), block+word).number() + bias)
+	o.require(count >= 0, "its object has %d owners", count)
+	return count, true
+}
+
+// UseCount returns what use_count() gives for a std::shared_ptr or weak_ptr.
+func UseCount(v value.Value) (int64, error) {
+	o := newObject(v)
+	count, _ := owners(o)
+	if o.unknown {
+		return 0, fault.Unsupported.Errorf("tlv answers use_count() for std::shared_ptr and weak_ptr, not for %s", v.Type)
+	}
+	return count, o.damage
+}
+
+func filesystemPath(o object) value.View { return basicString(o.field("_M_pathname", "__pn_")) }

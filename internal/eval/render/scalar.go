@@ -151,6 +151,15 @@ func (r *reader) pointer(v value.Value) *Node {
 	return n
 }
 
+func (r *reader) smartPointer(smart value.SmartPointer) *Node {
+	n := r.pointer(smart.Pointer)
+	if smart.Erased && n.Kind == Word {
+		n.DynamicType = smart.Pointer.Type.Underlying().Elem.String()
+		n.label += " (" + Escape(n.DynamicType) + ")"
+	}
+	return n
+}
+
 func float(v value.Value) *Node {
 	x, err := v.BigFloat()
 	var n *Node

@@ -10,6 +10,7 @@ import (
 	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/eval/value"
+	"github.com/tlv/tlv/internal/symbols/cxxname"
 )
 
 // Options say how much of a value to read, and how to show it. A zero limit is the default.
@@ -127,7 +128,13 @@ func (r *reader) shape(v value.Value, depth int) *Node {
 	}
 	n := r.once(v, view, depth)
 	for _, c := range cases {
-		if n.Kind != Error && (c.Ambiguous || n.looksEmpty()) {
+		switch {
+		case n.Kind == Error:
+		case c.Erased && n.composite() && n.Variant == "" && !n.positional:
+			n.DynamicType = c.Name
+		case c.Erased:
+			n.DynamicType, n.cases = cmp.Or(n.DynamicType, c.Name), append(n.cases, Escape(cxxname.Short(c.Name)))
+		case c.Ambiguous || n.looksEmpty():
 			n.cases = append(n.cases, Escape(c.Name))
 		}
 	}
@@ -158,7 +165,7 @@ func (r *reader) contents(v value.Value, view value.View, depth int) *Node {
 	case value.Wrapper:
 		return &Node{Kind: Null, label: Escape(view.Empty)}
 	case value.SmartPointer:
-		return r.pointer(view.Pointer)
+		return r.smartPointer(view)
 	case value.Text:
 		return r.text(v.Env(), view)
 	case value.Sequence:

@@ -44,8 +44,8 @@ func (n *Node) Text() string {
 func (n *Node) TextWithClass() string { return n.class() + n.Text() }
 
 func (n *Node) class() string {
-	if n.DynamicType == "" || !n.composite() {
-		return "" // a pointer's label has it
+	if n.DynamicType == "" || !n.composite() || slices.Contains(n.cases, Escape(cxxname.Short(n.DynamicType))) {
+		return "" // a pointer's label has it, or the name of a case
 	}
 	return Escape(cxxname.Short(n.DynamicType)) + " "
 }

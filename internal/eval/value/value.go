@@ -22,6 +22,10 @@ type Env struct {
 	FunctionName func(addr uint64, t *ctype.Type) string
 	// Classes returns the classes that a vtable belongs to: none if it is unknown, several if it was folded.
 	Classes func(vtablePointer uint64) ([]Class, error)
+	// ClassOfFunction returns the class that declares the function at an address, or nil if that is not certain.
+	ClassOfFunction func(addr uint64) (*ctype.Type, error)
+	// Implementer returns the Rust type that a trait's vtable was made for, or nil if that is not certain.
+	Implementer func(vtable uint64) (*ctype.Type, error)
 	// LookupType finds a type by its qualified name. It can be very slow.
 	LookupType func(name string) (*ctype.Type, error)
 	// Static finds a mutable static member of a class.

@@ -2,6 +2,7 @@ package value
 
 import (
 	"iter"
+	"math/big"
 
 	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/base/fault"
@@ -42,6 +43,15 @@ type Map struct {
 	Len int64 // or ctype.UnknownLen
 	// All yields the entries. After an error it stops.
 	All iter.Seq2[Entry, error]
+	// Search, if not nil, looks for a key without a scan. It returns the first entry that can have the key,
+	// or nil if none can. If ok is false it cannot tell, and the caller must scan.
+	Search func(Key) (candidate *Entry, ok bool)
+}
+
+// Key is what a Map is searched for: an integer or an address, or else Text.
+type Key struct {
+	Number *big.Int
+	Text   string
 }
 
 // Entry is one item of a Map.
@@ -71,10 +81,16 @@ type Case struct {
 	Name string
 	// Ambiguous means that another case can have the same text.
 	Ambiguous bool
+	// Erased means that Name is the held value's type, which the wrapper's own type does not tell.
+	Erased bool
 }
 
 // SmartPointer stands for a raw pointer.
-type SmartPointer struct{ Pointer Value }
+type SmartPointer struct {
+	Pointer Value
+	// Erased means that the smart pointer's own type does not tell its target's.
+	Erased bool
+}
 
 // Record is a group of named values: a pair, a tuple, or a case of a Rust enum. Fields
 // named "0", "1" and so on are positional.

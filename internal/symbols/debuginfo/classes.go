@@ -26,6 +26,7 @@ type Classes struct {
 	vtables   map[string][]Vtable              // likewise
 	declared  map[*die.Unit]map[die.Ref]string // the symbols of clang's _vtable$ members
 	units     map[*ctype.Type]*die.Unit
+	traits    map[uint64][]die.Ref // the variables that describe Rust's vtables, by address; nil until needed
 }
 
 func newClasses(file object.File, reader *dwarfReader, types *Types, functions *Functions) *Classes {

@@ -164,6 +164,9 @@ func (o *object) Has(item starlark.Value) (bool, error) {
 	if err != nil {
 		return false, err
 	}
+	if has, ok := expr.HasKey(v, wanted); ok {
+		return has, nil
+	}
 	for element, err := range expr.Elements(v) {
 		if err != nil {
 			return false, err
