@@ -26,6 +26,13 @@ func (p *Program) Lookup(name string) ([]*Variable, error) {
 		if err := s.run(); err != nil || len(s.best) > 0 {
 			return s.best, err
 		}
+		if name == "errno" { // in Emscripten it is a macro for this variable
+			s.queries, _ = cxxname.Parse("__errno_storage") // it is a valid name
+			if err := s.run(); err != nil || len(s.best) > 0 {
+				return s.best, err
+			}
+			s.queries = queries
+		}
 		if expanded, ok := p.expandAliases(queries[0]); ok {
 			s.queries = []cxxname.Query{expanded}
 			if err := s.run(); err != nil || len(s.best) > 0 {

@@ -10,6 +10,7 @@ import (
 	"github.com/tlv/tlv/internal/dwarf/die"
 	"github.com/tlv/tlv/internal/symbols/debuginfo"
 	"github.com/tlv/tlv/internal/symbols/unwind"
+	"github.com/tlv/tlv/internal/target/backend"
 )
 
 // maxQuickDWARF is the most DWARF that inflates in about a third of a second.
@@ -66,19 +67,23 @@ type Trace struct {
 
 	walker        *Walker
 	thread, limit int
+	listed        []backend.Call // what Physical was made from, if a runtime gave it
 }
 
 // Trace is the first half of Frames.
 func (w *Walker) Trace(tid, limit int) Trace {
+	if w.program.Target.Calls != nil {
+		return w.listedTrace(tid, limit)
+	}
 	physical, ended := w.Physical(tid, limit)
-	return Trace{physical, ended, w, tid, limit}
+	return Trace{Physical: physical, Err: ended, walker: w, thread: tid, limit: limit}
 }
 
 // Expand is the second half of Frames, for which the target may be running again.
 func (w *Walker) Expand(trace Trace) ([]Frame, error) {
 	var frames []Frame
 	for i := range trace.Physical {
-		expanded, err := trace.walker.expand(trace.thread, i, trace.Physical[i:])
+		expanded, err := trace.walker.expandAt(trace, i)
 		if err != nil {
 			return frames, err
 		}
@@ -213,7 +218,7 @@ func (w *Walker) Preload(traces []Trace) {
 	addresses := map[*debuginfo.Module][]uint64{}
 	for _, trace := range traces {
 		for _, frame := range trace.Physical {
-			if m, info := w.program.InfoAt(lookupPC(frame)); info != nil {
+			if m, info := w.program.InfoAt(lookupPC(frame)); info != nil && trace.listed == nil {
 				addresses[info] = append(addresses[info], lookupPC(frame)-m.Bias)
 			}
 		}

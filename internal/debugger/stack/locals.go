@@ -25,6 +25,9 @@ func (f *Frame) Locals() ([]debuginfo.Local, error) {
 	if len(f.Call.Scopes) > 0 {
 		return f.Declared()
 	}
+	if f.walker.program.Target.Calls != nil {
+		return nil, f.walker.errNoRegisters()
+	}
 	if len(f.Candidates) > 0 {
 		return nil, fault.Ambiguous.Errorf("this frame runs %s, whose code was folded into one; nothing tells whose variables it has", f.Function)
 	}

@@ -78,7 +78,7 @@ func (w *Walker) Forget() {
 func (w *Walker) Registers(tid int) (*machine.Registers, error) {
 	target := w.program.Target
 	if target.Registers == nil {
-		return nil, fault.Unsupported.Errorf("a %s target has no registers, stacks or local variables to show", target.Arch().Name)
+		return nil, w.errNoRegisters()
 	}
 	return target.Registers.Registers(tid)
 }

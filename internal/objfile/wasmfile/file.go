@@ -178,6 +178,24 @@ func (f *File) FunctionAt(offset int) (index, within uint32, ok bool) {
 	return uint32(len(f.importedFunctions) + i), uint32(offset - f.functions[i].offset), true
 }
 
+// Position is the reverse of FunctionAt. It also gives the address that DWARF has for that place.
+func (f *File) Position(index, within uint32) (inFile, inCode uint64, ok bool) {
+	fn := f.defined(index)
+	if fn == nil || int(within) >= len(fn.body) {
+		return 0, 0, false
+	}
+	inFile = uint64(fn.offset) + uint64(within)
+	return inFile, inFile - uint64(f.codeOffset), true
+}
+
+// FunctionName returns a function's entry in the name section, or else what runtimes call it.
+func (f *File) FunctionName(index uint32) string {
+	if fn := f.defined(index); fn != nil && fn.name != "" {
+		return fn.name
+	}
+	return fmt.Sprintf("wasm-function[%d]", index)
+}
+
 // Symbols implements object.File. A linked module keeps no symbols for its variables.
 func (f *File) Symbols() object.Symbols { return noSymbols{} }
 

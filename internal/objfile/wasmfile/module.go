@@ -13,6 +13,7 @@ type module struct {
 
 	importedFunctions []string
 	functions         []function
+	codeOffset        int    // of the code section's contents, from which DWARF counts
 	start             uint32 // the start function, or None
 	memories          []wasmbin.Limits
 	memoryName        string // under which the memory is imported
@@ -25,6 +26,7 @@ type module struct {
 type function struct {
 	offset int // of the body, in the file
 	body   []byte
+	name   string // from the name section
 }
 
 // The kinds of import and export.
@@ -69,9 +71,10 @@ func (m *module) readSection(s wasmbin.Section, c *wasmbin.Cursor) {
 	case wasmbin.StartSection:
 		m.start = c.Uint()
 	case wasmbin.CodeSection:
+		m.codeOffset = s.Offset
 		for range c.Vector() {
 			body := c.Block()
-			m.functions = append(m.functions, function{s.Offset + c.Pos - len(body), body})
+			m.functions = append(m.functions, function{offset: s.Offset + c.Pos - len(body), body: body})
 		}
 	case wasmbin.DataSection:
 		m.segments = wasmbin.ReadVector(c, m.segments, c.Segment)
@@ -104,15 +107,33 @@ func (m *module) readImport(c *wasmbin.Cursor) {
 
 // readNames takes what it can from a name section, since engines accept a damaged one too.
 func (m *module) readNames(section []byte) {
-	const globalNames, segmentNames = 7, 9
+	const functionNames, globalNames, segmentNames = 1, 7, 9
 	for c := wasmbin.NewCursor(section); c.More(); {
 		switch id, body := c.Byte(), c.Block(); id {
+		case functionNames:
+			m.readFunctionNames(wasmbin.NewCursor(body))
 		case globalNames:
 			readNameMap(body, m.globalNames, len(m.globals))
 		case segmentNames:
 			readNameMap(body, m.segmentNames, len(m.segments))
 		}
 	}
+}
+
+func (m *module) readFunctionNames(c *wasmbin.Cursor) {
+	for range c.Vector() {
+		if fn, name := m.defined(c.Uint()), c.Name(); fn != nil {
+			fn.name = name
+		}
+	}
+}
+
+// defined returns the function that has an index, or nil if it is imported or there is none.
+func (m *module) defined(index uint32) *function {
+	if i := int(index) - len(m.importedFunctions); i >= 0 && i < len(m.functions) {
+		return &m.functions[i]
+	}
+	return nil
 }
 
 func readNameMap(body []byte, indexes map[string]uint32, count int) {

@@ -18,6 +18,7 @@ type Target struct {
 
 	CLibrary  CLibrary
 	Registers RegisterReader
+	Calls     CallLister
 	Writer    MemoryWriter
 	Pauser    Pauser
 	Runner    Runner
@@ -59,6 +60,19 @@ type Thread struct {
 
 // OwnID returns the id that the thread itself gets from gettid, and writes to its logs.
 func (t Thread) OwnID() int { return cmp.Or(t.InnerID, t.ID) }
+
+// CallLister gives the stacks of a target whose runtime keeps them, so that there is nothing to unwind.
+type CallLister interface {
+	// Calls lists a thread's calls in the main module, innermost first.
+	Calls(tid int) ([]Call, error)
+}
+
+// Call is one frame that a runtime reports.
+type Call struct {
+	PC       uint64 // as the runtime's own traces show it
+	Code     uint64 // the same place, as debug information counts
+	Function string // for code that has no debug information
+}
 
 // AddressSpace says where a target has memory.
 type AddressSpace interface {

@@ -68,6 +68,7 @@ type thread struct {
 	base   uint64
 	origin string // of the base
 	absent fault.Code
+	frames []Frame
 }
 
 // New returns a Guest with no threads yet.
@@ -133,4 +134,26 @@ func (g *Guest) Block(tid int, _ *backend.Module, trail *backend.Trail) (uint64,
 	trail.Addf("threading", "%s", g.File.Threading)
 	trail.Addf("block", "%#x, %s", t.base, t.origin)
 	return t.base, nil
+}
+
+// Calls implements backend.CallLister.
+func (g *Guest) Calls(tid int) ([]backend.Call, error) {
+	i := slices.IndexFunc(g.threads, func(t thread) bool { return t.ID == tid })
+	switch {
+	case i < 0:
+		return nil, fault.NoSymbol.Errorf("no thread has the id %d", tid)
+	case len(g.threads[i].frames) == 0 && g.threads[i].absent != "":
+		return nil, g.threads[i].absent.Errorf("this thread has no stack to show (%s)", g.threads[i].Note)
+	case len(g.threads[i].frames) == 0:
+		return nil, fault.Unsupported.Errorf("this thread was found in memory, and only the runtime knows its stack")
+	}
+	var calls []backend.Call
+	for _, frame := range g.threads[i].frames {
+		inFile, inCode, ok := g.File.Position(frame.Function, frame.Offset)
+		if !ok {
+			return calls, fault.Unreadable.Errorf("a frame is at offset %d of function %d, which the module does not have", frame.Offset, frame.Function)
+		}
+		calls = append(calls, backend.Call{PC: inFile, Code: inCode, Function: g.File.FunctionName(frame.Function)})
+	}
+	return calls, nil
 }

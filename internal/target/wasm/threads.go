@@ -55,7 +55,7 @@ func (g *Guest) checkLinker(instance Instance) {
 }
 
 func (g *Guest) threadOf(instance Instance) thread {
-	t := thread{Thread: instance.Thread, absent: instance.Absent}
+	t := thread{Thread: instance.Thread, absent: instance.Absent, frames: instance.Frames}
 	base, known := instance.Globals[g.File.TLSBase]
 	static, hasStatic := g.staticBlock()
 	switch {

@@ -58,7 +58,7 @@ func Attach(address string, files wasmfile.Options, options wasm.Options) (*back
 	if err := p.Update(running); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
-	return &backend.Target{Process: p, Loader: p, Pauser: p, Writer: p, Dumper: p}, nil
+	return &backend.Target{Process: p, Loader: p, Calls: p, Pauser: p, Writer: p, Dumper: p}, nil
 }
 
 func (p *process) attach(ctx context.Context, files wasmfile.Options) (*wasmfile.File, error) {

@@ -173,3 +173,11 @@ func (p *process) Block(tid int, m *backend.Module, trail *backend.Trail) (uint6
 	}
 	return p.Guest.Block(tid, m, trail)
 }
+
+// Calls implements backend.CallLister.
+func (p *process) Calls(tid int) ([]backend.Call, error) {
+	if !p.Paused() {
+		return nil, errRunning
+	}
+	return p.Guest.Calls(tid)
+}

@@ -38,6 +38,7 @@ type instance struct{ memories, globals []uint32 }
 type stack struct {
 	name      string
 	instances []uint32 // of the frames, innermost first
+	frames    []wasm.Frame
 }
 
 func parseCoredump(sections []wasmbin.Section) (*coredump, error) {
@@ -88,9 +89,9 @@ func readStack(c *wasmbin.Cursor) stack {
 	for range c.Vector() {
 		readVersion(c)
 		s.instances = append(s.instances, c.Uint())
-		_, _ = c.Uint(), c.Uint() // the function and the offset in it
-		skipValues(c)             // the locals
-		skipValues(c)             // the operands
+		s.frames = append(s.frames, wasm.Frame{Function: c.Uint(), Offset: c.Uint()})
+		skipValues(c) // the locals
+		skipValues(c) // the operands
 	}
 	return s
 }

@@ -56,12 +56,23 @@ func (d *coredump) snapshot(file *wasmfile.File) (wasm.Snapshot, error) {
 			t.Absent, t.Note = fault.Unsupported, "it had a memory of its own"
 		default:
 			t.Globals = d.addresses(d.instances[stack.instances[frame]], file.BaseGlobals())
+			t.Frames = stack.framesOf(stack.instances[frame])
 		}
 		s.Instances = append(s.Instances, t)
 	}
 	var err error
 	s.Memory, err = newMemory(uint64(d.memories[memoryIndex].Min)*wasmbin.PageSize, memoryIndex, d.segments)
 	return s, err
+}
+
+// framesOf leaves out the frames of other instances, which may be of other modules.
+func (s stack) framesOf(instance uint32) (frames []wasm.Frame) {
+	for i, frame := range s.frames {
+		if s.instances[i] == instance {
+			frames = append(frames, frame)
+		}
+	}
+	return frames
 }
 
 // memoryOf returns the memory of the first instance that is both the module's and on a stack.

@@ -35,7 +35,7 @@ func Open(path string, file *wasmfile.File, options wasm.Options) (*backend.Targ
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), unix.Munmap(data))
 	}
-	return &backend.Target{Process: p, Loader: p}, nil
+	return &backend.Target{Process: p, Loader: p, Calls: p}, nil
 }
 
 // Is reports whether a file is a WebAssembly coredump.

@@ -58,7 +58,8 @@ func TestBuildsThatCannotBeRead(t *testing.T) {
 	requireRefusal(t, "wasm64", "inspect", recipe{compile: atomics + "--target=wasm64", link: "-mwasm64"}.build(t))
 	requireRefusal(t, "component", "inspect", write(t, "component.wasm", []byte(wasmbin.Magic+"\x0d\x00\x01\x00")))
 	requireRefusal(t, "link it first", "inspect", filepath.Join(filepath.Dir(split), "guest.o"))
-	requireRefusal(t, "damaged", "inspect", write(t, "short.wasm", must(os.ReadFile(split))[:200]))
+	whole := must(os.ReadFile(split))
+	requireRefusal(t, "damaged", "inspect", write(t, "short.wasm", whole[:len(whole)-1]))
 }
 
 func TestUnsharedMemoriesAreNotMixedUp(t *testing.T) {

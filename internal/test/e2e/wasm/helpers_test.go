@@ -74,10 +74,16 @@ type host struct {
 // start runs a module with threads in the roles that host.mjs describes.
 func start(t *testing.T, module string, roles ...string) *host {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	h := &host{module: module, image: filepath.Join(t.TempDir(), "image")}
-	h.cmd = exec.CommandContext(ctx, "node", append([]string{"--inspect=127.0.0.1:0", "testdata/host.mjs", module, h.image}, roles...)...)
-	h.cmd.Env = append(os.Environ(), fmt.Sprint("SHARED=", must(wasmfile.Open(module, wasmfile.Options{})).Memory().Shared))
+	return h.run(t, append([]string{"testdata/host.mjs", module, h.image}, roles...)...)
+}
+
+// run starts Node, and collects the reports that come before "ready".
+func (h *host) run(t *testing.T, arguments ...string) *host {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	h.cmd = exec.CommandContext(ctx, "node", append([]string{"--inspect=127.0.0.1:0"}, arguments...)...)
+	h.cmd.Env = append(os.Environ(), fmt.Sprint("SHARED=", must(wasmfile.Open(h.module, wasmfile.Options{})).Memory().Shared))
 	h.input, h.output = must(h.cmd.StdinPipe()), bufio.NewScanner(must(h.cmd.StdoutPipe()))
 	h.cmd.Stderr = h.cmd.Stdout
 	if err := h.cmd.Start(); err != nil {

@@ -22,15 +22,15 @@ import (
 
 func TestEveryKindOfThread(t *testing.T) {
 	h := start(t, threaded.build(t), "idle", "block", "doze", "spin", "idle", "baseless", "stranger")
-	for _, records := range h.liveAndDumped(t, h.of(2, 3, 4), "threads", "thread 2 print where", "thread 3 explain counter", "thread 2 tls", "stack", "regs") {
+	for _, records := range h.liveAndDumped(t, h.of(2, 3, 4), "threads", "thread 2 print where", "thread 3 explain counter", "thread 2 tls", "thread 2 locals", "regs") {
 		requireCode(t, records.Find(t, 1, "counter"), "not-ready", "idle")
 		requireCode(t, records.Find(t, 5, "counter"), "not-ready", "idle")
 		requireCode(t, records.Find(t, 6, "counter"), "not-ready", "still 0")
 		requireCode(t, records.Find(t, 7, "counter"), "unsupported", "a memory of its own")
 		requireText(t, records.Find(t, 2, "where").Line, `{"x":11,"label":`, "here")
 		requireText(t, records.String(), `"name":"main"`, `"name":"worker-3"`, "global 1 (__tls_base)", "DW_OP_WASM_location", "__wasilibc_pthread_self")
-		if n := strings.Count(records.String(), "no registers, stacks or local variables"); n != 2 {
-			t.Errorf("want stack and regs to be unsupported, but got\n%s", records)
+		if n := strings.Count(records.String(), "no registers or local variables"); n != 2 {
+			t.Errorf("want locals and regs to be unsupported, but got\n%s", records)
 		}
 	}
 	h.requireRunning(t)

@@ -66,8 +66,12 @@ EXPORT("work") void work(int n) {
 }
 
 // The ways to stay in the module: in the host's code, blocked, or spinning. Each counts its rounds.
+static inline __attribute__((always_inline)) void rest(void) { nap(); }
+__attribute__((noinline)) static void rest_forever(volatile int *rounds) {
+    for (;; ++*rounds) rest();
+}
 EXPORT("doze") void doze(volatile int *rounds) {
-    for (;; ++*rounds) nap();
+    rest_forever(rounds);
 }
 
 #ifdef __wasm_atomics__
