@@ -18,8 +18,25 @@ type resolvedName struct {
 	static *program.Variable
 }
 
+// RememberNames makes the scope look up each name once. It must then be dropped before the target changes.
+func (s *Scope) RememberNames() *Scope {
+	s.names = map[string]value.Value{}
+	return s
+}
+
 // Name implements expr.Scope.
 func (s *Scope) Name(name string) (value.Value, error) {
+	if v, ok := s.names[name]; ok {
+		return v, nil
+	}
+	v, err := s.lookUp(name)
+	if err == nil && s.names != nil {
+		s.names[name] = v
+	}
+	return v, err
+}
+
+func (s *Scope) lookUp(name string) (value.Value, error) {
 	found, err := s.resolve(name)
 	switch {
 	case err != nil:

@@ -31,6 +31,8 @@ type Scope struct {
 	reach *reach // of the expression that is being read
 	// initial makes a thread-local that the thread lacks stand for its initial image.
 	initial bool
+	// names holds what Name has found, unless it is nil.
+	names map[string]value.Value
 }
 
 // In returns the scope of a thread: its selected frame if it is the selected thread, and

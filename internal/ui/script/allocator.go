@@ -47,7 +47,7 @@ func (a *allocator) call(fn starlark.Callable, use func(starlark.Value) error) e
 	a.busy = true
 	defer func() { a.busy = false }()
 	s := a.engine.in.Session
-	_, err := a.engine.callIn(s.In(s.Selected()), func(thread *starlark.Thread) (starlark.Value, error) {
+	_, err := a.engine.callIn(s.In(s.Selected()).RememberNames(), func(thread *starlark.Thread) (starlark.Value, error) {
 		result, err := starlark.Call(thread, fn, nil, nil)
 		if err != nil {
 			return nil, err

@@ -99,7 +99,7 @@ func (e *engine) execute(c invocation) error {
 	if err != nil {
 		return err
 	}
-	e.epoch++
+	defer e.changed()
 	name, _, _ := strings.Cut(strings.TrimSpace(line), " ")
 	name, _, _ = strings.Cut(name, "/")
 	if found := call.Find(name); found != nil && found.PerThread {

@@ -13,6 +13,7 @@ import (
 
 	"go.starlark.net/starlark"
 
+	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/debugger/session"
 	"github.com/tlv/tlv/internal/debugger/snapshot"
@@ -55,6 +56,10 @@ type entry struct {
 	failure error
 	// keep holds the functions that were defined, to freeze them when the entry ends.
 	keep []starlark.Value
+	// What has been looked up since the target last changed: scopes by thread, types by name, and the selected thread's env.
+	scopes map[int]*session.Scope
+	types  map[string]*ctype.Type
+	target *value.Env
 }
 
 // Install lets an interpreter's `source` run scripts.
@@ -184,8 +189,8 @@ func (e *engine) enter(en *entry, work func(*starlark.Thread) (starlark.Value, e
 	en.thread = &starlark.Thread{Print: e.print, OnMaxSteps: e.check}
 	en.thread.SetMaxExecutionSteps(checkEvery)
 	e.running = append(e.running, en)
-	if en.call != nil {
-		e.epoch++
+	if en.call != nil && en.scope == nil {
+		e.changed()
 	}
 	defer func() {
 		e.running = e.running[:len(e.running)-1]
@@ -249,16 +254,17 @@ func (e *engine) define(fn starlark.Callable) (shipped bool, err error) {
 	}
 	en := e.current()
 	en.keep = append(en.keep, fn)
+	e.changed()
 	return en.thread.CallStackDepth() > 1 && e.shipped[en.thread.CallFrame(1).Pos.Filename()], nil
 }
 
 // env returns the target, for values that a script makes from nothing.
 func (e *engine) env() *value.Env {
-	if env := e.current().env; env != nil {
-		return env
+	en := e.current()
+	if s := e.in.Session; en.env == nil && en.target == nil {
+		en.target = s.In(s.Selected()).Env()
 	}
-	s := e.in.Session
-	return s.In(s.Selected()).Env()
+	return cmp.Or(en.env, en.target)
 }
 
 // prepare gets the target ready to be read. For a printer, its caller has done that.

@@ -5,7 +5,6 @@ import (
 	"go.starlark.net/starlarkstruct"
 
 	"github.com/tlv/tlv/internal/base/fault"
-	"github.com/tlv/tlv/internal/eval/expr"
 	"github.com/tlv/tlv/internal/eval/render"
 	"github.com/tlv/tlv/internal/target/backend"
 	"github.com/tlv/tlv/internal/ui/command"
@@ -107,32 +106,14 @@ func (t *thread) evaluate(c invocation) (*object, error) {
 	if err != nil {
 		return nil, err
 	}
-	scope := t.engine.current().scope
-	if scope != nil && parsed.Mutates() {
-		return nil, errOnlyReads
+	if parsed.Mutates() {
+		if t.engine.current().scope != nil {
+			return nil, errOnlyReads
+		}
+		defer t.engine.changed()
 	}
-	if scope == nil || scope.Thread.ID != t.ID {
-		scope = call.Scope(t.Thread)
-	}
-	v, err := scope.EvalParsed(parsed)
+	v, err := t.engine.scopeOf(call, t.Thread).EvalParsed(parsed)
 	return t.engine.object(v), err
-}
-
-// parse remembers expressions, since scripts evaluate them in loops.
-func (e *engine) parse(text string) (*expr.Expr, error) {
-	const maxParsed = 1024
-	if parsed, ok := e.parsed[text]; ok {
-		return parsed, nil
-	}
-	parsed, err := expr.Parse(text)
-	if err != nil {
-		return nil, err
-	}
-	if len(e.parsed) == maxParsed {
-		clear(e.parsed)
-	}
-	e.parsed[text] = parsed
-	return parsed, nil
 }
 
 func (t *thread) ref(c invocation) (starlark.Value, error) { return t.evaluate(c) }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/base/fault"
-	"github.com/tlv/tlv/internal/eval/expr"
 	"github.com/tlv/tlv/internal/eval/value"
 )
 
@@ -33,7 +32,7 @@ func (e *engine) typeNamed(x starlark.Value) (*ctype.Type, error) {
 	case targetType:
 		return x.t, nil
 	case starlark.String:
-		return expr.TypeNamed(e.env(), string(x))
+		return e.parseType(string(x))
 	default:
 		return nil, fault.Syntax.Errorf("a type or its name is needed here, not a %s", x.Type())
 	}

@@ -143,7 +143,7 @@ func (e *engine) assign(c invocation) (starlark.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.epoch++
+	defer e.changed()
 	return starlark.None, expr.Assign(target, source)
 }
 
