@@ -176,7 +176,7 @@ func showMatches(c *command.Call, h *heap.Heap, search heap.Search, note string)
 }
 
 type matchList struct {
-	places     []*location
+	places     []*Location
 	withValues bool
 }
 

@@ -15,7 +15,8 @@ import (
 // sizesShown bounds the rows of -sizes in text, for each arena.
 const sizesShown = 40
 
-type arenaRecord struct {
+// Arena is a record of the command heap.
+type Arena struct {
 	Allocator string                  `json:"allocator"`
 	Arena     string                  `json:"arena"`
 	Threads   []int                   `json:"threads,omitempty"`
@@ -44,7 +45,7 @@ type sizeRecord struct {
 
 type arenaList struct {
 	labels []string
-	arenas []arenaRecord
+	arenas []Arena
 }
 
 func runHeap(c *command.Call) error {
@@ -97,7 +98,7 @@ func Heap(c *command.Call, withSizes, pause bool) error {
 }
 
 func (list *arenaList) add(c *command.Call, usage heap.Usage, withSizes bool, note string) {
-	record := arenaRecord{
+	record := Arena{
 		Allocator: usage.Allocator, Arena: usage.Name, Threads: usage.Threads,
 		Used: usage.Used, Free: usage.Free, Unknown: usage.Unknown, Note: note,
 		labels: slices.Repeat(view.Cells("-"), len(list.labels)),
@@ -146,7 +147,7 @@ func (list arenaList) Text(p *view.Page) {
 }
 
 // showSizes keeps the sizes that take the most memory.
-func (a arenaRecord) showSizes(p *view.Page) {
+func (a Arena) showSizes(p *view.Page) {
 	if len(a.Sizes) == 0 {
 		return
 	}

@@ -16,8 +16,8 @@ import (
 	"github.com/tlv/tlv/internal/ui/view"
 )
 
-// A location is a place in the target, as locate and find give it.
-type location struct {
+// Location is a place in the target, as locate and find give it.
+type Location struct {
 	Address *view.Hex `json:"address,omitempty"`
 	// Kind is also the Region, except in code and in the TLS outside variables. There Region has
 	// always been a description, which scripts may depend on.
@@ -97,8 +97,8 @@ func Locate(c *command.Call, address uint64, pause bool) error {
 	})
 }
 
-func locationOf(c *command.Call, address uint64, place heap.Place, note string) *location {
-	l := &location{
+func locationOf(c *command.Call, address uint64, place heap.Place, note string) *Location {
+	l := &Location{
 		Address: new(view.Hex(address)), Kind: place.Kind, Region: cmp.Or(place.Region, string(place.Kind)),
 		Thread: place.Thread, Offset: place.Offset, what: place.Region,
 	}
@@ -126,7 +126,7 @@ func locationOf(c *command.Call, address uint64, place heap.Place, note string) 
 	return l
 }
 
-func (l *location) setOwner(c *command.Call) {
+func (l *Location) setOwner(c *command.Call) {
 	thread, err := c.Session.FindThread(l.Thread)
 	if err != nil {
 		return
@@ -140,7 +140,7 @@ func (l *location) setOwner(c *command.Call) {
 	}
 }
 
-func (l *location) describeStack(c *command.Call, address uint64, place heap.Place) {
+func (l *Location) describeStack(c *command.Call, address uint64, place heap.Place) {
 	l.what = "in the stack"
 	if place.Unused {
 		l.what, l.Note = "in the unused part of the stack", unusedStack
@@ -154,7 +154,7 @@ func (l *location) describeStack(c *command.Call, address uint64, place heap.Pla
 	l.what = strings.TrimSpace(l.Variable + l.Field + " " + frame)
 }
 
-func (l *location) findLocal(c *command.Call, address uint64, place heap.Place) {
+func (l *Location) findLocal(c *command.Call, address uint64, place heap.Place) {
 	thread, _ := c.Session.FindThread(place.Thread) // it has frames
 	scope := c.Session.In(thread)
 	for i, frame := range place.Frames {
@@ -171,7 +171,7 @@ func (l *location) findLocal(c *command.Call, address uint64, place heap.Place) 
 	}
 }
 
-func (l *location) describeBlock(place heap.Place) {
+func (l *Location) describeBlock(place heap.Place) {
 	b := place.Block
 	l.Allocator, l.Arena = b.Arena.Allocator, b.Arena.Name
 	where := fmt.Sprintf("(%s, %s)", l.Allocator, l.Arena)
@@ -200,7 +200,7 @@ func (l *location) describeBlock(place heap.Place) {
 	}
 }
 
-func (l *location) describeMapping(place heap.Place) {
+func (l *Location) describeMapping(place heap.Place) {
 	m := place.Mapping
 	if m.End != 0 {
 		l.Mapping = &mapping{view.Hex(m.Start), view.Hex(m.End), m.Permissions(), m.Path}
@@ -215,18 +215,18 @@ func (l *location) describeMapping(place heap.Place) {
 	}
 }
 
-func (l *location) JSON(r *view.Records) { r.Add(l) }
+func (l *Location) JSON(r *view.Records) { r.Add(l) }
 
-func (l *location) Text(p *view.Page) { p.Styledf(l.style(), "%v is %s", *l.Address, l.description()) }
+func (l *Location) Text(p *view.Page) { p.Styledf(l.style(), "%v is %s", *l.Address, l.description()) }
 
-func (l *location) style() view.Style {
+func (l *Location) style() view.Style {
 	if l.Note == unusedStack || l.Object != nil && l.Object.Live != nil && !*l.Object.Live {
 		return view.Faint
 	}
 	return view.Plain
 }
 
-func (l *location) description() string {
+func (l *Location) description() string {
 	text := l.what
 	if l.Offset != 0 {
 		text = fmt.Sprintf("%d bytes into %s", l.Offset, text)

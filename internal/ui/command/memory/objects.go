@@ -15,7 +15,8 @@ import (
 	"github.com/tlv/tlv/internal/ui/view"
 )
 
-type classRecord struct {
+// Class is a record of the command objects.
+type Class struct {
 	Type     string `json:"type"`
 	Count    uint64 `json:"count"`
 	Bytes    uint64 `json:"bytes"`
@@ -23,7 +24,7 @@ type classRecord struct {
 	Note     string `json:"note,omitempty"`
 }
 
-type classList []classRecord
+type classList []Class
 
 // Census says which objects to count, and how to show them.
 type Census struct {
@@ -98,7 +99,7 @@ func Objects(c *command.Call, census Census) error {
 func listClasses(classes []heap.Class, note string) classList {
 	list := make(classList, len(classes))
 	for i, class := range classes {
-		list[i] = classRecord{class.Name, class.Count, class.Bytes, class.Embedded, note}
+		list[i] = Class{class.Name, class.Count, class.Bytes, class.Embedded, note}
 		if class.MayBeFreed > 0 {
 			list[i].Note = mayBeFreed
 		}
@@ -141,17 +142,18 @@ type objectList struct {
 	note    string
 }
 
-type objectRecord struct {
+// Object is a record of objects -list.
+type Object struct {
 	Type    string   `json:"type"`
 	Address view.Hex `json:"address"`
 	Note    string   `json:"note,omitempty"`
 }
 
-func (list objectList) records(yield func(objectRecord) bool) {
+func (list objectList) records(yield func(Object) bool) {
 	left := list.limit
 	for i, class := range list.classes {
 		for _, object := range list.objects[i] {
-			record := objectRecord{class.Name, view.Hex(object.Address), list.note}
+			record := Object{class.Name, view.Hex(object.Address), list.note}
 			if object.MayBeFreed {
 				record.Note = mayBeFreed
 			}
