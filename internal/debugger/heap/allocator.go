@@ -39,6 +39,8 @@ type Extent struct {
 	// Blocks appends runs, from the block that starts at from to the one that covers until-1.
 	// If it meets Damage, it returns the runs before that. It may be called on any goroutine.
 	Blocks func(w *Window, from, until uint64, runs []Run) ([]Run, *Damage)
+	// Skip, if set, is a quick Blocks that lists none. It returns the start of a block before until, with no damage up to there.
+	Skip func(w *Window, from, until uint64) uint64
 	// Free lists the addresses of blocks that Blocks calls live, but that are on a free list, in ascending order.
 	Free []uint64
 	// WasBlock, if set, reports whether an address inside a block is where an earlier, freed block began.

@@ -55,11 +55,10 @@ func (h *Heap) Find(search Search) (matches []Match, more bool, err error) {
 	err = h.scan("searching memory", pieces, func() visitor {
 		list := new([]Match)
 		lists = append(lists, list)
-		return func(p *piece, w *Window, runs []Run) bool {
+		return func(p *piece, w *Window) bool {
 			before := len(*list)
-			search.inWindow(p, w, func(addr, value uint64) {
-				*list = append(*list, Match{Address: addr, Value: value, block: p.blockAt(runs, addr)})
-			})
+			search.inWindow(p, w, func(addr, value uint64) { *list = append(*list, Match{Address: addr, Value: value}) })
+			p.setBlocks(w, (*list)[before:])
 			return count.Add(int64(len(*list)-before)) <= int64(search.Limit)
 		}
 	})
@@ -120,12 +119,17 @@ func (h *Heap) piecesFor(s Search) ([]piece, error) {
 	return slices.Concat(pieces, cut(rest, piece{source: h.Target}), constant), err
 }
 
-func (p *piece) blockAt(runs []Run, addr uint64) Block {
-	if p.extent == nil {
-		return Block{}
+func (p *piece) setBlocks(w *Window, matches []Match) {
+	if len(matches) == 0 || p.extent == nil {
+		p.skip(w)
+		return
 	}
-	i := sort.Search(len(runs), func(i int) bool { return runs[i].End() > addr })
-	return Block{runs[i].blockAt(addr), p.extent.arena}
+	runs := p.walk(w)
+	for i := range matches {
+		addr := matches[i].Address
+		run := runs[sort.Search(len(runs), func(i int) bool { return runs[i].End() > addr })]
+		matches[i].block = Block{run.blockAt(addr), p.extent.arena}
+	}
 }
 
 func (s *Search) inWindow(p *piece, w *Window, found func(addr, value uint64)) {
@@ -160,7 +164,11 @@ func (s *Search) textIn(addr uint64, data []byte, found func(addr, value uint64)
 func (s *Search) numbersIn(addr uint64, data []byte, found func(addr, value uint64)) {
 	low, span, kept, end := s.Low, s.High-s.Low, ^s.ignored, addr+uint64(len(data))
 	data = data[min(-addr%uint64(s.Width), uint64(len(data))):]
-	for ; s.Width == wordSize && len(data) >= wordSize; data = data[wordSize:] {
+	for ; s.Width == wordSize; data = data[wordSize:] {
+		data = data[withoutMatch(data, kept, low, span):]
+		if len(data) < wordSize {
+			return
+		}
 		if word := binary.LittleEndian.Uint64(data); word&kept-low <= span {
 			found(end-uint64(len(data)), word)
 		}
@@ -170,6 +178,18 @@ func (s *Search) numbersIn(addr uint64, data []byte, found func(addr, value uint
 			found(end-uint64(len(data)), number)
 		}
 	}
+}
+
+// withoutMatch returns the length of a prefix that holds no matching word. It takes eight words at a time, to spare the loop's own cost.
+func withoutMatch(data []byte, kept, low, span uint64) (length int) {
+	for ; length+64 <= len(data); length += 64 {
+		line := (*[64]byte)(data[length : length+64])
+		has := func(offset int) bool { return binary.LittleEndian.Uint64(line[offset:])&kept-low <= span }
+		if has(0) || has(8) || has(16) || has(24) || has(32) || has(40) || has(48) || has(56) {
+			break
+		}
+	}
+	return length
 }
 
 func (h *Heap) inRegisters(s Search) (matches []Match) {

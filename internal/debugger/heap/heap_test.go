@@ -61,10 +61,15 @@ func TestPiecesAgreeWithRuns(t *testing.T) {
 			next <- e.Start
 			for start := e.Start; start < e.End; {
 				p := piece{start: start, end: min(start+1+random.Uint64N(200), e.End), extent: e, from: next, to: next}
-				covering := p.walk(nil, nil)
+				var matches []Match
 				for ; start < p.end; start++ {
-					if got := p.blockAt(covering, start).Run; got != want[start] {
-						t.Fatalf("%#x is in %+v, want %+v", start, got, want[start])
+					matches = append(matches, Match{Address: start})
+				}
+				matches = matches[:random.IntN(2)*len(matches)] // with none, the piece is skipped
+				p.setBlocks(&Window{}, matches)
+				for _, m := range matches {
+					if m.block.Run != want[m.Address] {
+						t.Fatalf("%#x is in %+v, want %+v", m.Address, m.block.Run, want[m.Address])
 					}
 				}
 				start += random.Uint64N(2) * random.Uint64N(300) // a hole

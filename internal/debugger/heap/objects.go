@@ -35,12 +35,13 @@ type Object struct {
 // An instance is a vtable pointer that a scan has met.
 type instance struct {
 	addr, vtable uint64
-	block        Run // with the State Unwalked outside any
+	block        *Run // with the State Unwalked outside any
 }
 
 // A tally counts the instances of one vtable.
 type tally struct {
 	Class
+	vtable  uint64
 	unsized uint64 // objects whose bytes no block accounts for
 }
 
@@ -48,19 +49,23 @@ type tally struct {
 // is nil, limits that to the arenas of those threads.
 func (h *Heap) Classes(threads []int) ([]Class, error) {
 	var all []map[uint64]*tally
-	err := h.scanObjects(threads, func() func(*Window, instance) {
+	err := h.scanObjects(threads, func() func(*Window, *instance) {
 		tallies := map[uint64]*tally{}
 		all = append(all, tallies)
 		var recent [256]*tally // saves most lookups in the map
-		return func(w *Window, found instance) {
+		return func(w *Window, found *instance) {
 			slot := &recent[found.vtable/wordSize%uint64(len(recent))]
-			if *slot == nil || (*slot).vtables[0] != found.vtable {
+			if *slot == nil || (*slot).vtable != found.vtable {
 				if tallies[found.vtable] == nil {
-					tallies[found.vtable] = &tally{Class: Class{vtables: []uint64{found.vtable}}}
+					tallies[found.vtable] = &tally{vtable: found.vtable}
 				}
 				*slot = tallies[found.vtable]
 			}
-			(*slot).add(w, found)
+			if t := *slot; found.startsLiveBlock() {
+				t.Count, t.Bytes = t.Count+1, t.Bytes+found.block.Size
+			} else {
+				t.add(w, found)
+			}
 		}
 	})
 	if err != nil {
@@ -79,7 +84,7 @@ func (h *Heap) Classes(threads []int) ([]Class, error) {
 	}), nil
 }
 
-func (t *tally) add(w *Window, found instance) {
+func (t *tally) add(w *Window, found *instance) {
 	t.Count++
 	if found.block.State != Live {
 		t.MayBeFreed++
@@ -149,10 +154,10 @@ func (h *Heap) Objects(classes []Class, threads []int) ([][]Object, error) {
 		}
 	}
 	var all [][][]Object
-	err := h.scanObjects(threads, func() func(*Window, instance) {
+	err := h.scanObjects(threads, func() func(*Window, *instance) {
 		lists := make([][]Object, len(classes))
 		all = append(all, lists)
-		return func(_ *Window, found instance) {
+		return func(_ *Window, found *instance) {
 			if i, wanted := index[found.vtable]; wanted {
 				lists[i] = append(lists[i], Object{found.addr, found.block.State != Live})
 			}
@@ -169,7 +174,7 @@ func (h *Heap) Objects(classes []Class, threads []int) ([][]Object, error) {
 }
 
 // scanObjects passes each word in live memory that points into a vtable to a worker's own function.
-func (h *Heap) scanObjects(threads []int, newCounter func() func(*Window, instance)) error {
+func (h *Heap) scanObjects(threads []int, newCounter func() func(*Window, *instance)) error {
 	vtables, err := h.Vtables()
 	if err != nil {
 		return err
@@ -181,24 +186,33 @@ func (h *Heap) scanObjects(threads []int, newCounter func() func(*Window, instan
 	filter := newVtableFilter(vtables)
 	return h.scan("counting objects", pieces, func() visitor {
 		count, filter := newCounter(), *filter
-		return func(p *piece, w *Window, runs []Run) bool {
-			if p.extent == nil {
-				runs = []Run{{Start: p.start, Size: p.end - p.start, Count: 1, State: Unwalked}}
+		var found instance
+		var inRun Run
+		return func(p *piece, w *Window) bool {
+			runs, i := p.walk(w), 0
+			for found.addr, found.vtable = range filter.all(w) {
+				for i+1 < len(runs) && runs[i+1].Start <= found.addr {
+					i++
+				}
+				found.block = &runs[i]
+				if found.block.Count > 1 {
+					inRun = found.block.blockAt(found.addr)
+					found.block = &inRun
+				}
+				if found.startsLiveBlock() || p.holdsObject(w, found.block, found.addr) {
+					count(w, &found)
+				}
 			}
-			filter.scan(w, func(addr, vtable uint64) {
-				for runs[0].End() <= addr {
-					runs = runs[1:]
-				}
-				if block := runs[0].blockAt(addr); p.holdsObject(w, block, addr) {
-					count(w, instance{addr, vtable, block})
-				}
-			})
 			return true
 		}
 	})
 }
 
-func (p *piece) holdsObject(w *Window, block Run, addr uint64) bool {
+func (i *instance) startsLiveBlock() bool {
+	return i.block.State == Live && i.addr == i.block.Start+uint64(i.block.Header)
+}
+
+func (p *piece) holdsObject(w *Window, block *Run, addr uint64) bool {
 	switch {
 	case block.State == Free || block.State == Overhead || addr < block.Address():
 		return false
@@ -241,7 +255,7 @@ func (h *Heap) possibleHeap() ranges {
 		}
 	}
 	for _, m := range h.Modules() {
-		known = append(known, region(m.Start, m.End))
+		known = append(known, segmentsOf(m).within(m.Start, m.End)...)
 	}
 	for _, t := range h.threads() {
 		if t.registers != nil && h.isStackMapping(t) {

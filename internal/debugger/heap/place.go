@@ -2,6 +2,7 @@ package heap
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/debugger/program"
@@ -88,6 +89,11 @@ func (h *Heap) PlaceOf(match Match) (Place, error) {
 func (h *Heap) outsideVariables(addr uint64, block Block) (Place, error) {
 	mapping, mapped := h.MappingAt(addr)
 	m := h.ModuleAt(addr)
+	mayBeHeap := func() bool { return mapping.Write && (h.allocatorErr != nil || h.HasUnknownAllocator()) }
+	inGap := m != nil && len(segmentsOf(m).within(addr, addr+1)) == 0
+	if inGap && (mapping.Path == "" || mayBeHeap()) {
+		m = nil
+	}
 	if place, ok := h.inStack(addr, block.Arena == nil && m == nil); ok {
 		return place, nil
 	}
@@ -97,11 +103,17 @@ func (h *Heap) outsideVariables(addr uint64, block Block) (Place, error) {
 	case m != nil:
 		return Place{Kind: InModule, Owner: program.Owner{Module: m, Offset: addr - m.Start}, Mapping: mapping}, nil
 	case mapped:
-		mayBeHeap := mapping.Write && mapping.Path == "" && (h.allocatorErr != nil || h.HasUnknownAllocator())
-		return Place{Kind: InMapping, Owner: program.Owner{Offset: addr - mapping.Start}, Mapping: mapping, MayBeHeap: mayBeHeap}, nil
+		return Place{Kind: InMapping, Owner: program.Owner{Offset: addr - mapping.Start}, Mapping: mapping, MayBeHeap: (inGap || mapping.Path == "") && mayBeHeap()}, nil
 	default:
 		return Place{}, fault.NoSymbol.Errorf("%#x is not mapped", addr)
 	}
+}
+
+func segmentsOf(m *program.Module) ranges {
+	if m.Segments == nil {
+		return ranges{region(m.Start, m.End)}
+	}
+	return rangesOf(slices.Clone(m.Segments))
 }
 
 // inStack finds the thread whose frames hold an address. With wholeMapping, the rest of a stack's mapping counts too.

@@ -58,9 +58,9 @@ func (h *Heap) heapPieces(memory ranges) (pieces []piece, rest ranges, err error
 	return pieces, memory, nil
 }
 
-// A visitor scans one piece, which is in the window. runs covers it, unless it is outside the heap.
+// A visitor scans one piece, which is in the window. It calls either walk or skip, once.
 // It returns false to end the scan. Pieces that have been started are still finished.
-type visitor func(p *piece, w *Window, runs []Run) bool
+type visitor func(p *piece, w *Window) bool
 
 // scan reads pieces on all processors. Reading and scanning overlap; only walking the headers takes turns.
 func (h *Heap) scan(label string, pieces []piece, newVisitor func() visitor) error {
@@ -76,7 +76,6 @@ func (h *Heap) scan(label string, pieces []piece, newVisitor func() visitor) err
 	for range min(runtime.GOMAXPROCS(0), len(pieces)) {
 		visit, w := newVisitor(), h.newWindow(windowSize)
 		workers.Go(func() {
-			var runs []Run
 			for !done.Load() && ctx.Err() == nil {
 				i := taken.Add(1) - 1
 				if i >= uint64(len(pieces)) {
@@ -86,8 +85,7 @@ func (h *Heap) scan(label string, pieces []piece, newVisitor func() visitor) err
 				if w.load(p.source, p.start, p.end) != nil && !p.optional {
 					unread.Add(p.end - p.start)
 				}
-				runs = p.walk(w, runs)
-				if !visit(p, w, runs) {
+				if !visit(p, w) {
 					done.Store(true)
 				}
 				progress.add(p.end - p.start)
@@ -99,17 +97,35 @@ func (h *Heap) scan(label string, pieces []piece, newVisitor func() visitor) err
 	return ctx.Err()
 }
 
-func (p *piece) walk(w *Window, runs []Run) []Run {
+// walk returns the runs that cover the piece. Outside the heap, that is one which is Unwalked.
+func (p *piece) walk(w *Window) []Run {
 	if p.extent == nil {
-		return runs[:0]
+		return append(w.runs[:0], Run{Start: p.start, Size: p.end - p.start, Count: 1, State: Unwalked})
 	}
-	runs = p.extent.runs(w, <-p.from, p.end, runs)
-	next := runs[len(runs)-1].End()
+	return p.walkFrom(w, <-p.from)
+}
+
+// skip only finds where the next piece's walk starts.
+func (p *piece) skip(w *Window) {
+	if p.extent == nil {
+		return
+	}
+	from := <-p.from
+	if e := p.extent; e.Skip != nil && (e.damage == nil || from < e.walkedTo) {
+		from = e.Skip(w, from, p.end)
+	}
+	p.walkFrom(w, from)
+}
+
+func (p *piece) walkFrom(w *Window, from uint64) []Run {
+	w.runs = p.extent.runs(w, from, p.end, w.runs)
+	last := w.runs[len(w.runs)-1]
+	next := last.End()
 	if next > p.end {
-		next = runs[len(runs)-1].blockAt(p.end).Start
+		next = last.blockAt(p.end).Start
 	}
 	p.to <- next
-	return runs
+	return w.runs
 }
 
 // progress reports bytes to the monitor, but not so often that it costs time.

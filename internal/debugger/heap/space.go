@@ -77,7 +77,11 @@ type Window struct {
 	heap  *Heap
 	start uint64
 	data  []byte
+	runs  []Run // of the latest walk, kept for its room
 }
+
+// Bytes returns what the window holds, and its address.
+func (w *Window) Bytes() (start uint64, data []byte) { return w.start, w.data }
 
 // Word reads a word, which may lie outside the window.
 func (w *Window) Word(addr uint64) (uint64, error) {

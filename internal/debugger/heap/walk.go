@@ -158,14 +158,20 @@ func (h *Heap) Usage(arena *Arena) (Usage, error) {
 		return Usage{}, err
 	}
 	usage, classes := Usage{Arena: arena, Free: arena.Spare}, map[uint64]*SizeClass{}
+	var recent [256]*SizeClass // saves most lookups in the map
 	classOf := func(size uint64) *SizeClass {
-		if classes[size] == nil {
-			classes[size] = &SizeClass{Size: size}
+		slot := &recent[size/16%uint64(len(recent))]
+		if *slot == nil || (*slot).Size != size {
+			if classes[size] == nil {
+				classes[size] = &SizeClass{Size: size}
+			}
+			*slot = classes[size]
 		}
-		return classes[size]
+		return *slot
 	}
 	progress := h.startProgress("walking the heap", extentRanges(extents).size())
 	defer progress.end()
+	var unreported uint64
 	for _, e := range extents {
 		err := h.walk(e, e.Start, func(r Run) bool {
 			bytes := r.Size * r.Count
@@ -180,7 +186,11 @@ func (h *Heap) Usage(arena *Arena) (Usage, error) {
 				usage.Unknown += bytes
 			case Overhead:
 			}
-			progress.add(bytes)
+			unreported += bytes
+			if unreported >= walkStep {
+				progress.add(unreported)
+				unreported = 0
+			}
 			return true
 		})
 		if err != nil {

@@ -37,6 +37,9 @@ type Module struct {
 	Start, End uint64 // the addresses that it occupies
 	Namespace  int    // the dlmopen namespace, 0 for most
 	TLSSize    uint64 // the size of its block, 0 if it has none
+	// Segments are the parts of that range that are its own, or nil if they are not known. Other mappings
+	// can lie between them, and musl gives the rest of their pages to malloc.
+	Segments []Region
 
 	// Open returns the module's file, finding it on first use. It fails with
 	// fault.MissingFile if there is none with the right build ID.

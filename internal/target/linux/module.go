@@ -84,6 +84,12 @@ func (m *module) setImage(image *loaded.Image) {
 	image.Memory = m
 	m.image, m.Bias = image, image.Bias
 	m.Start, m.End = image.Extent()
+	m.Segments = nil
+	for _, h := range image.Headers {
+		if h.Type == elf.PT_LOAD {
+			m.Segments = append(m.Segments, backend.Region{Start: m.Bias + h.Vaddr, End: m.Bias + h.Vaddr + h.Memsz})
+		}
+	}
 	segment, _ := image.Segment(elf.PT_TLS)
 	m.TLSSize = segment.Memsz
 }

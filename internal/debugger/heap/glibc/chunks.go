@@ -1,6 +1,7 @@
 package glibc
 
 import (
+	"encoding/binary"
 	"fmt"
 
 	"github.com/tlv/tlv/internal/debugger/heap"
@@ -35,6 +36,7 @@ func (c chunks) blocks(w *heap.Window, from, until uint64, runs []heap.Run) ([]h
 		return runs, badHeader(from-word, header, err)
 	}
 	for at := from; at < until; {
+		at, header = c.passOrdinary(w, at, header, until, &runs)
 		chunk, size := at-word, header&^sizeFlags
 		if chunk == c.arena.top {
 			return append(runs, heap.Run{Start: at, Size: c.end - at, Count: 1, Header: word, State: heap.Free}), nil
@@ -59,14 +61,52 @@ func (c chunks) blocks(w *heap.Window, from, until uint64, runs []heap.Run) ([]h
 			}
 			state = heap.Free
 		}
-		if last := len(runs) - 1; last >= 0 && runs[last].Size == size && runs[last].State == state {
-			runs[last].Count++
-		} else {
-			runs = append(runs, heap.Run{Start: at, Size: size, Count: 1, Header: word, State: state})
-		}
-		at += size
+		runs, at = append(runs, heap.Run{Start: at, Size: size, Count: 1, Header: word, State: state}), at+size
 	}
 	return runs, nil
+}
+
+// skip implements heap.Extent.Skip.
+func (c chunks) skip(w *heap.Window, from, until uint64) uint64 {
+	if header, err := w.Word(from); err == nil && c.isValid(from-word, header) {
+		from, _ = c.passOrdinary(w, from, header, until, nil)
+	}
+	return from
+}
+
+// passOrdinary is the inner loop of every scan. From a block with a valid header, it passes the sound chunks that end
+// within the window and before until, and returns the next block and its header. runs may be nil.
+func (c chunks) passOrdinary(w *heap.Window, at, header, until uint64, runs *[]heap.Run) (uint64, uint64) {
+	start, data := w.Bytes()
+	until = min(until, start+uint64(max(len(data)-(word-1), 0)))
+	bound := c.end - 1
+	if top := c.arena.top; at-word < top && top < c.end {
+		bound = top
+	}
+	for {
+		size := header &^ sizeFlags
+		next := at + size
+		if size < minChunk || next < start+word || next >= until {
+			return at, header
+		}
+		following := binary.LittleEndian.Uint64(data[next-start:])
+		if following&(alignment-1)&^(previousInUse|nonMainArena) != 0 || following&^sizeFlags > bound-(next-word) || following < minChunk {
+			return at, header
+		}
+		state := heap.Live
+		if following&previousInUse == 0 {
+			if binary.LittleEndian.Uint64(data[next-word-start:]) != size {
+				return at, header
+			}
+			state = heap.Free
+		}
+		if runs != nil { // joining equal blocks would cost a branch that cannot be predicted
+			*runs = append(*runs, heap.Run{})
+			r := &(*runs)[len(*runs)-1]
+			r.Start, r.Size, r.Count, r.Header, r.State = at, size, 1, word, state
+		}
+		at, header = next, following
+	}
 }
 
 func (c chunks) isValid(chunk, header uint64) bool {

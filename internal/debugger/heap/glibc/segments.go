@@ -138,7 +138,7 @@ func (a *arena) addSegment(start, end uint64) { a.segments = append(a.segments, 
 func (a *arena) extents() []*heap.Extent {
 	extents := make([]*heap.Extent, len(a.segments))
 	for i, s := range a.segments {
-		extents[i] = &heap.Extent{Start: s.start + word, End: s.end, Blocks: s.blocks, Free: a.malloc.cached, WasBlock: s.wasBlock}
+		extents[i] = &heap.Extent{Start: s.start + word, End: s.end, Blocks: s.blocks, Skip: s.skip, Free: a.malloc.cached, WasBlock: s.wasBlock}
 	}
 	return extents
 }

@@ -32,6 +32,11 @@ func TestUnknownAllocatorsAreSearchedRaw(t *testing.T) {
 		check(t, process)
 		equal(t, "heap", tlvtest.JSON(t, tlvtest.Attach(process), "heap")[0].Error.Code, "unsupported")
 	})
+	t.Run("between segments", func(t *testing.T) {
+		t.Parallel()
+		spec := lab.Spec{Sources: []string{"raw.cc"}, Libc: lab.Musl, Flags: append([]string{"-DIN_GAP"}, flags...), LinkFlags: []string{"-Wl,-z,max-page-size=0x200000"}}
+		check(t, lab.Start(t, lab.Build(t, spec)))
+	})
 	for _, library := range []string{"libjemalloc.so.2", "libtcmalloc_minimal.so.4"} {
 		t.Run(library, func(t *testing.T) {
 			t.Parallel()
