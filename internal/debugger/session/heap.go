@@ -20,7 +20,7 @@ func (s *Session) Heap() (*heap.Heap, error) {
 // DefineAllocator puts a user's allocator before the C library's, in place of any of the same name. It must be comparable.
 func (s *Session) DefineAllocator(allocator heap.Allocator) {
 	others := slices.DeleteFunc(slices.Clone(s.allocators), func(a heap.Allocator) bool { return a.Name() == allocator.Name() })
-	s.allocators = append(others, allocator)
+	s.allocators = slices.Concat(others, []heap.Allocator{allocator})
 }
 
 // Allocator returns the user's allocator of a name, or nil.

@@ -215,8 +215,10 @@ func (l *Location) describeMapping(place heap.Place) {
 	}
 }
 
+// JSON implements view.Result.
 func (l *Location) JSON(r *view.Records) { r.Add(l) }
 
+// Text implements view.Result.
 func (l *Location) Text(p *view.Page) { p.Styledf(l.style(), "%v is %s", *l.Address, l.description()) }
 
 func (l *Location) style() view.Style {
