@@ -2,6 +2,7 @@
 #include <malloc.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/utsname.h>
 
 #include "report.h"
 
@@ -12,6 +13,14 @@ static void fill(int count) {
 }
 
 static void many_heaps(long n) { fill(1500); }
+
+/* Before Linux 6.7, a page in the middle of a reservation is found only by asking about every page up to it. */
+static int can_scan_page_tables(void) {
+    struct utsname system;
+    int major, minor;
+    if (uname(&system) != 0 || sscanf(system.release, "%d.%d", &major, &minor) != 2) abort();
+    return major * 100 + minor >= 607;
+}
 
 static long resident_pages(char *start, size_t size) {
     static unsigned char pages[1 << 16];
@@ -32,8 +41,9 @@ int main(int argc, char **argv) {
     if (!strcmp(argv[1], "large")) fill(3000);
     if (!strcmp(argv[1], "reserved")) {
         untouched = mmap(NULL, 1ul << 44, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-        *(volatile long *)(untouched + (1ul << 43)) = 0x7e57ab1e0000 + argc;
-        report("touched", untouched + (1ul << 43), 0);
+        char *touched = untouched + (can_scan_page_tables() ? 1ul << 43 : 1ul << 30);
+        *(volatile long *)touched = 0x7e57ab1e0000 + argc;
+        report("touched", touched, 0);
     }
     fill(60);
     struct mallinfo2 info = mallinfo2();
