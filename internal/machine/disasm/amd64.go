@@ -15,9 +15,8 @@ func init() {
 		decode: decodeAMD64, EndsInCall: endsInAMD64Call, StepOver: stepOverAMD64,
 		Seeds: amd64Seeds, Step: amd64Step, IsJumpTarget: amd64IsJumpTarget,
 		Arguments: []int{rdi, rsi, rdx, rcx, r8, r9}, Result: rax, IndirectResult: rdi,
-		Preserved:   []int{rbx, rbp, r12, r13, r14, r15},
-		enterGetter: enterGetterAMD64, stepGetter: stepGetterAMD64,
-		keyLoads: keyLoadsAMD64, errnoStores: errnoStoresAMD64, keyCode: amd64KeyCode,
+		Preserved: []int{rbx, rbp, r12, r13, r14, r15},
+		keyLoads:  keyLoadsAMD64, errnoStores: errnoStoresAMD64, keyCode: amd64KeyCode,
 		read: amd64Read, enter: amd64Push, leave: amd64Pop, stackPointer: amd64StackPointer, secondResult: rdx,
 		follow: amd64Follow, dwarfNumbers: []int{0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15},
 	}

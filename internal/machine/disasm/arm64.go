@@ -15,9 +15,8 @@ func init() {
 		decode: decodeARM64, EndsInCall: endsInARM64Call, StepOver: stepOverARM64, StoreExclusive: storeExclusiveARM64,
 		Seeds: arm64Seeds, Step: arm64Step, IsJumpTarget: arm64IsJumpTarget, Anchor: arm64Anchor,
 		Arguments: []int{0, 1, 2, 3, 4, 5, 6, 7, 8}, IndirectResult: 8,
-		Preserved:   []int{19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29},
-		enterGetter: enterGetterARM64, stepGetter: stepGetterARM64,
-		keyLoads: keyLoadsARM64, errnoStores: errnoStoresARM64, keyCode: arm64KeyCode,
+		Preserved: []int{19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29},
+		keyLoads:  keyLoadsARM64, errnoStores: errnoStoresARM64, keyCode: arm64KeyCode,
 		read: arm64Read, enter: arm64Enter, leave: arm64Leave, stackPointer: zeroRegister, secondResult: 1,
 		follow: arm64Follow, dwarfNumbers: arm64Numbers(),
 	}

@@ -84,7 +84,7 @@ func (in arm64OnPath) compute() {
 	case in.is(adr) || in.is(adrp):
 		in.set(in.d(), exactly(in.relativeAddress(in.pc)))
 		return
-	case in.is(anyAddImmediate):
+	case in.is(addOrSubtract):
 		in.add(in.registers[in.n()], exactly(in.field(10, 12)<<(12*in.field(22, 1))), true)
 		return
 	case in.is(anyAddRegister) && in.field(21, 1) == 1:
@@ -104,7 +104,7 @@ func (in arm64OnPath) compute() {
 			operand = operand.bits(operand, ^operand.n)
 		}
 		result = in.logical(operand)
-	case in.is(anyMoveWide):
+	case in.is(moveWide):
 		result = in.moveWide()
 	case in.is(moveBits):
 		result = in.bitField()

@@ -36,7 +36,7 @@ type Decoder struct {
 	Arguments, Preserved   []int
 	Result, IndirectResult int
 
-	// For accessors: read follows one instruction, enter puts a return address in place, and leave takes it.
+	// For a reader: read follows one instruction, enter puts a return address in place, and leave takes it.
 	read                       func(r *reader, code []byte)
 	enter                      func(r *reader, returnAddress datum)
 	leave                      func(r *reader) datum
@@ -49,8 +49,6 @@ type Decoder struct {
 
 	keyLoads    func(code []byte, addr uint64) []uint64
 	errnoStores func(code []byte, addr uint64, word func(uint64) (uint64, error)) []int64
-	enterGetter func(*getter)
-	stepGetter  func(g *getter, code []byte)
 }
 
 // decoders is filled in by each architecture's file.

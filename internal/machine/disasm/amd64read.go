@@ -8,6 +8,9 @@ import (
 
 const amd64StackPointer = int(x86asm.RSP - x86asm.RAX)
 
+// amd64Conditions is indexed by bits 1 to 3 of the opcode.
+var amd64Conditions = [8]condition{1: isBelow, 2: isZero, 3: isBelowOrEqual, 4: isNegative, 6: isLess, 7: isLessOrEqual}
+
 func amd64Push(r *reader, d datum) {
 	sp := &r.registers[amd64StackPointer]
 	*sp = difference(*sp, number(wordSize))
@@ -24,7 +27,7 @@ func amd64Pop(r *reader) datum {
 // x86Reading is the instruction that a reader has reached.
 type x86Reading struct {
 	*reader
-	x86Instruction
+	x86asm.Inst
 }
 
 func amd64Read(r *reader, code []byte) {
@@ -40,7 +43,7 @@ func amd64Read(r *reader, code []byte) {
 		return
 	}
 	r.pc += uint64(decoded.Len)
-	in := x86Reading{r, x86Instruction{Inst: decoded}}
+	in := x86Reading{r, decoded}
 	switch in.Op {
 	case x86asm.NOP:
 	case x86asm.PUSH:
@@ -58,11 +61,37 @@ func amd64Read(r *reader, code []byte) {
 		r.jump(target)
 	case x86asm.JMP:
 		r.jump(in.get(0))
-	case x86asm.JE, x86asm.JNE:
-		r.branch(r.compared, in.Op == x86asm.JE, in.get(0).n)
 	default:
-		in.moveOrCompute()
+		if !in.conditional() {
+			in.moveOrCompute()
+		}
 	}
+}
+
+// conditional follows Jcc, CMOVcc and SETcc, whose opcodes end in the condition.
+func (in x86Reading) conditional() bool {
+	const escape, shortJump, conditionalMove, longJump, setByte, equality = 0x0f, 0x07, 0x0f4, 0x0f8, 0x0f9, 2
+	opcode := in.Opcode >> 24
+	if opcode == escape {
+		opcode = in.Opcode >> 16
+	}
+	kind, test := opcode>>4, opcode>>1&7
+	if kind != shortJump && kind != longJump && kind != conditionalMove && kind != setByte {
+		return false
+	}
+	var taken uint64
+	if in.holds(amd64Conditions[test], test == equality) == (opcode&1 == 0) {
+		taken = 1
+	}
+	switch {
+	case kind == setByte:
+		in.set(number(taken))
+	case kind == conditionalMove:
+		in.set(in.get(int(taken)))
+	case taken == 1:
+		in.pc = in.get(0).n
+	}
+	return true
 }
 
 func (in x86Reading) moveOrCompute() {
@@ -76,35 +105,41 @@ func (in x86Reading) moveOrCompute() {
 		in.set(in.get(1))
 	case x86asm.CDQE:
 		in.registers[rax] = in.registers[rax].low(4).extended(true)
-	case x86asm.ADD:
-		in.set(in.flags(sum(in.get(0), in.get(1))))
-	case x86asm.SUB:
-		in.set(in.flags(difference(in.get(0), in.get(1))))
-	case x86asm.CMP:
-		in.flags(difference(in.get(0), in.get(1)))
-	case x86asm.AND:
-		in.set(in.flags(masked(in.get(0), in.get(1))))
-	case x86asm.TEST:
-		in.flags(masked(in.get(0), in.get(1)))
-	case x86asm.XOR:
-		a, b := in.get(0), in.get(1)
-		if in.Args[0] == in.Args[1] {
-			a, b = number(0), number(0)
+	case x86asm.INC:
+		in.set(sum(in.get(0), number(1)))
+		in.flags = nil
+	case x86asm.ADD, x86asm.SUB, x86asm.CMP, x86asm.AND, x86asm.TEST, x86asm.OR, x86asm.XOR, x86asm.SHL, x86asm.SHR:
+		if result := in.binary(in.get(0), in.get(1)); in.Op != x86asm.CMP && in.Op != x86asm.TEST {
+			in.set(result)
 		}
-		in.set(in.flags(computed(a, b, a.n^b.n)))
 	default:
 		in.refuseInstruction()
 	}
 }
 
-// flags notes the result of arithmetic, at the width of the first operand.
-func (in x86Reading) flags(result datum) datum {
-	size := uint64(in.MemBytes)
-	if register, ok := in.Args[0].(x86asm.Reg); ok {
-		_, size = in.place(register)
+// binary applies an operation to two operands, and sets the flags.
+func (in x86Reading) binary(a, b datum) datum {
+	size := a.size
+	in.flags = nil
+	switch count := b.n % max(8*size, 32); in.Op {
+	case x86asm.ADD:
+		return sum(a, b)
+	case x86asm.SHL:
+		return computed(a, b, a.n<<count)
+	case x86asm.SHR:
+		return computed(a, b, a.n>>count)
+	case x86asm.SUB, x86asm.CMP:
+		return in.subtract(a, b, size)
+	case x86asm.AND, x86asm.TEST:
+		return in.logic(masked(a, b), size, false)
+	case x86asm.OR:
+		return in.logic(computed(a, b, a.n|b.n), size, false)
+	default:
+		if in.Args[0] == in.Args[1] { // the usual way to clear a register
+			a, b = number(0), number(0)
+		}
+		return in.logic(computed(a, b, a.n^b.n), size, false)
 	}
-	in.compared = result.low(size)
-	return result
 }
 
 // place returns where a register is kept, and its size. That of a vector register is 0, since it holds what it was given.
@@ -131,7 +166,7 @@ func (in x86Reading) get(i int) datum {
 	case x86asm.Reg:
 		return in.content(arg)
 	case x86asm.Mem:
-		if in.usesFS() && readsThreadPointer(arg) && in.MemBytes == wordSize {
+		if arg.Segment == x86asm.FS && readsThreadPointer(arg) && in.MemBytes == wordSize {
 			return in.threadPointer()
 		}
 		return in.load(in.segmented(arg), uint64(in.MemBytes))
@@ -166,7 +201,11 @@ func (in x86Reading) set(d datum) {
 		case 4: // which clears the upper half
 			in.registers[index] = d.low(size).extended(false)
 		default:
+			old := in.registers[index]
 			in.registers[index] = d.low(size)
+			if size < old.size && old.isKnown() && d.source == ordinary { // the rest of the register stays
+				in.registers[index] = number(old.n>>(8*size)<<(8*size) | d.low(size).n).low(old.size)
+			}
 		}
 	}
 }
@@ -186,7 +225,7 @@ func (in x86Reading) segmented(mem x86asm.Mem) datum {
 	if mem.Segment == x86asm.GS {
 		in.refuseInstruction()
 	}
-	if in.usesFS() {
+	if mem.Segment == x86asm.FS {
 		return sum(in.threadPointer(), in.effectiveAddress(mem))
 	}
 	return in.effectiveAddress(mem)
