@@ -52,6 +52,9 @@ func (s *Scope) Read(e *expr.Expr, options render.Options) Reading {
 	if err == nil && v.Note == "" && reach == perTLS && s.TLSOwner() != 0 {
 		v.Note = program.SharedTLS // which a pointer or a comparison does not pass on
 	}
+	if err == nil && v.Note == "" && v.Type.Guessed {
+		v.Note = value.NoDebugInfo // nor this
+	}
 	*s.reach = constant
 	reading := s.Snapshot(e.Text, v, err, options)
 	reading.Name = e.Name

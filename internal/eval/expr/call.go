@@ -156,11 +156,12 @@ func (e *evaluator) holdsOneOfMany(v value.Value) bool {
 		case value.SmartPointer:
 			v = view.Pointer
 		default:
-			if v.Kind() == ctype.Reference {
+			switch v.Kind() {
+			case ctype.Reference:
 				v, err = v.Referent()
-			} else if v.Kind() == ctype.Pointer {
+			case ctype.Pointer:
 				v, err = v.Deref()
-			} else {
+			default:
 				return false
 			}
 		}

@@ -21,6 +21,7 @@ func TestUntypedValues(t *testing.T) {
 		{"print owner", word("owner") + " <config>"},
 		{"print heap", word("heap")},
 		{"print count", "123456"},
+		{"print *&count", "123456"},
 		{"print brief", word("brief")},
 		{"p/s brief", word("brief") + ` "a"`},
 		{"p/s state", word("state") + ` "idle\x1b[2J"`},
