@@ -173,6 +173,10 @@ func (w *Walker) userContext() (unwind.Frame, error) {
 	if w.program.ModuleAt(pc) == nil || !w.isStack(sp) {
 		return unwind.Frame{}, w.errGarbage()
 	}
+	if register, ok := w.returnsThrough(pc); ok { // swapcontext resumes at its own last instructions
+		pc = registers[register] &^ arch.AuthMask
+		registers[arch.PC], registers[arch.Link] = pc, pc
+	}
 	// After makecontext, the function has yet to start. After a signal, all registers count.
 	returns := arch.Link == machine.NoNumber || registers[arch.Link]&^arch.AuthMask == pc&^arch.AuthMask
 	inCall := returns && w.followsCall(pc) && !w.startsFunction(pc)
@@ -229,6 +233,17 @@ func (w *Walker) isStack(sp uint64) bool {
 func (w *Walker) followsCall(pc uint64) bool {
 	target, before := w.program.Target, make([]byte, wordSize)
 	return w.program.ModuleAt(pc) != nil && target.ReadMemory(pc-wordSize, before) == nil && disasm.For(target.Arch()).EndsInCall(before)
+}
+
+// returnsThrough returns the register that has the return address, if the code at pc does no more than return.
+func (w *Walker) returnsThrough(pc uint64) (register int, ok bool) {
+	const longest = 16
+	target := w.program.Target
+	code, err := disasm.Fetch(target.ReadMemory, pc, longest)
+	if read := disasm.For(target.Arch()).ReturnsThrough; read != nil && err == nil {
+		return read(code)
+	}
+	return 0, false
 }
 
 // functionStart returns the address of the symbol that covers pc, or 0.

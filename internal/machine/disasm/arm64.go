@@ -18,7 +18,7 @@ func init() {
 		Preserved: []int{19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29},
 		keyLoads:  keyLoadsARM64, errnoStores: errnoStoresARM64, keyCode: arm64KeyCode,
 		read: arm64Read, enter: arm64Enter, leave: arm64Leave, stackPointer: zeroRegister, secondResult: 1,
-		follow: arm64Follow, dwarfNumbers: arm64Numbers(),
+		ReturnsThrough: arm64ReturnsThrough, follow: arm64Follow, dwarfNumbers: arm64Numbers(),
 	}
 }
 

@@ -277,3 +277,18 @@ func arm64Numbers() (numbers []int) {
 	}
 	return numbers
 }
+
+func arm64ReturnsThrough(code []byte) (register int, ok bool) {
+	const link = 30
+	const hint pattern = 0xfffff01f_d503201f
+	register = link
+	for ; len(code) >= instructionSize; code = code[instructionSize:] {
+		switch w := wordAt(code); {
+		case w.is(move) && w.d() == link:
+			register = int(w.m())
+		case !w.is(hint):
+			return register, w.is(returnToCaller) && w.n() == link
+		}
+	}
+	return 0, false
+}

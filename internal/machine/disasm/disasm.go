@@ -23,6 +23,9 @@ type Decoder struct {
 	// StoreExclusive returns the status register, if code starts with such a store. It may be nil.
 	StoreExclusive func(code []byte) (status int, ok bool)
 
+	// ReturnsThrough returns the register with the return address, if code only moves that and returns. It may be nil.
+	ReturnsThrough func(code []byte) (register int, ok bool)
+
 	// Seeds calls start for each instruction that may begin a TLS access.
 	Seeds func(m *Module, code Code, start func(pc uint64))
 	// Step interprets the instruction at c.PC.

@@ -7,6 +7,7 @@ import (
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/debugger/session"
 	"github.com/tlv/tlv/internal/debugger/stack"
+	"github.com/tlv/tlv/internal/target/backend"
 	"github.com/tlv/tlv/internal/ui/command"
 )
 
@@ -51,7 +52,7 @@ func runContext(c *command.Call) error {
 			}
 		}
 		call := *c
-		call.Origin, call.Frame, call.Threads = &origin, new(0), append(c.Threads[:0:0], scope.Thread)
+		call.Origin, call.Frame, call.Threads = &origin, new(0), []backend.Thread{scope.Thread}
 		call.Args, call.Frames = args, nil
 		return runInFrames(&call, line)
 	})
