@@ -38,6 +38,7 @@ func checkContexts(t *testing.T, spec lab.Spec) {
 		ask("stack -context interrupted", function("crash"), line("fault"), function("guarded"), "!handler"),
 		ask("context interrupted print reason", valueIs("13")),
 		ask("context live frame 1 locals", valueIs("77")),
+		ask("context live frame outer print total", valueIs("77")),
 		ask(fmt.Sprintf("thread %d context live print mine + mark", worker), valueIs("44")),
 		ask("context live regs", `"registers":`, `"optimized_out":`),
 		ask("stack -context stale", code("unreadable"), "is stale", "brief", "!frames"),

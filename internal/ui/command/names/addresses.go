@@ -2,7 +2,6 @@ package names
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/debugger/session"
@@ -86,7 +85,7 @@ type mappingRecord struct {
 type mappingList []mappingRecord
 
 func runMappings(c *command.Call) error {
-	if c.Args == "" || !strings.HasPrefix("mappings", c.Args) {
+	if c.Args == "" || len(command.StartingWith(c.Args, []string{"mappings"})) == 0 {
 		return c.UsageError()
 	}
 	space := c.Session.Target.Space

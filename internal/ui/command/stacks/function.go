@@ -33,7 +33,7 @@ func enterFunction(c *command.Call) error {
 	var reason error
 	frames := map[int]int{}
 	err = c.EachScope(func(scope *session.Scope) error {
-		number, err := findFrame(c.Session, scope.Thread.ID, queries)
+		number, err := findFrame(scope, queries)
 		if number >= 0 {
 			kept, frames[scope.Thread.ID] = append(kept, scope.Thread), number
 		} else if err != nil {
@@ -55,14 +55,17 @@ func enterFunction(c *command.Call) error {
 	case reason != nil:
 		c.WarnAfterPause(reason.Error())
 	}
+	if len(c.Threads) > 1 && c.Origin == nil {
+		c.Origin = &stack.Origin{} // the threads' own stacks were searched, even if only the selected thread is left
+	}
 	c.Threads, c.Frames = kept, frames
 	return runInFrames(c, line)
 }
 
 // findFrame returns the number of a function's innermost frame, or -1. It unwinds little further than that.
-func findFrame(s *session.Session, tid int, queries []cxxname.Query) (int, error) {
+func findFrame(scope *session.Scope, queries []cxxname.Query) (int, error) {
 	for limit := 8; ; limit *= 4 {
-		frames, err := s.Stacks.Frames(tid, limit)
+		frames, err := scope.Stacks().Frames(scope.Thread.ID, limit)
 		number := slices.IndexFunc(frames, func(frame stack.Frame) bool {
 			return slices.ContainsFunc(queries, func(query cxxname.Query) bool { return isFrameOf(frame, query) })
 		})
