@@ -8,7 +8,7 @@ export GOFLAGS += -buildvcs=false -trimpath
 BUILD = go build -ldflags '-X main.version=$(VERSION)'
 SERVER = -std=c++17 -g -O2 -Wall -Wextra -pthread examples/server/server.cc
 
-.PHONY: build test test-host test-arm64 test-latest soak setup lint vet fuzz bench demo demo-arm64 dist clean help
+.PHONY: build test test-host test-arm64 test-latest test-seastar soak setup lint vet fuzz bench demo demo-arm64 dist clean help
 
 build: ## build bin/tlv
 	$(BUILD) -o bin/tlv ./cmd/tlv
@@ -28,6 +28,10 @@ test-latest: setup ## run the tests that need Debian unstable's compilers or a k
 	scripts/arm64-test -16k ./internal/target/linux/... ./tls
 	scripts/arm64-test -16k -extensions ./internal/test/e2e/stacks
 
+test-seastar: ## run the tests on Debian unstable's Seastar, which it downloads; x86-64 only
+	scripts/seastar-root
+	go test -count=1 -tags seastar -run Real ./internal/test/e2e/seastar
+
 soak: setup ## attach ATTACHES times to a process that churns threads, libraries and signals
 	go test -count=1 -timeout 0 -v ./internal/test/e2e/soak -attaches $(ATTACHES)
 
@@ -37,8 +41,8 @@ setup: ## install the Debian packages that the tests need
 lint: ## run golangci-lint, which also checks the direction of imports
 	scripts/golangci-lint run --allow-parallel-runners ./...
 
-vet: ## run go vet for both architectures, also on the tests tagged latest
-	GOARCH=amd64 go vet -tags latest ./...
+vet: ## run go vet for both architectures, also on the tests tagged latest and seastar
+	GOARCH=amd64 go vet -tags latest,seastar ./...
 	GOARCH=arm64 go vet -tags extensions ./...
 
 fuzz: setup ## run every fuzz target for FUZZTIME

@@ -83,7 +83,7 @@ func (a *app) debug(open func() (*session.Session, error)) error {
 		case len(a.steps) > 0:
 			failed = run(lines, false).Err != nil
 		case isTerminal(os.Stdin):
-			err = prompt(in, guard, run)
+			err = a.prompt(in, guard, run)
 		default:
 			failed, err = repl.Pipe(os.Stdin, run, guard.lastInterrupt)
 		}
@@ -132,7 +132,15 @@ func (a *app) initialize(in *command.Interpreter, guard *guard) {
 	in.Output = output
 }
 
-func prompt(in *command.Interpreter, guard *guard, run repl.Runner) error {
+func (a *app) prompt(in *command.Interpreter, guard *guard, run repl.Runner) error {
+	var hint string
+	guard.run(func(ctx context.Context) {
+		defer in.Session.Monitor.Watch(ctx)()
+		hint = script.Hint(in)
+	})
+	if hint != "" {
+		a.aside().Show(view.Message(hint))
+	}
 	// In the background, taking over the terminal stops tlv. So this comes before the pause.
 	editor := repl.NewEditor(configPath("history"), func(line string) (completions []string) {
 		guard.run(func(context.Context) { completions = in.Complete(line) })

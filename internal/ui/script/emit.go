@@ -35,11 +35,15 @@ func (e *engine) emit(c invocation) (starlark.Value, error) {
 		return nil, err
 	}
 	var data *render.Node
+	var text starlark.Value
 	var err error
 	switch {
 	case len(c.args) == 0 && len(c.kwargs) > 0:
 		data, err = e.recordNode(c.kwargs, 0)
 	case len(c.args) == 1 && len(c.kwargs) == 0:
+		data, err = e.node(c.args[0], 0)
+	case len(c.args) == 1 && len(c.kwargs) == 1 && c.kwargs[0][0] == starlark.String("text"):
+		text = c.kwargs[0][1]
 		data, err = e.node(c.args[0], 0)
 	default:
 		err = errNotRecord
@@ -47,15 +51,38 @@ func (e *engine) emit(c invocation) (starlark.Value, error) {
 	if err != nil {
 		return nil, err
 	}
+	result, err := emittedOf(data)
+	if err == nil && text != nil {
+		result.forPeople, err = e.textView(text)
+	}
+	if err != nil {
+		return nil, err
+	}
+	e.in.Show(result)
+	return starlark.None, nil
+}
+
+// textView makes lines of a string, and a table of a list of records.
+func (e *engine) textView(text starlark.Value) (view.Result, error) {
+	if lines, ok := text.(starlark.String); ok {
+		return view.Message(lines), nil
+	}
+	data, err := e.node(text, 0)
+	if err != nil {
+		return nil, err
+	}
+	return emittedOf(data)
+}
+
+func emittedOf(data *render.Node) (emitted, error) {
 	result := emitted{records: []*render.Node{data}}
 	if data.Kind == render.List && !data.Truncated {
 		result = emitted{records: data.Children, table: true}
 	}
 	if slices.ContainsFunc(result.records, func(n *render.Node) bool { return n.Kind != render.Struct || !n.IsObject() }) {
-		return nil, errNotRecord
+		return result, errNotRecord
 	}
-	e.in.Show(result)
-	return starlark.None, nil
+	return result, nil
 }
 
 var errNotRecord = fault.Syntax.Errorf("emit takes named arguments, a dict, or a list of dicts")
@@ -124,6 +151,8 @@ func (e *engine) listNode(elements starlark.Iterable, depth int) (*render.Node, 
 type emitted struct {
 	records []*render.Node
 	table   bool
+	// forPeople, if it is set, is shown in place of the records, except with --json.
+	forPeople view.Result
 }
 
 func (result emitted) JSON(r *view.Records) {
@@ -140,6 +169,10 @@ func (result emitted) JSON(r *view.Records) {
 }
 
 func (result emitted) Text(p *view.Page) {
+	if result.forPeople != nil {
+		result.forPeople.Text(p)
+		return
+	}
 	if !result.table {
 		text := result.records[0].Text()
 		p.Linef("%s", text[len("{"):len(text)-len("}")])

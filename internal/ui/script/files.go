@@ -1,51 +1,53 @@
 package script
 
 import (
-	_ "embed"
-	"errors"
-	"io/fs"
-	"os"
 	"path/filepath"
 
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
 
 	"github.com/tlv/tlv/internal/base/fault"
-	"github.com/tlv/tlv/internal/ui/command"
 )
-
-//go:embed seastar.star
-var seastar string
 
 // Read returns the text of a script: the user's file, or else the one that ships with tlv.
 func Read(path string, readText func(path string) (string, error)) (string, error) {
-	if isShipped(path) {
-		return seastar, nil
-	}
-	return readText(path)
+	return sourceAt(path).read(readText)
 }
 
-func isShipped(path string) bool {
-	_, err := os.Lstat(path)
-	return errors.Is(err, fs.ErrNotExist) && command.IsShipped(path)
+// A source is a script's file, among the user's or among those that ship with tlv.
+type source struct {
+	path    string
+	shipped bool
+}
+
+func sourceAt(path string) source {
+	path = filepath.Clean(path)
+	return source{path, standsIn(path, path)}
+}
+
+func (s source) read(readText func(path string) (string, error)) (string, error) {
+	if s.shipped {
+		return readShipped(s.path)
+	}
+	return readText(s.path)
 }
 
 // A loader runs one script and those that it loads, each once.
 type loader struct {
 	engine *engine
 	// loaded holds nil for a file that is still running.
-	loaded map[string]starlark.StringDict
+	loaded map[source]starlark.StringDict
 }
 
-func (l *loader) execute(thread *starlark.Thread, path string) (starlark.StringDict, error) {
-	path = filepath.Clean(path)
-	if globals, seen := l.loaded[path]; seen {
+func (l *loader) execute(thread *starlark.Thread, file source) (starlark.StringDict, error) {
+	path := file.path
+	if globals, seen := l.loaded[file]; seen {
 		if globals == nil {
 			return nil, fault.Syntax.Errorf("%s loads itself", path)
 		}
 		return globals, nil
 	}
-	text, err := Read(path, l.engine.in.ReadText)
+	text, err := file.read(l.engine.in.ReadText)
 	if err != nil {
 		return nil, err
 	}
@@ -54,9 +56,9 @@ func (l *loader) execute(thread *starlark.Thread, path string) (starlark.StringD
 	if err != nil {
 		return nil, malformed(err)
 	}
-	l.loaded[path], l.engine.shipped[path] = nil, isShipped(path)
+	l.loaded[file], l.engine.shipped[path] = nil, file.shipped
 	globals, err := program.Init(thread, l.engine.predeclared)
-	l.loaded[path] = globals
+	l.loaded[file] = globals
 	if err != nil {
 		return nil, locate(err)
 	}
@@ -64,15 +66,20 @@ func (l *loader) execute(thread *starlark.Thread, path string) (starlark.StringD
 }
 
 // load finds a file beside the script that names it, or else among those that ship with tlv.
+// A shipped script loads only shipped ones, whatever lies in the current folder.
 func (l *loader) load(thread *starlark.Thread, name string) (starlark.StringDict, error) {
-	if filepath.IsAbs(name) {
-		return l.execute(thread, name)
+	caller := thread.CallFrame(0).Pos.Filename()
+	beside := filepath.Join(filepath.Dir(caller), name)
+	switch {
+	case filepath.IsAbs(name):
+		return l.execute(thread, sourceAt(name))
+	case l.engine.shipped[caller]:
+		return l.execute(thread, source{beside, true})
+	case standsIn(name, beside):
+		return l.execute(thread, sourceAt(name))
+	default:
+		return l.execute(thread, source{beside, false})
 	}
-	path := filepath.Join(filepath.Dir(thread.CallFrame(0).Pos.Filename()), name)
-	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) && command.IsShipped(name) {
-		path = name
-	}
-	return l.execute(thread, path)
 }
 
 // freeze keeps commands and printers from changing their script's state.

@@ -71,10 +71,10 @@ func Install(in *command.Interpreter) {
 
 func (e *engine) runScript(call *command.Call, path string, args []string) error {
 	_, err := e.enter(&entry{call: call}, func(thread *starlark.Thread) (starlark.Value, error) {
-		l := &loader{engine: e, loaded: map[string]starlark.StringDict{}}
+		l := &loader{engine: e, loaded: map[source]starlark.StringDict{}}
 		defer l.freeze()
 		thread.Load = l.load
-		globals, err := l.execute(thread, path)
+		globals, err := l.execute(thread, sourceAt(path))
 		if err != nil {
 			return nil, err
 		}

@@ -1,2 +1,2 @@
-// Package scripts tests Starlark scripts, the Seastar script and the walkthrough through the built tlv.
+// Package scripts tests Starlark scripts and the walkthrough through the built tlv.
 package scripts

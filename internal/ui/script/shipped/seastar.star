@@ -1,4 +1,16 @@
-"""Shard labels, printers and a command for servers built on Seastar, such as ScyllaDB."""
+"""Commands, printers and the label "shard" for servers built on Seastar, such as ScyllaDB.
+
+This file has the basic types, which users' scripts may load from it. Loading a topic defines its commands.
+"""
+
+load("seastar/allocator.star", "arenas")
+load("seastar/fiber.star", "task_frame")
+load("seastar/printers.star", "PRINTERS")
+load("seastar/queues.star", "command_smp_queues")
+load("seastar/shards.star", "label_shards", "local")
+load("seastar/tasks.star", "command_tasks")
+load("seastar/threads.star", "command_seastar_threads")
+load("seastar/timers.star", "command_timers")
 
 def sstring(s):
     """A short string is inside the object; a negative size there means that it is elsewhere.
@@ -118,4 +130,10 @@ printer("seastar::lw_shared_ptr", lw_shared_ptr)
 printer("seastar::shared_ptr", shared_ptr)
 printer("seastar::sharded", sharded)
 printer("boost::container::static_vector", static_vector)
-label("shard", "seastar::local_engine->_id")
+for pattern, show_as in PRINTERS.items():
+    printer(pattern, show_as)
+
+function("local", local)
+function("task_frame", task_frame)
+allocator("seastar", arenas)
+label_shards()

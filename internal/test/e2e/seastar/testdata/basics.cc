@@ -1,64 +1,14 @@
-// The shapes of Seastar's types: their names and members, without their behavior.
-// With OLDER, the task queues are in a static_vector, and lw_shared_ptr's box has its first name.
-#include <cstdint>
-#include <cstring>
-#include <memory>
-#include <vector>
-
+// The basic types, and a reactor that has nothing but its task queues. With OLDER, these are in a static_vector.
+#include "basics.h"
 #include "report.h"
 
 #ifdef OLDER
 #include <boost/container/static_vector.hpp>
-#define BOX shared_ptr_no_esft
 #else
 #include <array>
-#define BOX lw_shared_ptr_no_esft
 #endif
 
 namespace seastar {
-
-template <typename Char, typename Size, Size Room, bool Terminated = true>
-struct basic_sstring {
-    union contents {
-        struct { Char* str; Size size; int8_t pad; } external;
-        struct { Char str[Room]; int8_t size; } internal;
-    } u;
-
-    basic_sstring(const char* text, size_t length) {
-        bool fits = length < Room;
-        std::memset(&u, 'x', sizeof u);
-        if (!fits) u.external = {new Char[length], Size(length), 0};
-        std::memcpy(fits ? u.internal.str : u.external.str, text, length);
-        u.internal.size = fits ? length : -1;
-    }
-    basic_sstring(const char* text) : basic_sstring(text, std::strlen(text)) {}
-};
-using sstring = basic_sstring<char, uint32_t, 15>;
-
-template <typename T, typename Alloc = std::allocator<T>>
-struct circular_buffer {
-    struct impl : Alloc {
-        T* storage = nullptr;
-        size_t begin = 0, end = 0, capacity = 0;
-    } _impl;
-
-    // Adding at the front takes begin below zero, where it wraps.
-    void add(T element, bool front) {
-        if (!_impl.storage) _impl.storage = _impl.allocate(_impl.capacity = 8);
-        new (&_impl.storage[(front ? --_impl.begin : _impl.end++) % 8]) T(element);
-    }
-};
-
-struct lw_shared_ptr_counter_base { long _count = 1; };
-template <typename T> struct enable_lw_shared_from_this : lw_shared_ptr_counter_base {};
-template <typename T> struct BOX : lw_shared_ptr_counter_base { T _value; };
-template <typename T> struct lw_shared_ptr { lw_shared_ptr_counter_base* _p = nullptr; };
-
-template <typename T> struct shared_ptr { void* _b; T* _p; };
-template <typename Service> struct sharded {
-    struct entry { shared_ptr<Service> service; long freed; };
-    std::vector<entry> _instances;
-};
 
 struct task {};
 
