@@ -72,7 +72,7 @@ type Trace struct {
 
 // Trace is the first half of Frames.
 func (w *Walker) Trace(tid, limit int) Trace {
-	if w.program.Target.Calls != nil {
+	if w.program.Target.Calls != nil && w == w.own {
 		return w.listedTrace(tid, limit)
 	}
 	physical, ended := w.Physical(tid, limit)
