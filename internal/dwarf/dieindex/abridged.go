@@ -191,6 +191,21 @@ func (a *abridged) turnPage() {
 func (a *abridged) pause() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	a.closeStream()
+}
+
+// forget frees the pages. They are read again if they are needed.
+func (a *abridged) forget() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.closeStream()
+	for i := range a.pages {
+		a.pages[i].Store(nil)
+	}
+	a.offset, a.current, a.draft, a.ended = 0, 0, page{}, false
+}
+
+func (a *abridged) closeStream() {
 	if a.stream != nil {
 		_ = a.stream.Close() // it only waits
 		a.stream, a.reader = nil, nil

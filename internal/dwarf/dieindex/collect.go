@@ -47,10 +47,11 @@ type scope struct {
 	identity identity
 }
 
-func newCollector(t *table) *collector {
+// newCollector returns one for about size bytes of units.
+func newCollector(ks kinds, strings *abridged, size uint64) *collector {
 	const bytesPerSlot, maxSlots = 1 << 10, 1 << 16
-	slots := min(1<<bits.Len64(t.data.Size()/bytesPerSlot), maxSlots)
-	return &collector{kinds: t.kinds, names: nameReader{strings: t.strings}, listed: make([]identity, slots)}
+	slots := 1 << bits.Len64(min(size/bytesPerSlot, maxSlots-1))
+	return &collector{kinds: ks, names: newNameReader(strings, min(slots, 1<<14)), listed: make([]identity, slots)}
 }
 
 // collect appends to candidates.

@@ -59,10 +59,17 @@ func instanceDigest(head []byte, arguments uint64) digest {
 // A nameReader digests the names of entries, and remembers the recent ones. It serves one goroutine.
 type nameReader struct {
 	strings *abridged
-	recent  [1 << 14]struct {
-		key uint64 // the offset, plus 1
-		digest
-	}
+	recent  []recentName // each in the slot that its offset hashes to
+}
+
+type recentName struct {
+	key uint64 // the offset, plus 1
+	digest
+}
+
+// newNameReader takes a power of two for slots.
+func newNameReader(strings *abridged, slots int) nameReader {
+	return nameReader{strings, make([]recentName, slots)}
 }
 
 func (r *nameReader) of(e *die.Entry) (digest, error) {
@@ -71,7 +78,7 @@ func (r *nameReader) of(e *die.Entry) (digest, error) {
 		name, err := e.Name()
 		return digestOf(name), err
 	}
-	slot := &r.recent[offset*0x9e3779b97f4a7c15>>50]
+	slot := &r.recent[int(offset*0x9e3779b97f4a7c15>>40)&(len(r.recent)-1)]
 	if slot.key != offset+1 {
 		found, ok := r.strings.digest(offset)
 		if !ok {

@@ -77,7 +77,10 @@ type Index struct {
 	monitor *monitor.Monitor
 	store   object.Store
 
+	strings       func() *abridged
+	scanning      atomic.Pointer[table] // the last one to start a scan
 	typesExpected atomic.Bool
+	suggestions   atomic.Int32
 
 	mu     sync.Mutex
 	tables map[kinds]*table
@@ -91,7 +94,8 @@ type Named struct {
 
 // New returns an index of data. It reads nothing yet.
 func New(data *die.Data, store object.Store, mon *monitor.Monitor) *Index {
-	return &Index{data: data, store: store, monitor: mon, tables: map[kinds]*table{}}
+	strings := sync.OnceValue(func() *abridged { return newAbridged(data.Strings()) })
+	return &Index{data: data, store: store, monitor: mon, strings: strings, tables: map[kinds]*table{}}
 }
 
 // ExpectTypes hints that types will be looked up too, so that they need no scan of their own.
@@ -116,7 +120,7 @@ func (x *Index) table(ks kinds) *table {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if x.tables[ks] == nil {
-		x.tables[ks] = openTable(ks, x.data, x.store, x.monitor)
+		x.tables[ks] = openTable(ks, x)
 	}
 	return x.tables[ks]
 }
@@ -136,17 +140,19 @@ func (x *Index) Close() {
 // cannot be read is an error if nothing was found, and otherwise a warning.
 func (x *Index) Lookup(kind Kind, name string) iter.Seq2[[]die.Ref, error] {
 	return func(yield func([]die.Ref, error) bool) {
-		err := x.search(kind, query{kind: kind, base: name}, func(matches []Named) bool {
-			refs := make([]die.Ref, len(matches))
-			for i, match := range matches {
-				refs[i] = match.Ref
-			}
-			return yield(refs, nil)
-		})
+		err := x.search(kind, query{kind: kind, base: name}, func(matches []Named) bool { return yield(refsOf(matches), nil) })
 		if err != nil {
 			yield(nil, err)
 		}
 	}
+}
+
+func refsOf(matches []Named) []die.Ref {
+	refs := make([]die.Ref, len(matches))
+	for i, match := range matches {
+		refs[i] = match.Ref
+	}
+	return refs
 }
 
 // All yields every entry of a kind, unit by unit.

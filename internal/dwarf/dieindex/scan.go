@@ -59,7 +59,7 @@ func (s *scan) work(t *table) {
 	var c *collector
 	for task := range s.tasks {
 		if c == nil {
-			c = newCollector(t)
+			c = newCollector(t.kinds, t.index.strings(), t.data.Size())
 		}
 		var spare []candidate
 		select {

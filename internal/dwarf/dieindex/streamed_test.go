@@ -142,6 +142,8 @@ func TestAbridgedStringsAgreeWithTheText(t *testing.T) {
 		}
 		if offset%100_000 == 0 {
 			a.pause()
+		} else if offset == 150_000 {
+			a.forget()
 		}
 	}
 	if told < 1<<pageBits {

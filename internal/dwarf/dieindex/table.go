@@ -2,13 +2,13 @@ package dieindex
 
 import (
 	"math"
+	"runtime"
 	"slices"
 	"sort"
 	"sync"
 
 	"github.com/tlv/tlv/internal/base/monitor"
 	"github.com/tlv/tlv/internal/dwarf/die"
-	"github.com/tlv/tlv/internal/objfile/object"
 )
 
 // table is the index of one or more kinds: what an earlier run stored, then the units scanned since.
@@ -16,14 +16,13 @@ import (
 type table struct {
 	kinds   kinds
 	data    *die.Data
-	store   object.Store
 	monitor *monitor.Monitor
+	index   *Index
 
 	mu       sync.Mutex
 	searches int
 	scratch  []record
-	scan     *scan     // between searches, it is stopped or waits a few units ahead
-	strings  *abridged // until the table is complete
+	scan     *scan // between searches, it is stopped or waits a few units ahead
 	contents
 }
 
@@ -43,9 +42,9 @@ func (t *table) units() uint32 { return t.stored.units + uint32(len(t.added)) }
 
 func (t *table) storeName() string { return "names-v2." + t.kinds.String() }
 
-func openTable(ks kinds, data *die.Data, store object.Store, mon *monitor.Monitor) *table {
-	t := &table{kinds: ks, data: data, store: store, monitor: mon}
-	if s, ok := openStored(store.Load(t.storeName())); ok && (!s.split || s.packaged == data.Packaged()) {
+func openTable(ks kinds, x *Index) *table {
+	t := &table{kinds: ks, data: x.data, monitor: x.monitor, index: x}
+	if s, ok := openStored(x.store.Load(t.storeName())); ok && (!s.split || s.packaged == x.data.Packaged()) {
 		t.contents = contents{stored: s, complete: s.complete, split: s.split, goodUnits: s.units, saved: s.progress, position: s.position}
 	}
 	return t
@@ -96,7 +95,7 @@ func (t *table) close() {
 func (t *table) stopScan() {
 	if t.scan != nil {
 		t.scan.stop()
-		t.strings.pause()
+		t.index.strings().pause()
 		t.scan = nil
 		t.monitor.EndProgress()
 	}
@@ -159,21 +158,12 @@ func (t *table) advance() (err error) {
 			t.seen = map[identity]uint32{}
 		}
 	}
-	if t.strings == nil {
-		t.strings = newAbridged(t.data.Strings())
-	}
 	if t.scan == nil {
-		t.scan = startScan(t, t.units(), t.resumeAt())
-		if t.data.Streamed() {
-			t.monitor.AddBackground(t.pause)
-		}
+		t.start()
 	}
 	result, more := t.scan.next()
 	if !more {
-		t.complete, t.seen = true, nil
-		t.stopScan()
-		t.strings = nil
-		t.save()
+		t.finish()
 		return nil
 	}
 	err = result.err
@@ -190,6 +180,34 @@ func (t *table) advance() (err error) {
 		t.stopScan()
 	}
 	return err
+}
+
+func (t *table) start() {
+	if t.data.Streamed() {
+		// One stream's buffers are enough. A table that is locked is still using its own.
+		if other := t.index.scanning.Swap(t); other != nil && other.mu.TryLock() {
+			other.stopScan()
+			other.mu.Unlock()
+		}
+		t.monitor.AddBackground(t.pause)
+	}
+	t.scan = startScan(t, t.units(), t.resumeAt())
+}
+
+func (t *table) finish() {
+	t.complete, t.seen, t.scratch = true, nil, nil
+	t.stopScan()
+	if t.data.Streamed() {
+		t.index.strings().forget()
+		runtime.GC() // half of the heap has just become free, and the collector would not look for a long time
+	}
+	t.save()
+}
+
+func (t *table) isComplete() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.complete
 }
 
 // resumeAt returns where the units so far end, or 0 if that may not tell where to go on.
@@ -235,7 +253,7 @@ func (t *table) save() {
 	}
 	groups := append([][]record{records}, t.added[:t.goodUnits-t.stored.units]...)
 	header := stored{progress: now, position: t.resumeAt(), split: t.split, packaged: t.split && t.data.Packaged()}
-	t.store.Save(t.storeName(), header.encode(groups, t.seen))
+	t.index.store.Save(t.storeName(), header.encode(groups, t.seen))
 	t.saved = now
 	t.data.Save()
 }

@@ -23,9 +23,11 @@ const (
 	recentSpans = 4
 	// A span that had to be inflated maxVisits times is kept whole, which bounds the cost of scattered reads.
 	maxVisits = 6
-	// Guessing pays only on cores that would be idle, and whoever reads a stream keeps some busy.
-	coresToGuessAlone, coresToGuessBesideReader = 2, 4
+	// Inflating in turn keeps one core busy, and scanning a stream about half of another.
+	inflatingCores, scanningCores = 1, 0.5
 )
+
+func idleCores() float64 { return float64(runtime.GOMAXPROCS(0) - inflatingCores) }
 
 // seekable is a large zlib section. A read inflates the spans that it touches, from the nearest
 // access point. The cache gets the access points, and the excerpts that were read.
@@ -115,7 +117,7 @@ func (s *seekable) excerpt(start, end uint64) error {
 		i := slices.IndexFunc(s.recent, func(span inflate.Span) bool { return span.Offset <= at && at < span.End() })
 		if i < 0 {
 			if walk == nil {
-				walk = s.spans().Walk(at, end, runtime.GOMAXPROCS(0) >= coresToGuessAlone)
+				walk = s.spans().Walk(at, end, idleCores())
 				defer walk.Close()
 			}
 			if err := s.inflateTo(walk, at); err != nil {
@@ -207,7 +209,7 @@ func (s *seekable) close() {
 func (s *seekable) Stream(off uint64) io.ReadCloser {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return &spanReader{section: s, at: off, err: s.err, walk: s.spans().Walk(off, s.Size(), runtime.GOMAXPROCS(0) >= coresToGuessBesideReader)}
+	return &spanReader{section: s, at: off, err: s.err, walk: s.spans().Walk(off, s.Size(), idleCores()-scanningCores)}
 }
 
 type spanReader struct {

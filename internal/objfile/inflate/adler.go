@@ -1,12 +1,23 @@
 package inflate
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"slices"
+)
 
 // adler is the Adler-32 checksum. Package hash/adler32 adds a byte at a time, which would take
 // a sixth as long as inflating; this adds eight, in the 16-bit lanes of two words.
 type adler struct{ low, high uint64 }
 
 const modulus = 65521
+
+func checksum(data []byte) uint32 {
+	sum := adler{low: 1}
+	for part := range slices.Chunk(data, outputSize) {
+		sum.add(part)
+	}
+	return sum.value()
+}
 
 // joinSums returns the checksum of two runs of bytes, from that of each and the length of the second.
 func joinSums(first, second uint32, length uint64) uint32 {

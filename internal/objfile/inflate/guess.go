@@ -168,16 +168,11 @@ func (g *guess) end(start point) point {
 	return point{bit: g.stop, offset: start.offset + uint64(g.length-history), last: g.reader.lastBlock, window: window}
 }
 
-// resolve returns the span's bytes in data's memory, and their checksum. It comes after end.
-func (g *guess) resolve(data []byte) ([]byte, uint32) {
-	sum := adler{low: 1}
-	for symbols := range slices.Chunk(g.symbols[history:g.length], history) {
-		at := len(data)
-		data = slices.Grow(data, len(symbols))[:at+len(symbols)]
-		g.translate(data[at:], symbols)
-		sum.add(data[at:])
-	}
-	return data, sum.value()
+// resolve returns the span's bytes in data's memory. It comes after end.
+func (g *guess) resolve(data []byte) []byte {
+	data = slices.Grow(data, g.length-history)[:g.length-history]
+	g.translate(data, g.symbols[history:g.length])
+	return data
 }
 
 func (g *guess) translate(data []byte, symbols []uint16) {

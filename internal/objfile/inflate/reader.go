@@ -61,6 +61,7 @@ func (r *Reader) Read(buf []byte) (int, error) {
 			return 0, r.err
 		}
 		r.err = r.advance()
+		r.sum.add(r.output[r.given:r.out])
 	}
 	n := copy(buf, r.output[r.given:r.out])
 	r.given += n
@@ -83,7 +84,6 @@ func (r *Reader) advance() error {
 	if err != nil {
 		r.out = r.given
 	}
-	r.sum.add(r.output[r.given:r.out])
 	return err
 }
 

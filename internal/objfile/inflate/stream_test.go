@@ -8,6 +8,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"runtime"
 	"testing"
 )
 
@@ -16,8 +17,8 @@ func streamOf(packed []byte, size int, spanSize uint64) *Stream {
 }
 
 // readAll walks from the start, and counts the spans that came from guesses.
-func readAll(s *Stream, guessing bool) (data []byte, guessed int, err error) {
-	w := s.Walk(0, s.size, guessing)
+func readAll(s *Stream, idleCores float64) (data []byte, guessed int, err error) {
+	w := s.Walk(0, s.size, idleCores)
 	defer w.Close()
 	for {
 		span, err := w.Next()
@@ -35,11 +36,11 @@ func TestStreamIsEnteredAnywhere(t *testing.T) {
 	random := rand.New(rand.NewPCG(9, 10))
 	want := sample(random, 4<<20)
 	for _, level := range levels {
-		for _, guessing := range []bool{false, true} {
+		for _, idleCores := range []float64{0, 1, 8} {
 			packed := deflate(t, want, level)
 			first := streamOf(packed, len(want), 100<<10)
-			if got, _, err := readAll(first, guessing); err != nil || !bytes.Equal(got, want) {
-				t.Fatalf("level %d, guessing %v: got %d bytes, %v", level, guessing, len(got), err)
+			if got, _, err := readAll(first, idleCores); err != nil || !bytes.Equal(got, want) {
+				t.Fatalf("level %d, %v idle cores: got %d bytes, %v", level, idleCores, len(got), err)
 			}
 			var saved bytes.Buffer
 			if err := first.Save(&saved); err != nil {
@@ -49,7 +50,7 @@ func TestStreamIsEnteredAnywhere(t *testing.T) {
 			later.Restore(saved.Bytes())
 			for range 5 {
 				at := random.Uint64N(uint64(len(want)))
-				w := later.Walk(at, at+1, guessing)
+				w := later.Walk(at, at+1, idleCores)
 				span, err := w.Next()
 				if w.Close(); err != nil || at < span.Offset || at >= span.End() || !bytes.Equal(span.Data, want[span.Offset:span.End()]) {
 					t.Errorf("level %d: the first span for %d is from %d to %d, or differs: %v", level, at, span.Offset, span.End(), err)
@@ -70,9 +71,9 @@ func checkGuesses(t *testing.T, s *Stream, want []byte) (fitting int) {
 		}
 		fitting++
 		end := g.end(start)
-		data, sum := g.resolve(nil)
+		data := g.resolve(nil)
 		if end.bit != next.bit || !bytes.Equal(end.window, next.window) || !bytes.Equal(data, want[start.offset:next.offset]) ||
-			joinSums(start.sum, sum, uint64(len(data))) != next.sum {
+			joinSums(start.sum, checksum(data), uint64(len(data))) != next.sum {
 			t.Errorf("the guess for span %d fits but is wrong", i)
 		}
 	}
@@ -82,7 +83,7 @@ func checkGuesses(t *testing.T, s *Stream, want []byte) (fitting int) {
 func TestGuessesFitAndAreRight(t *testing.T) {
 	want := sample(rand.New(rand.NewPCG(11, 12)), 8<<20)
 	s := streamOf(deflate(t, want, zlib.BestSpeed), len(want), 256<<10)
-	if _, _, err := readAll(s, false); err != nil {
+	if _, _, err := readAll(s, 0); err != nil {
 		t.Fatal(err)
 	}
 	if fitting := checkGuesses(t, s, want); fitting < len(s.points)/2 {
@@ -96,7 +97,7 @@ func TestWrongAccessPointsGiveNoWrongBytes(t *testing.T) {
 	packed := deflate(t, want, zlib.BestSpeed)
 	s := streamOf(packed, len(want), 100<<10)
 	var saved bytes.Buffer
-	if _, _, err := readAll(s, false); errors.Join(err, s.Save(&saved)) != nil {
+	if _, _, err := readAll(s, 0); errors.Join(err, s.Save(&saved)) != nil {
 		t.Fatal(err)
 	}
 	const recordSize = 21
@@ -107,7 +108,7 @@ func TestWrongAccessPointsGiveNoWrongBytes(t *testing.T) {
 		}
 		s := streamOf(packed, len(want), 100<<10)
 		s.Restore(damaged)
-		if got, _, err := readAll(s, true); !bytes.HasPrefix(want, got) || err == nil && len(got) != len(want) {
+		if got, _, err := readAll(s, 8); !bytes.HasPrefix(want, got) || err == nil && len(got) != len(want) {
 			t.Errorf("damage %d: got %d bytes, %v", i, len(got), err)
 		}
 	}
@@ -139,7 +140,7 @@ func FuzzStream(f *testing.F) {
 		}
 		want, wantErr := io.ReadAll(oracle)
 		s := streamOf(damaged, max(len(want), 1), 1<<10+uint64(spanSize))
-		got, _, err := readAll(s, true)
+		got, _, err := readAll(s, 8)
 		if (err == nil) != (wantErr == nil) || !bytes.HasPrefix(want, got) || err == nil && len(got) != len(want) {
 			t.Fatalf("got %d bytes, %v; want %d, %v", len(got), err, len(want), wantErr)
 		}
@@ -153,8 +154,8 @@ func BenchmarkStream(b *testing.B) {
 	packed, size := benchmarkInput(b)
 	open := func() *Stream { return NewStream(bytes.NewReader(packed), uint64(len(packed)), size) }
 	known := open()
-	walk := func(b *testing.B, s *Stream, guessing bool) {
-		w := s.Walk(0, size, guessing)
+	walk := func(b *testing.B, s *Stream, idleCores float64) {
+		w := s.Walk(0, size, idleCores)
 		defer w.Close()
 		for span, err := w.Next(); !errors.Is(err, io.EOF); span, err = w.Next() {
 			if s.Reuse(span); err != nil {
@@ -163,7 +164,7 @@ func BenchmarkStream(b *testing.B) {
 		}
 		b.ReportMetric(float64(w.guessed)/float64(len(s.points)), "guessed/span")
 	}
-	walk(b, known, false)
+	walk(b, known, 0)
 	run := func(name string, once func(*testing.B)) {
 		b.Run(name, func(b *testing.B) {
 			for b.SetBytes(int64(size)); b.Loop(); {
@@ -171,9 +172,9 @@ func BenchmarkStream(b *testing.B) {
 			}
 		})
 	}
-	run("serial", func(b *testing.B) { walk(b, open(), false) })
-	run("guessing", func(b *testing.B) { walk(b, open(), true) })
-	run("access-points", func(b *testing.B) { walk(b, known, false) })
+	run("serial", func(b *testing.B) { walk(b, open(), 0) })
+	run("guessing", func(b *testing.B) { walk(b, open(), float64(runtime.GOMAXPROCS(0)-1)) })
+	run("access-points", func(b *testing.B) { walk(b, known, 0) })
 	g := guesses.Get().(*guess)
 	g.make(known, known.stride, 2*known.stride)
 	run("in-turn", func(*testing.B) {

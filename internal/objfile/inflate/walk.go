@@ -17,9 +17,9 @@ const minAhead, maxAhead = 4, 16
 // Spans with a known start are inflated at once. Any other waits for the one before it,
 // or meanwhile makes a guess.
 type Walk struct {
-	stream   *Stream
-	until    uint64
-	guessing bool
+	stream     *Stream
+	until      uint64
+	guessEvery int // how many spans there are to one guess, or 0
 
 	next    int // the span that the next job gets
 	jobs    []*job
@@ -50,9 +50,15 @@ type Span struct {
 func (s Span) End() uint64 { return s.Offset + uint64(len(s.Data)) }
 
 // Walk starts at the last access point at or before from, and ends with the span that reaches until.
-// Guessing puts all cores to work where there are no access points yet, but takes more processor time.
-func (s *Stream) Walk(from, until uint64, guessing bool) *Walk {
-	return &Walk{stream: s, until: until, guessing: guessing, next: s.spanAt(from)}
+//
+// Where there are no access points yet, it makes guesses on the cores that the caller leaves idle.
+// A guess takes more processor time than inflating in turn, so few cores make few guesses.
+func (s *Stream) Walk(from, until uint64, idleCores float64) *Walk {
+	w := &Walk{stream: s, until: until, next: s.spanAt(from)}
+	if idleCores > 0 {
+		w.guessEvery = int(max(1.5/idleCores, 1))
+	}
+	return w
 }
 
 // Next returns the next span, or io.EOF. After any error, only Close may be called.
@@ -125,14 +131,19 @@ func (w *Walk) run(j, previous *job) {
 	if !w.needs(start) {
 		return
 	}
-	if g != nil && g.fits(start, s.size) {
-		j.end, j.ok, j.guessed = g.end(start), true, true
-		announce()
-		j.data, j.sum = g.resolve(s.buffer())
-		return
+	j.guessed = g != nil && g.fits(start, s.size)
+	if j.guessed {
+		j.end = g.end(start)
+	} else {
+		j.err = s.inflate(j, start, limit)
 	}
-	j.err = s.inflate(j, start, limit)
 	j.ok = j.err == nil
+	announce()
+	runtime.Gosched() // the next span takes this core at once, since all later ones wait for it
+	if j.guessed {
+		j.data = g.resolve(s.buffer())
+	}
+	j.sum = checksum(j.data)
 }
 
 // worthGuessing is false if the start is there already, or the span probably lies past the walk's end.
@@ -143,7 +154,8 @@ func (w *Walk) worthGuessing(j, previous *job) bool {
 	default:
 		known := w.stream.spanAt(w.stream.size)
 		last, _ := w.stream.point(known)
-		return w.guessing && !w.stopped.Load() && j.index > known && last.offset+uint64(j.index-known)*w.stream.spanSize < w.until
+		return w.guessEvery > 0 && j.index%w.guessEvery == 0 &&
+			!w.stopped.Load() && j.index > known && last.offset+uint64(j.index-known)*w.stream.spanSize < w.until
 	}
 }
 
@@ -166,7 +178,7 @@ func (s *Stream) inflate(j *job, start point, limit uint64) error {
 			return errLong
 		}
 	}
-	j.data, j.sum = data, r.sum.value()
+	j.data = data
 	j.end = point{bit: r.position(), offset: start.offset + uint64(len(data)), last: r.lastBlock}
 	if known, ok := s.point(j.index + 1); ok {
 		j.end.window = known.window
@@ -178,7 +190,7 @@ func (s *Stream) inflate(j *job, start point, limit uint64) error {
 
 // enter makes r read from a block's first bit, or from the stream's, with an empty window.
 func (r *Reader) enter(s *Stream, bit uint64) error {
-	r.source, r.base, r.sum = s.from(bit/8), bit/8, adler{low: 1}
+	r.source, r.base = s.from(bit/8), bit/8
 	r.bits, r.count, r.in, r.inEnd, r.given, r.out = 0, 0, 0, 0, 0, 0
 	r.step, r.between, r.lastBlock, r.drained = (*Reader).blockHeader, true, false, false
 	if bit == 0 {

@@ -209,6 +209,9 @@ func (p *pairing) run(name string) ([]*Variable, error) {
 			names = slices.Insert(names, 0, s.symbol.identifier)
 		}
 	}
+	if err := p.trySuggested(); err != nil {
+		return nil, err
+	}
 	for _, kind := range []dieindex.Kind{dieindex.Variables, dieindex.Declarations} {
 		for _, name := range names {
 			if err := p.read(kind, name); err != nil {

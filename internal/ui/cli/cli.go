@@ -29,8 +29,8 @@ const (
 // The collector lets garbage grow to gcPercent of what is live. A ballast counts as live though
 // its pages are never touched, so that a short run collects little.
 const (
-	gcPercent   = 40
-	ballastSize = 20 << 20
+	gcPercent   = 25
+	ballastSize = 32 << 20
 )
 
 // errFailed is returned by a subcommand that has already shown what went wrong.
