@@ -16,10 +16,12 @@ type arm64Core struct {
 }
 
 func (b *bench) openCore() (c arm64Core, err error) {
-	if c.root, err = b.ceph("root", "arm64"); err != nil {
+	c.root, err = b.ceph("root", "arm64")
+	if err != nil {
 		return c, err
 	}
-	if c.path, err = b.ceph("core"); err != nil {
+	c.path, err = b.ceph("core")
+	if err != nil {
 		return c, err
 	}
 	// Without debug files gdb is quick, and adds no frames for inlining or tail calls.
@@ -35,7 +37,8 @@ func (b *bench) openCore() (c arm64Core, err error) {
 
 // openQuestions returns the core, and the questions about its thread-locals. They can be asked until closeCore.
 func (b *bench) openQuestions() (c arm64Core, questions []question, closeCore func() error, err error) {
-	if c, err = b.openCore(); err != nil {
+	c, err = b.openCore()
+	if err != nil {
 		return c, nil, nil, err
 	}
 	file, err := elf.Open(c.path)
@@ -104,7 +107,8 @@ func (b *bench) zstdPart() error {
 		return err
 	}
 	defer closeCore()
-	if c.root, err = b.ceph("zstd"); err != nil {
+	c.root, err = b.ceph("zstd")
+	if err != nil {
 		return err
 	}
 	printComparisonHeading("The same with the debug information stored with zstd")
@@ -132,7 +136,8 @@ func (b *bench) stackPart() error {
 // compareOnCore returns gdb's last sample.
 func (b *bench) compareOnCore(c arm64Core, questions []question, firstGoal, laterGoal goal) (baseline sample, err error) {
 	for _, q := range questions {
-		if baseline, err = b.measureGdb(b.wallTime, gdb(c.root, debugFiles(c.root), "--core="+c.path, q.gdb), baseline); err != nil {
+		baseline, err = b.measureGdb(b.wallTime, gdb(c.root, debugFiles(c.root), "--core="+c.path, q.gdb), baseline)
+		if err != nil {
 			return baseline, err
 		}
 		first, later, err := b.measureTlv(b.wallTime, c.tlvArgs(), q)

@@ -55,7 +55,8 @@ func (b *bench) measureTlv(measure meter, target []string, q question) (first, l
 				return first, later, err
 			}
 		}
-		if samples[i], err = b.ask(measure, target, q); err != nil {
+		samples[i], err = b.ask(measure, target, q)
+		if err != nil {
 			return first, later, fmt.Errorf("run %d: %w", i+1, err)
 		}
 	}
@@ -85,7 +86,8 @@ func (b *bench) measureUncached(target []string, q question) (s sample, err erro
 	}
 	samples := make([]sample, b.runs)
 	for i := range samples {
-		if samples[i], err = b.ask(b.wallTime, target, q); err != nil {
+		samples[i], err = b.ask(b.wallTime, target, q)
+		if err != nil {
 			return s, err
 		}
 	}

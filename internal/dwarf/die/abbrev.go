@@ -3,6 +3,8 @@ package die
 import (
 	"debug/dwarf"
 	"math"
+	"slices"
+	"sync"
 
 	"github.com/tlv/tlv/internal/base/cursor"
 	"github.com/tlv/tlv/internal/base/fault"
@@ -108,21 +110,34 @@ func (u *Unit) abbrevTable() (*abbrevTable, error) {
 	if table, ok := f.data.abbreviations.Load(key); ok {
 		return table.(*abbrevTable), nil
 	}
-	table := new(abbrevTable)
 	if u.sweep != nil {
-		table = u.sweep.lendTable(u.offset, key)
+		table := u.sweep.lendTable(u.offset, key)
+		return table, u.readAbbrevs(table, key)
 	}
-	if table.key == key {
-		return table, nil
-	}
-	err := f.abbrev.decode(u.abbrevOffset, 32<<10, func(c *cursor.Cursor) error { return table.parse(c, u.encoding) })
-	if err != nil {
+	draft := abbrevDrafts.Get().(*[]Abbrev)
+	defer abbrevDrafts.Put(draft)
+	table := &abbrevTable{list: *draft}
+	if err := u.readAbbrevs(table, key); err != nil {
 		return nil, err
 	}
-	if table.key = key; u.sweep == nil {
-		f.data.abbreviations.Store(key, table)
-	}
+	*draft, table.list = table.list, slices.Clone(table.list)
+	f.data.abbreviations.Store(key, table)
 	return table, nil
+}
+
+// abbrevDrafts are lists that have grown already, since a table does not state its length.
+var abbrevDrafts = sync.Pool{New: func() any { return new([]Abbrev) }}
+
+func (u *Unit) readAbbrevs(table *abbrevTable, key abbrevKey) error {
+	if table.key == key {
+		return nil
+	}
+	err := u.file.abbrev.decode(u.abbrevOffset, 32<<10, func(c *cursor.Cursor) error { return table.parse(c, u.encoding) })
+	table.key = key
+	if err != nil {
+		table.key = abbrevKey{}
+	}
+	return err
 }
 
 // A slab hands out short slices from chunks, and can start over without allocating.

@@ -100,7 +100,8 @@ func (p *lineProgram) parseHeader(whole *cursor.Cursor, u *Unit) error {
 		whole.Bytes(2) // the sizes of addresses and segment selectors
 	}
 	c := &cursor.Cursor{Data: whole.Bytes(whole.Fixed(p.offsetSize))}
-	if p.headerSize = whole.Pos; whole.Failed() || uint64(whole.Pos-start) > length {
+	p.headerSize = whole.Pos
+	if whole.Failed() || uint64(whole.Pos-start) > length {
 		return fault.Unreadable.Errorf("a line table is shorter than its header")
 	}
 	p.instructionLength = uint64(c.Byte())

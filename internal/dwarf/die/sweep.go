@@ -42,7 +42,8 @@ func (d *Data) Sweep(skip int, position uint64) iter.Seq2[*Unit, error] {
 			if skip == 0 || interrupted(err) {
 				return yield(unit, err)
 			}
-			if skip--; err == nil {
+			skip--
+			if err == nil {
 				unit.Release()
 			}
 			interruption := d.monitor.Context().Err()

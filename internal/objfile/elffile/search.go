@@ -144,6 +144,12 @@ func (t *table) findMentions(text string) []int {
 		return nil
 	}
 	var found []int
+	if t.packed {
+		for _, hit := range hits {
+			found = append(found, sort.Search(len(t.entries), func(i int) bool { return int(t.entries[i].Name) >= hit.first }))
+		}
+		return found
+	}
 	for i := range t.entries {
 		start := int(t.entries[i].Name)
 		if at := sort.Search(len(hits), func(n int) bool { return hits[n].last >= start }); at < len(hits) && hits[at].first <= start {
@@ -171,6 +177,7 @@ func (t *table) variableSubset() *subset {
 		}
 		e.indexes, size = append(e.indexes, i), size+len(t.rawName(i))+1
 	}
+	e.packed = true
 	e.entries, e.names = make([]elf.Sym64, len(e.indexes)), make([]byte, 0, size)
 	for n, i := range e.indexes {
 		e.entries[n].Name = uint32(len(e.names))

@@ -165,7 +165,8 @@ func (s *seekable) inflateTo(walk *inflate.Walk, off uint64) error {
 func (s *seekable) next(walk *inflate.Walk) (inflate.Span, error) {
 	span, err := walk.Next()
 	for err == nil && span.End() == s.Size() {
-		if _, err = walk.Next(); errors.Is(err, io.EOF) {
+		_, err = walk.Next()
+		if errors.Is(err, io.EOF) {
 			return span, nil
 		}
 	}
@@ -227,7 +228,8 @@ func (r *spanReader) Read(buf []byte) (int, error) {
 	}
 	for r.err == nil && r.at >= r.span.End() {
 		s.spans().Reuse(r.span)
-		if r.span, r.err = s.next(r.walk); r.err != nil {
+		r.span, r.err = s.next(r.walk)
+		if r.err != nil {
 			s.mu.Lock()
 			r.err = s.fail(r.err)
 			s.mu.Unlock()

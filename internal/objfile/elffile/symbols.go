@@ -98,7 +98,9 @@ func (s symbols) collect(pick func(*table) []int) []object.Symbol {
 	seen := map[object.Symbol]bool{}
 	for n, t := range s.tables {
 		budget := maxNameSharing * (len(t.names) + len(t.entries)*elf.Sym64Size)
-		for _, i := range pick(t) {
+		picked := pick(t)
+		found = slices.Grow(found, len(picked))
+		for _, i := range picked {
 			symbol, listed := s.decode(n, i)
 			budget -= len(symbol.Name) + len(symbol.File)
 			if budget < 0 {

@@ -22,6 +22,7 @@ type table struct {
 	file     *File
 	entries  []elf.Sym64
 	names    []byte
+	packed   bool              // each entry has a string of its own, in order
 	locals   int               // how many entries come before the first global one
 	sections []uint32          // SHT_SYMTAB_SHNDX: section numbers too large for an entry
 	hash     *elfparse.GNUHash // nil but for a .dynsym that has one

@@ -70,7 +70,8 @@ func (g *guess) findBlock(s *Stream, from, limit uint64) bool {
 				}
 				r.bits, r.count, r.in = 0, 0, bit/8
 				r.take(uint(bit % 8))
-				if g.first = r.position(); r.blockHeader() == nil {
+				g.first = r.position()
+				if r.blockHeader() == nil {
 					return g.first < limit
 				}
 			}

@@ -120,7 +120,8 @@ func FuzzStream(f *testing.F) {
 	w, content := zlib.NewWriter(&packed), sample(rand.New(rand.NewPCG(15, 16)), 200<<10)
 	for len(content) > 0 {
 		_, err := w.Write(content[:10<<10])
-		if content = content[10<<10:]; errors.Join(err, w.Flush()) != nil {
+		content = content[10<<10:]
+		if errors.Join(err, w.Flush()) != nil {
 			f.Fatal(err)
 		}
 	}
