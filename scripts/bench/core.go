@@ -35,13 +35,13 @@ func (b *bench) openCore() (c arm64Core, err error) {
 	return c, nil
 }
 
-// openQuestions returns the core, and the questions about its thread-locals. They can be asked until closeCore.
-func (b *bench) openQuestions() (c arm64Core, questions []question, closeCore func() error, err error) {
+// openQuestions returns the core, and the questions about its thread-locals. They can be asked until file is closed.
+func (b *bench) openQuestions() (c arm64Core, questions []question, file *elf.File, err error) {
 	c, err = b.openCore()
 	if err != nil {
 		return c, nil, nil, err
 	}
-	file, err := elf.Open(c.path)
+	file, err = elf.Open(c.path)
 	if err != nil {
 		return c, nil, nil, err
 	}
@@ -49,15 +49,15 @@ func (b *bench) openQuestions() (c arm64Core, questions []question, closeCore fu
 	if err != nil {
 		return c, nil, nil, errors.Join(err, file.Close())
 	}
-	return c, b.questions(o), file.Close, nil
+	return c, b.questions(o), file, nil
 }
 
 func (b *bench) corePart() error {
-	c, questions, closeCore, err := b.openQuestions()
+	c, questions, file, err := b.openQuestions()
 	if err != nil {
 		return err
 	}
-	defer closeCore()
+	defer file.Close()
 	printComparisonHeading(fmt.Sprintf("Thread-locals from an arm64 core with %d threads: wall time and peak memory", len(c.stacks)))
 	firstGoal := goal{12, 150}
 	baseline, err := b.compareOnCore(c, questions, firstGoal, goal{400, 50})
@@ -102,11 +102,11 @@ func (b *bench) cacheSize(c arm64Core, questions []question) error {
 }
 
 func (b *bench) zstdPart() error {
-	c, questions, closeCore, err := b.openQuestions()
+	c, questions, file, err := b.openQuestions()
 	if err != nil {
 		return err
 	}
-	defer closeCore()
+	defer file.Close()
 	c.root, err = b.ceph("zstd")
 	if err != nil {
 		return err

@@ -37,7 +37,7 @@ type task struct {
 // startScan starts after the first skip units, which end at position.
 func startScan(t *table, skip uint32, position uint64) *scan {
 	workers := min(runtime.GOMAXPROCS(0), maxWorkers)
-	s := &scan{results: make(chan chan scanned, 4*workers), tasks: make(chan task), spare: make(chan []candidate, 5*workers), stopped: make(chan struct{})}
+	s := &scan{results: make(chan chan scanned, 2*workers), tasks: make(chan task), spare: make(chan []candidate, 3*workers), stopped: make(chan struct{})}
 	for range workers {
 		s.workers.Go(func() { s.work(t) })
 	}

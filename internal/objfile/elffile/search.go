@@ -15,8 +15,8 @@ import (
 // scansBeforeIndex is about how many scans for a name or an address cost as much as indexing them all.
 const scansBeforeIndex = 32
 
-// smallTable is a size of names that costs little to keep resident.
-const smallTable = 64 << 10
+// Sizes of a table's names. A small one costs little to keep resident. Mapping a large one again costs little beside a search of it.
+const smallTable, largeTable = 64 << 10, 1 << 20
 
 // named returns the defined entries whose name, without its version, is name.
 func (t *table) named(name string) []int {
@@ -139,6 +139,9 @@ func (t *table) findMentions(text string) []int {
 		first := from + bytes.LastIndexByte(t.names[from:at], 0) + 1
 		hits = append(hits, starts{first, at + bytes.LastIndex(rest, needle)})
 		from = at + len(rest) + 1
+	}
+	if !t.packed && len(t.names) > largeTable {
+		defer t.file.Release()
 	}
 	if len(hits) == 0 {
 		return nil

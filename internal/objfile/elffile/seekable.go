@@ -22,7 +22,7 @@ const (
 	// recentSpans stay in memory after a read.
 	recentSpans = 4
 	// A span that had to be inflated maxVisits times is kept whole, which bounds the cost of scattered reads.
-	maxVisits = 6
+	maxVisits = 8
 	// Inflating in turn keeps one core busy, and scanning a stream about half of another.
 	inflatingCores, scanningCores = 1, 0.5
 )

@@ -21,8 +21,8 @@ type guess struct {
 	meaning [1 << 16]byte
 }
 
-// maxGuess bounds a guess, in average spans.
-const maxGuess = 8
+// maxGuess bounds a guess, in average spans. A longer span is inflated in turn.
+const maxGuess = 2
 
 var guesses = sync.Pool{New: func() any {
 	g := &guess{symbols: make([]uint16, history)}
@@ -36,14 +36,14 @@ var guesses = sync.Pool{New: func() any {
 func (g *guess) make(s *Stream, from, limit uint64) {
 	r := &g.reader
 	g.ok, g.length = false, history
+	if room := int(maxGuess*s.spanSize) + spare; len(g.symbols) < history+room {
+		g.symbols = append(make([]uint16, 0, history+room), g.symbols[:history]...)[:history+room]
+	}
 	if !g.findBlock(s, from, limit) {
 		return
 	}
 	for !r.reached(limit) {
-		if len(g.symbols) < g.length+2*spare {
-			g.symbols = append(g.symbols, make([]uint16, s.spanSize/2+2*spare)...)
-		}
-		if r.fetch() != nil || r.drained || uint64(g.length) > history+maxGuess*s.spanSize {
+		if r.fetch() != nil || r.drained || g.length >= len(g.symbols)-spare {
 			return
 		}
 		const storedBlock = 0

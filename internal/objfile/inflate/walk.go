@@ -19,7 +19,8 @@ const minAhead, maxAhead = 4, 16
 type Walk struct {
 	stream     *Stream
 	until      uint64
-	guessEvery int // how many spans there are to one guess, or 0
+	guessEvery int           // how many spans there are to one guess, or 0
+	guessing   chan struct{} // holds a token for each guess under way
 
 	next    int // the span that the next job gets
 	jobs    []*job
@@ -56,7 +57,7 @@ func (s Span) End() uint64 { return s.Offset + uint64(len(s.Data)) }
 func (s *Stream) Walk(from, until uint64, idleCores float64) *Walk {
 	w := &Walk{stream: s, until: until, next: s.spanAt(from)}
 	if idleCores > 0 {
-		w.guessEvery = int(max(1.5/idleCores, 1))
+		w.guessEvery, w.guessing = int(max(1.5/idleCores, 1)), make(chan struct{}, int(3*idleCores))
 	}
 	return w
 }
@@ -119,9 +120,14 @@ func (w *Walk) run(j, previous *job) {
 			return
 		}
 		if w.worthGuessing(j, previous) {
-			g = guesses.Get().(*guess)
-			defer guesses.Put(g)
-			g.make(s, limit-s.stride, limit)
+			select {
+			case w.guessing <- struct{}{}:
+				defer func() { <-w.guessing }()
+				g = guesses.Get().(*guess)
+				defer guesses.Put(g)
+				g.make(s, limit-s.stride, limit)
+			default:
+			}
 		}
 		if <-previous.ended; !previous.ok {
 			return
