@@ -48,6 +48,10 @@ type Options struct {
 	DebugDirs []string
 	// Warn, if not nil, receives each warning once.
 	Warn func(message string)
+	// Nonblocking is for Attach. No thread is ever stopped or traced, so another debugger may hold the
+	// process. Values can be torn, also within [Snapshot]. What needs registers, a pause or a write
+	// fails with [ErrUnsupported], and a thread-local of a thread that has ended with [ErrUnreadable].
+	Nonblocking bool
 
 	// The rest is for Launch, and means what it does in os/exec.
 	Dir            string
@@ -91,7 +95,7 @@ func opener(o *Options) open.Options {
 	if o == nil {
 		o = &Options{}
 	}
-	return open.Options{Sysroot: o.Sysroot, DebugDirs: o.DebugDirs, Monitor: monitor.New(warner(o.Warn))}
+	return open.Options{Sysroot: o.Sysroot, DebugDirs: o.DebugDirs, Nonblocking: o.Nonblocking, Monitor: monitor.New(warner(o.Warn))}
 }
 
 // warner is a display that shows no progress.

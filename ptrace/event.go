@@ -102,6 +102,10 @@ func (t *Tracer) Wait(ctx context.Context, thread Thread) (Event, error) {
 		switch {
 		case polls < closePolls:
 			nap(time.Duration(polls+1) * 5 * time.Microsecond)
+		case t.polling && ctx.Err() != nil:
+			return Event{}, ctx.Err()
+		case t.polling:
+			nap(closePolls * 5 * time.Microsecond)
 		case t.changed == nil:
 			t.changed = make(chan os.Signal, 1)
 			notifyOfChildren(t.changed)

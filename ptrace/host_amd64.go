@@ -7,7 +7,6 @@ type amd64 struct{}
 func init() { host = amd64{} }
 
 const (
-	requestPeekUser = 3
 	requestPokeUser = 6
 
 	offsetOfFSBase         = 21 * 8 // in struct user

@@ -28,12 +28,26 @@ func failure(errno unix.Errno) error {
 	return errno
 }
 
+// isQuick reports whether a request waits for no page and no exec, and is made for each thread of a pause. Go's
+// scheduler is not told of these: it would wake other threads of its own whenever a tracee takes the processor.
+func isQuick(op int) bool {
+	return op == requestInterrupt || op == requestPeekUser || op == requestGetSet || op == requestDetach
+}
+
 func request(op int, t Thread, addr, data uintptr) error {
+	if isQuick(op) {
+		_, _, errno := unix.RawSyscall6(unix.SYS_PTRACE, uintptr(op), uintptr(t), addr, data, 0, 0)
+		return failure(errno)
+	}
 	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, uintptr(op), uintptr(t), addr, data, 0, 0)
 	return failure(errno)
 }
 
 func requestInto(op int, t Thread, addr uintptr, data unsafe.Pointer) error {
+	if isQuick(op) {
+		_, _, errno := unix.RawSyscall6(unix.SYS_PTRACE, uintptr(op), uintptr(t), addr, uintptr(data), 0, 0)
+		return failure(errno)
+	}
 	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, uintptr(op), uintptr(t), addr, uintptr(data), 0, 0)
 	return failure(errno)
 }
@@ -48,12 +62,14 @@ func peekSignals(t Thread, from int, batch []signalInfo) (int, error) {
 	return max(int(n), 0), failure(errno)
 }
 
+// waitID never blocks.
 func waitID(t Thread, options int, info *signalInfo) error {
 	kind, id := unix.P_PID, int(t)
 	if t == Any {
 		kind, id = unix.P_ALL, 0
 	}
-	return unix.Waitid(kind, id, (*unix.Siginfo)(unsafe.Pointer(info)), options, nil)
+	_, _, errno := unix.RawSyscall6(unix.SYS_WAITID, uintptr(kind), uintptr(id), uintptr(unsafe.Pointer(info)), uintptr(options|waitNoHang), 0, 0)
+	return failure(errno)
 }
 
 func readMemory(t Thread, addr uint64, buf []byte) (int, error) {
@@ -65,6 +81,38 @@ func readMemory(t Thread, addr uint64, buf []byte) (int, error) {
 	n, err := unix.ProcessVMReadv(int(t), []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(addr), Len: len(buf)}}, 0)
 	return max(n, 0), err
 }
+
+func readPieces(t Thread, pieces []Piece) (int, error) {
+	if err := supported(); err != nil {
+		return 0, err
+	}
+	var local [maxPieces]unix.Iovec
+	var remote [maxPieces]unix.RemoteIovec
+	for i, piece := range pieces {
+		local[i].Base = unsafe.SliceData(piece.Buf)
+		local[i].SetLen(len(piece.Buf))
+		remote[i] = unix.RemoteIovec{Base: uintptr(piece.Addr), Len: len(piece.Buf)}
+	}
+	n, err := unix.ProcessVMReadv(int(t), local[:len(pieces)], remote[:len(pieces)], 0)
+	return max(n, 0), err
+}
+
+// reportStops sets whether a child or tracee that stops raises SIGCHLD, and returns the old setting.
+func reportStops(on bool) (was bool) {
+	const noStops, maskSize = 1, 8 // SA_NOCLDSTOP
+	var action struct{ handler, flags, restorer, mask uint64 }
+	if _, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(unix.SIGCHLD), 0, uintptr(unsafe.Pointer(&action)), maskSize, 0, 0); errno != 0 {
+		return on
+	}
+	was = action.flags&noStops == 0
+	if was != on {
+		action.flags ^= noStops
+		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(unix.SIGCHLD), uintptr(unsafe.Pointer(&action)), 0, maskSize, 0, 0) // it worked a moment ago
+	}
+	return was
+}
+
+func raiseChildSignal() { _ = unix.Kill(os.Getpid(), unix.SIGCHLD) } // a process may always signal itself
 
 func robustList(t Thread) (uint64, error) {
 	var head, size uint64

@@ -18,3 +18,7 @@ func peekSignals(Thread, int, []signalInfo) (int, error)     { return 0, support
 func waitID(Thread, int, *signalInfo) error                  { return supported() }
 func readMemory(Thread, uint64, []byte) (int, error)         { return 0, supported() }
 func robustList(Thread) (uint64, error)                      { return 0, supported() }
+
+func readPieces(Thread, []Piece) (int, error) { return 0, supported() }
+func reportStops(on bool) bool                { return on }
+func raiseChildSignal()                       {}

@@ -10,6 +10,7 @@ type Thread int
 
 const (
 	requestPeek        = 2
+	requestPeekUser    = 3
 	requestPoke        = 5
 	requestContinue    = 7
 	requestStep        = 9

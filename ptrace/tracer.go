@@ -22,6 +22,7 @@ type Tracer struct {
 	id      int
 	work    chan func()
 	changed chan os.Signal // SIGCHLD, from the first long wait on
+	polling bool           // no SIGCHLD will come
 }
 
 // New starts a Tracer.

@@ -71,12 +71,13 @@ type Thread struct {
 	Errno uint64
 }
 
-// Runtime reads the TLS of one program. It remembers only layouts, so it stays valid while
-// the process runs, until an exec. It is not safe for concurrent use.
+// Runtime reads the TLS of one program. It remembers only layouts and what it checks before use,
+// so it stays valid while the process runs, until an exec. It is not safe for concurrent use.
 type Runtime struct {
 	target
 	library library // nil until it is recognized
 	started bool    // whether the first thread's blocks were seen to be filled in
+	list    *threadList
 }
 
 // library is what differs between C libraries.
@@ -100,7 +101,7 @@ func New(process Process, machine elf.Machine, debug uint64) (*Runtime, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: the TLS of %v", errors.ErrUnsupported, machine)
 	}
-	return &Runtime{target: target{Process: process, arch: record, abi: &record.TLS, debug: debug}}, nil
+	return &Runtime{target: target{Process: process, arch: record, abi: &record.TLS, debug: debug}, list: new(threadList)}, nil
 }
 
 // Place finds out where threads keep a module's block.

@@ -85,7 +85,7 @@ func (b *bench) livePart() error {
 		if err != nil {
 			return err
 		}
-		mustReach := goal{ratio: 100}
+		mustReach := goal{ratio: 300}
 		if q.name == "stacks" {
 			mustReach = goal{} // the goal is for thread-locals; stacks stop each thread twice
 		}
@@ -95,31 +95,60 @@ func (b *bench) livePart() error {
 	return nil
 }
 
-func (b *bench) threadsPart() error {
-	program := filepath.Join(b.scratch, "threads")
-	compile := exec.CommandContext(b.ctx, "gcc", "-g", "-O2", "-pthread", "-o", program, "scripts/bench/testdata/threads.c")
+// compilePeer builds one of the C programs in testdata.
+func (b *bench) compilePeer(name string) (string, error) {
+	program := filepath.Join(b.scratch, name)
+	compile := exec.CommandContext(b.ctx, "gcc", "-g", "-O2", "-pthread", "-o", program, "scripts/bench/testdata/"+name+".c")
 	if output, err := compile.CombinedOutput(); err != nil {
-		return fmt.Errorf("gcc: %w\n%s", err, output)
+		return "", fmt.Errorf("gcc: %w\n%s", err, output)
 	}
-	printHeading("How tlv's pause grows with the number of threads", "Threads", "Pause", "For each thread", "Must reach", "Result")
-	var limit float64 // linear growth keeps the cost of a thread level, so twice the first is generous
+	return program, nil
+}
+
+func (b *bench) threadsPart() error {
+	const goalEach, goalOfFloor = 20 * time.Microsecond, 1.25
+	program, err := b.compilePeer("threads")
+	if err != nil {
+		return err
+	}
+	floor, err := b.compilePeer("floor")
+	if err != nil {
+		return err
+	}
+	printHeading("The pause for each thread, beside the kernel's floor", "Threads", "Floor", "tlv", "tlv ÷ floor", "Must reach", "Result")
 	for _, threads := range []int{100, 1000, 5000} {
-		p, err := b.start(threads, program, strconv.Itoa(threads))
+		least, own, err := b.pausesOf(program, floor, threads)
 		if err != nil {
 			return err
 		}
-		_, later, err := b.measureTlv(b.pause(p), []string{"attach", p.pid}, printing("", "counter", inEachThread(threads, checkCounter)))
-		p.kill()
-		if err != nil {
-			return err
-		}
-		each, mustReach, result := later.time.Seconds()*1e6/float64(threads), "", ""
-		if limit == 0 {
-			limit = 2 * each
-		} else {
-			mustReach, result = fmt.Sprintf("under %.0f µs", limit), b.result(each < limit)
-		}
-		printRow(strconv.Itoa(threads), later.String(), fmt.Sprintf("%.0f µs", each), mustReach, result)
+		each := func(s sample) string { return fmt.Sprintf("%.1f µs", s.time.Seconds()*1e6/float64(threads)) }
+		ratio := float64(own.time) / float64(least.time)
+		printRow(strconv.Itoa(threads), each(least), each(own), fmt.Sprintf("%.2f", ratio), fmt.Sprintf("%v, or %g", goalEach, goalOfFloor),
+			b.result(own.time <= goalEach*time.Duration(threads) || ratio <= goalOfFloor))
 	}
 	return nil
+}
+
+// pausesOf has the floor program and tlv take turns at pausing one process, so that both meet the same noise.
+func (b *bench) pausesOf(program, floor string, threads int) (least, own sample, err error) {
+	p, err := b.start(threads, program, strconv.Itoa(threads))
+	if err != nil {
+		return least, own, err
+	}
+	defer p.kill()
+	floors, owns := make([]sample, b.runs), make([]sample, b.runs)
+	for i := range b.runs {
+		floors[i], err = b.pause(p)([]string{floor, p.pid})
+		if err != nil {
+			return least, own, err
+		}
+		if floors[i].output != fmt.Sprintln(threads) || floors[i].time == 0 {
+			return least, own, fmt.Errorf("the floor program did not stop %d threads: it printed %q", threads, floors[i].output)
+		}
+		owns[i], err = b.ask(b.pause(p), []string{"attach", p.pid}, printing("", "counter", inEachThread(threads, checkCounter)))
+		if err != nil {
+			return least, own, err
+		}
+	}
+	return typical(floors), typical(owns), nil
 }

@@ -57,6 +57,8 @@ func (c *Controller) runner() backend.Runner { return c.session.Target.Runner }
 
 func (c *Controller) checkLive() error {
 	switch target := c.session.Target; {
+	case target.Nonblocking:
+		return backend.NeedsStop("running, stepping or a breakpoint")
 	case target.Runner != nil:
 		return nil
 	case target.Registers == nil:

@@ -116,6 +116,7 @@ func importsRuntime(file *elffile.File) bool {
 
 // Of returns what a thread is handling, the newest first, and then what it is throwing.
 func (f *Finder) Of(env *value.Env, tid int) ([]Active, error) {
+	env = f.program.WhileAlive(env, tid)
 	var all []Active
 	for _, g := range f.globals {
 		if g.err != nil {

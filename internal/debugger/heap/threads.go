@@ -35,6 +35,9 @@ func (h *Heap) threads() []*threadMemory {
 	if h.threadMemory != nil {
 		return h.threadMemory
 	}
+	if h.Target.Nonblocking {
+		h.Monitor.Warnf("--nonblocking reads no registers, so the stack of a thread counts as a plain mapping")
+	}
 	for _, thread := range h.Threads {
 		t := &threadMemory{id: thread.ID}
 		t.registers, _ = h.stacks.Registers(thread.ID) // without them, the thread has no stack

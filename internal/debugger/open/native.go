@@ -18,11 +18,23 @@ import (
 
 // Attach opens a running process, and leaves it running.
 func (o Options) Attach(pid int) (*session.Session, error) {
+	if o.Nonblocking {
+		return o.observe(pid)
+	}
 	process, err := live.Attach(pid, o.Monitor)
 	if err != nil {
 		return nil, err
 	}
 	s, _, err := o.native(&snapshot.Process{Process: process}, process.Root(), "", time.Time{})
+	return s, err
+}
+
+func (o Options) observe(pid int) (*session.Session, error) {
+	process, err := live.Observe(pid, o.Monitor)
+	if err != nil {
+		return nil, err
+	}
+	s, _, err := o.native(process, process.Root(), "", time.Time{})
 	return s, err
 }
 

@@ -19,11 +19,13 @@ import (
 	"github.com/tlv/tlv/internal/target/backend"
 )
 
-// Options says where a target's files are. Every field may be left out.
+// Options says how to open a target, and where its files are. Every field may be left out.
 type Options struct {
 	Sysroot   string
 	DebugDirs []string
 	Monitor   *monitor.Monitor
+	// Nonblocking makes Attach open a process that is never stopped.
+	Nonblocking bool
 }
 
 func (o Options) checkFolders() error {

@@ -36,6 +36,9 @@ func guessType(env *value.Env, size uint64) *ctype.Type {
 func (p *Program) Value(env *value.Env, v *Variable, tid int) value.Value {
 	t, note := TypeOf(env, v)
 	p.use(v.Module)
+	if v.PerThread() {
+		env = p.WhileAlive(env, tid)
+	}
 	if !v.PerThread() && t.Kind != ctype.Function { // the way to a thread's copy has its own checks
 		if err := p.checkLoaded(v.Module); err != nil {
 			return value.Unavailable(env, t, err)

@@ -83,6 +83,9 @@ func (s *Scope) resolve(name string) (resolvedName, error) {
 		}
 	}
 	static, err := s.static(name)
+	if s.Session.Target.Nonblocking && errors.Is(err, fault.NoSymbol) && unqualified.MatchString(name) {
+		err = fault.NoSymbol.Errorf("%w (local variables need registers, which --nonblocking does not read)", err)
+	}
 	return resolvedName{static: static}, err
 }
 

@@ -73,10 +73,10 @@ func (a *Attempt) flush() {
 }
 
 // Take runs work on one moment of the target. A process that was running is running again
-// afterwards, unless stayPaused is set. On a core or a paused process, work simply runs once.
+// afterwards, unless stayPaused is set. On a core, a paused process or a nonblocking one, work simply runs once.
 func (s *Snapshot) Take(ctx context.Context, stayPaused bool, work func(*Attempt)) error {
 	s.fresh = false
-	if s.provisional || !s.Running() || s.ended() != nil {
+	if s.provisional || !s.pausable() || s.ended() != nil {
 		attempt := &Attempt{}
 		work(attempt)
 		return attempt.err
@@ -89,13 +89,13 @@ func (s *Snapshot) Take(ctx context.Context, stayPaused bool, work func(*Attempt
 		return err
 	}
 	s.session.Monitor.StopBackground()
-	runtime.GC() // now, so that no collection falls in the pause
 	if repeatable && !stayPaused && process.canCopy() {
 		if attempt, complete := s.try(process.useCopy, work, true); complete {
 			attempt.flush()
 			return attempt.err
 		}
 	}
+	runtime.GC() // now, so that no collection falls in the pause
 	attempt := &Attempt{deferring: true}
 	s.current = attempt
 	work(attempt)
@@ -126,7 +126,7 @@ func (s *Snapshot) try(begin func() (end func() (missed bool)), work func(*Attem
 // Ready pauses the target or its copy, and brings the session's threads and modules up to date.
 func (s *Snapshot) Ready(ctx context.Context) error {
 	err := s.ended()
-	if err == nil && s.Running() && (!s.provisional || s.process() != nil) {
+	if err == nil && s.pausable() && (!s.provisional || s.process() != nil) {
 		s.fresh = false
 		err = s.session.Target.Pauser.Pause(ctx)
 	}
@@ -161,6 +161,9 @@ func (s *Snapshot) Expect(threads []backend.Thread) { s.process().expect(threads
 
 // Pause stops the process until Resume.
 func (s *Snapshot) Pause(ctx context.Context) error {
+	if s.session.Target.Nonblocking {
+		return backend.NeedsStop("a pause")
+	}
 	s.fresh = false
 	return s.Ready(ctx)
 }
@@ -185,6 +188,8 @@ func (s *Snapshot) Running() bool {
 	pauser := s.session.Target.Pauser
 	return pauser != nil && !pauser.Paused()
 }
+
+func (s *Snapshot) pausable() bool { return s.Running() && !s.session.Target.Nonblocking }
 
 // process returns nil for a target that cannot be copied.
 func (s *Snapshot) process() *Process {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/symbols/unwind"
+	"github.com/tlv/tlv/internal/target/backend"
 )
 
 // Origin names a stack that is not a thread's own. The zero value means the thread's own.
@@ -68,6 +69,9 @@ func (k walk) upTo(limit int) ([]unwind.Frame, error) {
 }
 
 func (w *Walker) standsStill() error {
+	if w.program.Target.Nonblocking {
+		return backend.NeedsStop("reading a stack or its local variables")
+	}
 	if pauser := w.program.Target.Pauser; pauser != nil && !pauser.Paused() {
 		return fault.Unsupported.Errorf("a running process has no stacks or local variables to show")
 	}

@@ -28,6 +28,8 @@ type Target struct {
 	Auxv func() (map[uint64]uint64, error)
 	// HostPath returns where a file of the target's is on this machine.
 	HostPath func(path string) string
+	// Nonblocking means a live process that is never stopped: whatever needs that fails with NeedsStop.
+	Nonblocking bool
 }
 
 // Memory reads a target's address space.

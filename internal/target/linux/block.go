@@ -51,6 +51,9 @@ func (p *program) begin(tid int, trail *backend.Trail) (uint64, error) {
 	}
 	if trail != nil {
 		origin := "register " + p.process.Arch().ThreadPointer
+		if p.observer != nil {
+			origin = "from the C library's record that has the thread's id, with no stop"
+		}
 		if pointer.Recovered {
 			origin = "recovered from the C library's record of the thread, since the core lacks " + p.process.Arch().ThreadPointer
 		}

@@ -20,6 +20,9 @@ const (
 
 // Dump needs the process to be paused.
 func (t *target) Dump(w io.WriteSeeker, tlsOnly bool) error {
+	if _, ok := t.Linux.(backend.Observer); ok {
+		return backend.NeedsStop("a dump")
+	}
 	options := core.Options{Monitor: t.options.Monitor}
 	if tlsOnly {
 		var err error

@@ -47,6 +47,9 @@ func New(process backend.Linux, options Options) (*backend.Target, error) {
 	result.Writer, _ = process.(backend.MemoryWriter)
 	result.Pauser, _ = process.(backend.Pauser)
 	result.Runner, _ = process.(backend.Runner)
+	if first.observer != nil {
+		result.Loader, result.CLibrary, result.Nonblocking = checkedThreadData{t}, checkedThreadData{t}, true
+	}
 	if first.live {
 		result.Dumper = t
 	} else {

@@ -22,6 +22,10 @@ type allPointers struct {
 
 // threadPointer gives a Value of 0 for a live thread that has not set its pointer yet.
 func (p *program) threadPointer(tid int) (backend.ThreadPointer, error) {
+	if p.observer != nil {
+		value, err := p.observedPointer(tid)
+		return backend.ThreadPointer{Value: value}, err
+	}
 	value, err := p.process.PointerRegister(tid)
 	switch {
 	case err == nil && value == 0 && p.isIOThread(tid): // on aarch64 it may inherit no pointer

@@ -56,13 +56,16 @@ type program struct {
 	runtime     *tls.Runtime
 	pointers    map[int]backend.ThreadPointer
 	allPointers allPointers
-	recovered   map[int]uint64 // by inner id; nil until memory has been searched
+	recovered   map[int]uint64   // by inner id; nil until memory has been searched
+	observer    backend.Observer // nil unless the process is never stopped
+	observation observation
 	errnoAt     *errnoPlace
 }
 
 func newProgram(process backend.Linux, options Options) (*program, error) {
 	p := &program{process: process, options: options, epoch: process.Epoch(), pointers: map[int]backend.ThreadPointer{}}
 	_, p.live = process.(backend.Pauser)
+	p.observer, _ = process.(backend.Observer)
 	p.threadMemory, p.hasCLibrary = sync.OnceValue(p.listThreadMemory), sync.OnceValue(p.findCLibrary)
 	p.keyTables = sync.OnceValue(p.searchKeyTables)
 	auxv, err := process.Auxv()

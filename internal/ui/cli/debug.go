@@ -114,7 +114,7 @@ func (a *app) withSession(open func() (*session.Session, error), use func(*sessi
 
 func (a *app) interpreter(s *session.Session, output view.Output) *command.Interpreter {
 	in := builtin.New(s, output)
-	in.NoStop, in.Congested = a.noStop, a.streams.congested
+	in.NoStop, in.Congested = a.noStop || a.Nonblocking, a.streams.congested
 	script.Install(in)
 	return in
 }

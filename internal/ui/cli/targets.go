@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/debugger/open"
 	"github.com/tlv/tlv/internal/debugger/session"
 	"github.com/tlv/tlv/internal/target/linux/live"
@@ -22,6 +23,7 @@ func (a *app) attachCommand() *cobra.Command {
 		Short: "Attach to a running process",
 		Long: "Attach to a running process. With -c or -x, names and types are resolved first, and the process\n" +
 			"is paused only to read its memory. At the prompt it stays paused, unless --no-stop is given.\n" +
+			"With --nonblocking it is never paused.\n" +
 			"For WebAssembly, give the ws:// URL that `node --inspect` prints in place of PID.",
 		Args: arguments(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -29,12 +31,20 @@ func (a *app) attachCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&a.noStop, "no-stop", false, "leave the process running, and pause it only within each command")
+	a.addNonblockingFlag(cmd)
 	return cmd
+}
+
+func (a *app) addNonblockingFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&a.Nonblocking, "nonblocking", false, "never stop a thread; values can be torn, and there are no registers, stacks or writes")
 }
 
 func (a *app) attach(target string) (*session.Session, error) {
 	a.guard.delaySuspension()
 	if open.IsInspector(target) {
+		if a.Nonblocking {
+			return nil, fault.Unsupported.Errorf("--nonblocking is unsupported for WebAssembly, which can be read only while it is paused")
+		}
 		return a.Inspector(target)
 	}
 	pid, err := strconv.Atoi(target)

@@ -47,7 +47,7 @@ func (a *app) topCommand() *cobra.Command {
 		Use:   "top PID EXPR...",
 		Short: "Show a live table of expressions in every thread",
 		Long: "Show a live table of expressions in every thread, with the change per second of each number.\n" +
-			"Each thread is stopped once, to read its thread pointer. After that\n" + top.Caveat + ".\n" +
+			"Each thread is stopped once, to read its thread pointer, or with --nonblocking never. Otherwise\n" + top.Caveat + ".\n" +
 			"Commands from -c and -x, such as label, run once before the first sample.",
 		Example: "  tlv top 4101 stats.reads stats.writes --sort stats.reads/s\n  tlv top 4101 stats.reads --json --interval 0.1 --count 50",
 		Args:    arguments(2, -1),
@@ -79,6 +79,7 @@ func (a *app) topCommand() *cobra.Command {
 	cmd.Flags().StringVar(&flags.sort, "sort", "", "sort by an `EXPR`, or by EXPR/s for its rate, largest first")
 	cmd.Flags().BoolVar(&flags.reversed, "reverse", false, "sort the other way")
 	cmd.Flags().StringVar(&flags.threads, "threads", "all", "show the threads that a `SELECTOR` names, as for the thread command")
+	a.addNonblockingFlag(cmd)
 	return cmd
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/debugger/heap"
+	"github.com/tlv/tlv/internal/target/backend"
 	"github.com/tlv/tlv/internal/ui/view"
 )
 
@@ -28,6 +29,11 @@ func (c *Call) Scan(h *heap.Heap, size uint64, pause bool, work func(note string
 	}
 	if c.Session.Target.Pauser == nil {
 		return scan("")
+	}
+	if c.Session.Target.Nonblocking && pause {
+		return backend.NeedsStop("-pause")
+	} else if c.Session.Target.Nonblocking {
+		return scan(Torn)
 	}
 	amount := view.Bytes(size)
 	_, canWait := c.Output.(deferredOutput)

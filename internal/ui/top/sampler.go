@@ -19,7 +19,7 @@ import (
 	"github.com/tlv/tlv/internal/ui/view"
 )
 
-// Sampler takes samples. A thread is stopped once, to read its pointer, and never again.
+// Sampler takes samples. A thread is stopped at most once, to read its pointer.
 type Sampler struct {
 	session     *session.Session
 	expressions []*expr.Expr
@@ -39,7 +39,10 @@ func NewSampler(s *session.Session, texts []string, selector string) (*Sampler, 
 		sampler.expressions = append(sampler.expressions, expressions...)
 	}
 	// Registers, and so local variables, can be read only by stopping the thread.
-	s.Target.Registers, s.Target.Writer = nil, readOnly{}
+	if !s.Target.Nonblocking { // which has its own refusal
+		s.Target.Registers = nil
+	}
+	s.Target.Writer = readOnly{}
 	return sampler, nil
 }
 

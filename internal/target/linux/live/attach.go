@@ -14,7 +14,9 @@ import (
 )
 
 // Attach opens a running process, after checking that it may be traced. It stops nothing.
-func Attach(pid int, mon *monitor.Monitor) (*Process, error) {
+func Attach(pid int, mon *monitor.Monitor) (*Process, error) { return open(pid, mon, false) }
+
+func open(pid int, mon *monitor.Monitor, observed bool) (*Process, error) {
 	tracer, err := ptrace.New() // it knows whether this system can trace at all
 	if err != nil {
 		return nil, fault.Unsupported.Errorf("%w", err)
@@ -32,7 +34,9 @@ func Attach(pid int, mon *monitor.Monitor) (*Process, error) {
 	switch {
 	case !procfs.Alive(pid, tid):
 		err = fault.Failed.Errorf("process %d is a zombie: it has exited, and its parent has not collected it yet", pid)
-	case err != nil || status.Tracer != 0:
+	case err != nil && observed:
+		err = tracee.Refusal(pid, 0, err) // another tracer is not the cause
+	case err != nil || status.Tracer != 0 && !observed:
 		err = tracee.Refusal(pid, tid, err)
 	default:
 		err = checkArchitecture(pid, tid)
@@ -41,7 +45,7 @@ func Attach(pid int, mon *monitor.Monitor) (*Process, error) {
 		_ = memory.Close()
 		return nil, err
 	}
-	return &Process{pid: pid, monitor: mon, memory: memory, known: map[int]knownThread{}}, nil
+	return &Process{pid: pid, monitor: mon, observed: observed, memory: memory, known: map[int]knownThread{}}, nil
 }
 
 // checkProc keeps tlv from describing one process and stopping another.

@@ -3,9 +3,11 @@ package live
 import (
 	"context"
 	"errors"
+	"runtime"
 
 	"github.com/tlv/tlv/internal/target/backend"
 	"github.com/tlv/tlv/internal/target/linux/live/tracee"
+	"github.com/tlv/tlv/ptrace"
 )
 
 // Copy is a part of a process, all from one moment.
@@ -28,24 +30,32 @@ func (p *Process) Copy(ctx context.Context, pages []uint64, withRegisters bool) 
 	}
 	tids, names := idsAndNames(threads)
 	copied := &Copy{pid: p.pid, states: make(map[int]ThreadState, len(tids)), pages: blankPages(pages), failed: map[uint64]error{}}
-	group, err := tracee.New(p.monitor)
+	group, err := p.newGroup()
 	if err != nil {
 		return nil, err
 	}
+	group.Brief = true
+	states := make([]ThreadState, 0, len(tids))
+	runtime.GC() // now, so that no collection falls in the pause
+	plain, others := p.memory.SortOut(copied.runs(pages))
 	// All in one call on the tracing thread, as each switch to it would lengthen the pause.
-	err = group.Do(func() error {
+	err = group.Quietly(func() error {
 		if err := group.Stop(ctx, p.memory, tids); err != nil {
 			return err
 		}
 		tids = group.Threads()
 		for _, tid := range tids {
-			copied.states[tid] = stateOf(group, tid, withRegisters)
+			states = append(states, stateOf(group, tid, withRegisters))
 		}
-		copied.fill(p.memory, pages)
+		copied.fill(p.memory, p.memory.ReadPlain(plain))
+		copied.fill(p.memory, others)
 		return errors.Join(p.memory.Check(), group.Detach())
 	})
 	if err := errors.Join(err, group.Release()); err != nil {
 		return nil, err
+	}
+	for i, tid := range tids {
+		copied.states[tid] = states[i]
 	}
 	copied.Threads = p.named(tids, names)
 	return copied, nil
@@ -61,19 +71,26 @@ func blankPages(addresses []uint64) map[uint64][]byte {
 	return pages
 }
 
-// fill reads each run of neighboring pages at once. They are neighbors in the copy too.
-func (c *Copy) fill(memory *tracee.Memory, pages []uint64) {
+// runs joins neighboring pages, which are neighbors in the copy too.
+func (c *Copy) runs(pages []uint64) (runs []ptrace.Piece) {
 	for len(pages) > 0 {
 		n := 1
 		for n < len(pages) && pages[n] == pages[n-1]+PageSize {
 			n++
 		}
-		if memory.Read(pages[0], c.pages[pages[0]][:n*PageSize]) != nil {
-			for _, addr := range pages[:n] {
+		runs, pages = append(runs, ptrace.Piece{Addr: pages[0], Buf: c.pages[pages[0]][:n*PageSize]}), pages[n:]
+	}
+	return runs
+}
+
+// fill reads runs of pages one by one, and notes the pages that fail.
+func (c *Copy) fill(memory *tracee.Memory, runs []ptrace.Piece) {
+	for _, run := range runs {
+		if memory.Read(run.Addr, run.Buf) != nil {
+			for addr := run.Addr; addr-run.Addr < uint64(len(run.Buf)); addr += PageSize {
 				c.failed[addr] = memory.Read(addr, c.pages[addr])
 			}
 		}
-		pages = pages[n:]
 	}
 }
 

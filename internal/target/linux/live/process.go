@@ -26,8 +26,9 @@ import (
 // An exec that Continue does not report makes every later call fail, because all that was
 // learned about the old program would be wrong for the new one.
 type Process struct {
-	pid     int
-	monitor *monitor.Monitor
+	pid      int
+	monitor  *monitor.Monitor
+	observed bool // it is never traced
 
 	mu     sync.Mutex
 	memory *tracee.Memory
@@ -38,7 +39,7 @@ type Process struct {
 	inner  containerIDs
 	known  map[int]knownThread
 
-	headToPointer uint64 // see GuessPointer; 0 until known
+	guesses guesses
 
 	reportNewThreads bool
 	reportExit       int
@@ -153,12 +154,12 @@ func (p *Process) pause(ctx context.Context) error {
 		return err
 	}
 	tids, names := idsAndNames(threads)
-	group, err := tracee.New(p.monitor)
+	group, err := p.newGroup()
 	if err != nil {
 		return err
 	}
 	group.PreferHardware = p.child == nil
-	if err := group.Do(func() error { return group.Stop(ctx, p.memory, tids) }); err != nil {
+	if err := group.Quietly(func() error { return group.Stop(ctx, p.memory, tids) }); err != nil {
 		return errors.Join(err, group.Release())
 	}
 	p.newEpoch()

@@ -36,7 +36,7 @@ func (p *Process) run(f func(*tracee.Group) (backend.Stop, error)) (stop backend
 		defer p.memory.Forget()
 		if stop, err = f(g); stop.Reason == backend.Executed {
 			clear(p.known)
-			p.headToPointer = 0
+			p.guesses = guesses{}
 		}
 		return err
 	})

@@ -7,8 +7,6 @@ import (
 	"github.com/tlv/tlv/internal/machine"
 	"github.com/tlv/tlv/internal/target/linux/live/procfs"
 	"github.com/tlv/tlv/internal/target/linux/live/tracee"
-	"github.com/tlv/tlv/ptrace"
-	"github.com/tlv/tlv/tls"
 )
 
 // ThreadState is what only a stopped thread can tell.
@@ -55,30 +53,4 @@ func (p *Process) Asleep(tid int) *machine.Registers {
 	*registers.Numbered(tracee.Host.PC) = pc
 	*registers.Numbered(tracee.Host.SP) = sp
 	return registers
-}
-
-// GuessPointer returns a running thread's likely pointer, mostly without stopping it. glibc
-// registers a robust list whose head is at the same distance from the pointer in all threads, so
-// stopping one thread shows the distance.
-func (p *Process) GuessPointer(tid int) (uint64, bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if known := p.known[tid]; known.pointer != 0 {
-		return known.pointer, true
-	}
-	head, ok := p.robustListOf(tid)
-	if ok && p.headToPointer == 0 && p.learnPointer(tid) == nil && p.known[tid].pointer != 0 {
-		p.headToPointer = p.known[tid].pointer - head
-	}
-	return head + p.headToPointer, ok && p.headToPointer != 0
-}
-
-// robustListOf returns the address of that head, if the thread's id is where glibc keeps it.
-func (p *Process) robustListOf(tid int) (head uint64, ok bool) {
-	head, err := ptrace.Thread(tid).RobustList()
-	if err != nil || head == 0 {
-		return 0, false
-	}
-	recorded, err := tls.RobustListOwner(p.memory.Read, head)
-	return head, err == nil && (recorded == tid || recorded == p.InnerID(tid))
 }

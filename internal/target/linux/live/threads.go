@@ -151,11 +151,12 @@ func (p *Process) learnPointer(tid int) error {
 }
 
 func (p *Process) visit(tids []int, visit func(*tracee.Group, int)) error {
-	group, err := tracee.New(p.monitor)
+	group, err := p.newGroup()
 	if err != nil {
 		return err
 	}
-	err = group.Do(func() error {
+	group.Brief = true
+	err = group.Quietly(func() error {
 		return group.Visit(p.monitor.Context(), p.memory, tids, func(tid int) { visit(group, tid) })
 	})
 	return errors.Join(err, group.Release())

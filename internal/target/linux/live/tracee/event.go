@@ -28,6 +28,8 @@ func (d *dispatcher) dispatch(event ptrace.Event) error {
 		return d.onExit(t, event)
 	case event.Kind == ptrace.Signalled && t != nil && !t.stopped:
 		return d.onSignal(t, event) // not consumed, so that the signal survives tlv's death
+	case event.Kind == ptrace.Interrupted && d.options.Brief && t != nil && t.halting && !t.stopped:
+		return d.onInterrupt(t, event) // detaching takes the event away, which saves a system call
 	}
 	if err := event.Consume(); err != nil {
 		return err

@@ -38,6 +38,7 @@ type Group struct {
 type Options struct {
 	PreferHardware   bool // put breakpoints in debug registers while any are free
 	ReportNewThreads bool // stop before each new thread's first instruction
+	Brief            bool // the threads are released straight from their first stop
 	ReportExit       int  // a thread whose end stops the process, or 0
 }
 

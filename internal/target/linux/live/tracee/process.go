@@ -145,7 +145,7 @@ func Refusal(pid, tid int, cause error) error {
 	if status, err := procfs.ReadStatus(tid); err == nil && status.Tracer != 0 {
 		tracer, _ := procfs.ReadStatus(status.Tracer)
 		task, _ := procfs.ReadTask(tracer.Process, tracer.Process)
-		return fault.Failed.Errorf("process %d is already traced by %q (pid %d): detach that first", pid, task.Name, tracer.Process)
+		return fault.Failed.Errorf("process %d is already traced by %q (pid %d): detach that first, or read it with --nonblocking", pid, task.Name, tracer.Process)
 	}
 	if !errors.Is(cause, os.ErrPermission) {
 		return fault.Failed.Errorf("cannot trace process %d: %w", pid, cause)
