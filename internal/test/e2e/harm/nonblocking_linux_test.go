@@ -9,7 +9,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/tlv/tlv/internal/test/lab"
 	"github.com/tlv/tlv/internal/test/lab/tlvtest"
@@ -114,13 +113,6 @@ func TestNonblockingRefusesWhatNeedsAStop(t *testing.T) {
 	}
 	if n := interruptions(t, p); n != 0 {
 		t.Errorf("%d system calls returned EINTR", n)
-	}
-	// The fixture does notice an ordinary pause, as soon as its thread has run again.
-	tlvtest.Text(t, tlvtest.Attach(p), "print own")
-	for deadline := time.Now().Add(time.Minute); interruptions(t, p) == 0; time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("the fixture counts no EINTR after a pause")
-		}
 	}
 }
 

@@ -7,18 +7,18 @@ import (
 	"github.com/tlv/tlv/ptrace"
 )
 
-// SortOut asks the page tables ahead of a pause, so that the pause need not. The plain pieces are in
-// memory, and private to the process. At worst it drops one meanwhile, and the read maps the zero page.
-// With a userfaultfd the read could wait for a stopped thread instead, so then no piece is plain.
+// SortOut asks the page tables ahead of a pause, so that the pause need not. The plain pieces are
+// mapped in. At worst one is dropped in the moment between, and the read faults it in again. If the
+// process serves pages itself, that could wait for a stopped thread, so then no piece is plain.
 func (r *Reader) SortOut(pieces []ptrace.Piece) (plain, others []ptrace.Piece) {
-	if r.pagemap.File == nil || procfs.MayHaveUserfault(r.thread()) {
+	if r.pagemap.File == nil || procfs.MayServePages(r.thread()) {
 		return nil, pieces
 	}
 	for _, piece := range pieces {
 		first := piece.Addr / pageSize
 		count := (piece.Addr+uint64(len(piece.Buf))-1)/pageSize - first + 1
 		entries := r.pagemap.entries(first, count)
-		if uint64(len(entries)) == count && !slices.ContainsFunc(entries, func(e entry) bool { return e.state() != present || e&entryFile != 0 }) {
+		if uint64(len(entries)) == count && !slices.ContainsFunc(entries, func(e entry) bool { return e.state() != present }) {
 			plain = append(plain, piece)
 		} else {
 			others = append(others, piece)

@@ -87,7 +87,7 @@ int main(int argc, char **argv) {
         if (raw < 0) abort();
         report("raw", NULL, raw);
     }
-    if (!strcmp(mode, "poll")) report_spawn("poller", count_interruptions, 101);
+    for (int n = 0; n < 3 && !strcmp(mode, "poll"); n++) report_spawn("poller", count_interruptions, 101 + n);
     for (int n = 0; n < 4 && !strcmp(mode, "churn"); n++) report_spawn("churn", churn, 0);
     do {
         if (!strcmp(mode, "mortal")) replace_mortal();
