@@ -14,6 +14,8 @@ func (s *Scope) signalInfo() (value.Value, error) {
 	threads := s.Session.Threads()
 	crashed := slices.IndexFunc(threads, func(t backend.Thread) bool { return t.Signal != 0 })
 	switch {
+	case s.Session.Target.Nonblocking:
+		return value.Value{}, backend.NeedsStop("reading a signal")
 	case s.Thread.SignalInfo != "":
 		return value.FromBytes(s.env, signalInfoType(s.env), []byte(s.Thread.SignalInfo)), nil
 	case s.Thread.Signal != 0:

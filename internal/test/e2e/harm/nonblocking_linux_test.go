@@ -94,7 +94,7 @@ func TestNonblockingRefusesWhatNeedsAStop(t *testing.T) {
 	core := filepath.Join(t.TempDir(), "core")
 	commands := []string{
 		"regs", "print $pc", "stack", "locals", "print mode", "set own = 1", "break main", "watch own", "continue", "next",
-		"step-instruction", "dump " + core, "find -pause 101",
+		"step-instruction", "dump " + core, "find -pause 101", "crash", "print $_siginfo",
 	}
 	records := tlvtest.JSON(t, nonblocking(p), commands...)
 	if len(records) != len(commands) {

@@ -83,6 +83,9 @@ func (noCrash) JSON(*view.Records) {}
 func (noCrash) Text(p *view.Page)  { p.Linef("(no thread got a fatal signal)") }
 
 func runCrash(c *command.Call) error {
+	if c.Session.Target.Nonblocking {
+		return backend.NeedsStop("reading a signal")
+	}
 	records, err := crashes(c.Session, false)
 	if err == nil && len(records) == 0 {
 		c.Show(noCrash{})
