@@ -78,3 +78,33 @@ func TestAllocatorWithoutDebugInformation(t *testing.T) {
 	t.Parallel()
 	checkRawSearch(t, tlvtest.Attach(lab.Start(t, imitation(t, "current", "-g0"))))
 }
+
+func TestStallInAThread(t *testing.T) {
+	t.Parallel()
+	process := lab.Start(t, imitation(t, "current"))
+	process.Step(t)
+	ask(t, tlvtest.Attach(process),
+		q("thread shard=0 shards", `{"state":"running","running":"seastar::thread db::spin()","stalled_for":null}`),
+		q("seastar_threads", `{"function":"db::compact","running":null}`,
+			`{"function":"db::spin","running":true,"context":null,"frames":["...",{"function":"report_step"},{"function":"db::spin"},"..."]}`))
+	process.Step(t)
+	ask(t, tlvtest.Attach(process), q("thread shard=0 shards", `{"state":"STALLED","stalled_for":0.05}`))
+}
+
+func TestDamage(t *testing.T) {
+	t.Parallel()
+	set := func(assignment string) question { return q("set "+assignment, more) }
+	const promise = "((seastar::internal::coroutine_traits_base<int>::promise_type *)" + waiting + ")->_promise._task"
+	ask(t, tlvtest.Attach(lab.Start(t, imitation(t, "current"))),
+		set(promise+" = (seastar::task *)"+waiting),
+		q("fiber "+waiting, `{"frames":[{"function":"db::read_disk"}],"end":"~in a circle"}`),
+		set(promise+" = (seastar::task *)16"),
+		q("fiber "+waiting, `{"frames":[{"function":"db::read_disk"},{"error":{"code":"unreadable"}}],"end":"~cannot be found"}`),
+		set("sample->fifo._front_chunk->end = 1000"),
+		refused("print sample->fifo.size()", "the chunked_fifo is corrupt"),
+		set("sample->fixed._end = 1000"),
+		refused("print sample->fixed.size()", "1001 elements in a capacity of 4"),
+		set("seastar::memory::cpu_mem.pages[32].span_size = 0"),
+		refused("heap", "is damaged or being changed"),
+	)
+}

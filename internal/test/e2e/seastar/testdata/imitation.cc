@@ -15,6 +15,14 @@ struct bad_query final : task {
         report_park();
     }
 };
+
+void spin() {
+    report_step();
+    local_engine->_cpu_stall_detector->_last_tasks_processed_seen = local_engine->_global_tasks_processed;
+    local_engine->_cpu_stall_detector->_report_at = 4;
+    report_done();
+    _exit(0);
+}
 }  // namespace db
 
 static smp_message_queue to_0[2], to_1[2], *between_shards[] = {to_0, to_1};
@@ -57,5 +65,9 @@ int main() {
     report("freed", large, 40960);
     report("kept", kept, 40960);
     for (unsigned shard : {0, 1}) report("used", nullptr, memory::live_bytes(shard));
-    report_done();
+    if (!report_step()) return 0;
+
+    // Now shard 0 runs a thread, and is then reported by its stall detector.
+    local_engine->_sleeping = false;
+    async(db::spin);
 }

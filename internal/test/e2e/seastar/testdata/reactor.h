@@ -133,6 +133,12 @@ struct smp_message_queue {
 };
 struct smp { static inline thread_local smp_message_queue** _qs; };
 
+struct cpu_stall_detector {
+    std::atomic<uint64_t> _last_tasks_processed_seen = 0;
+    unsigned _report_at = 1;
+    std::chrono::nanoseconds _threshold = std::chrono::milliseconds(25);
+};
+
 struct reactor {
 #ifdef OLDER
     struct sched_entity {};
@@ -146,6 +152,8 @@ struct reactor {
     };
     std::unordered_map<dev_t, shared_ptr<io_queue>> _io_queues;
     unsigned _id;
+    uint64_t _global_tasks_processed = 7;
+    std::unique_ptr<cpu_stall_detector> _cpu_stall_detector = std::make_unique<cpu_stall_detector>();
     timer_set<timer<>> _timers;
     timer<>::list _expired_timers;
     timer_set<timer<lowres_clock>> _lowres_timers;

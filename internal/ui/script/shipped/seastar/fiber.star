@@ -120,7 +120,7 @@ def _follow(task, step):
 def command_fiber(args):
     """Show who waits for a task, through coroutines, continuations and threads.
 
-      fiber [-back] [-locals] TASK
+    ARGS are [-back] [-locals] TASK.
 
     TASK is an expression: a task or its address, a coroutine's handle or frame, or a promise or
     future, which stands for the task that waits for it. The innermost task comes first.

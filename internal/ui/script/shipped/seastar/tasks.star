@@ -94,7 +94,7 @@ def _reported_stall(reactor):
     Returns:
         float: at least how many seconds the current task has run; 0 if none was reported
     """
-    detector = reactor._cpu_stall_detector
+    detector = deref(reactor._cpu_stall_detector)
     if detector._report_at <= 1 or detector._last_tasks_processed_seen != reactor._global_tasks_processed:
         return 0.0
 

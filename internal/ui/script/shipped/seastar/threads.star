@@ -76,7 +76,10 @@ def thread_name(context, stack = []):
         str: the name
     """
     given = callable_name(field(context, "_func")) or "unknown"
-    return own_frame(reversed(stack)).get("function") or (template_arguments(given, "seastar::async") + [given])[0]
+
+    # Unwinding can go on past the thread's first function, into the stack that created it.
+    ends = [i for i, frame in enumerate(stack) if frame.get("function") == THREAD + "::main"]
+    return own_frame(reversed(stack[:ends[0]] if ends else stack)).get("function") or (template_arguments(given, "seastar::async") + [given])[0]
 
 def where(frame):
     """Args: frame (dict). Returns: str, its file and line, or "-"."""
