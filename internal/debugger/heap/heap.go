@@ -31,7 +31,9 @@ type Heap struct {
 	threadMemory     []*threadMemory
 	tls              []threadRegion // ascending
 	unread           uint64
-	allocatorErr     error // that an answer has done without
+	allocatorErr     error      // that an answer has done without
+	stripped         string     // the executable, if a count has done without its symbols
+	typesLock        sync.Mutex // for a scan's workers, when they read debug information
 	searchRaw        bool
 	mallocIsReplaced func() bool
 }
@@ -129,6 +131,9 @@ func (h *Heap) Warnings() []string {
 	}
 	if h.allocatorErr != nil {
 		warnings = append(warnings, fmt.Sprintf("heap blocks cannot be told apart: %v", h.allocatorErr))
+	}
+	if h.stripped != "" {
+		warnings = append(warnings, fmt.Sprintf("%s has no symbols, so its own classes are not counted; give its unstripped file, or --debug-dir", h.stripped))
 	}
 	if h.unread > 0 {
 		warnings = append(warnings, fmt.Sprintf("%d bytes of memory could not be read, and were not searched", h.unread))

@@ -71,6 +71,7 @@ func (h *Heap) Classes(threads []int) ([]Class, error) {
 	if err != nil {
 		return nil, err
 	}
+	h.checkSymbols()
 	byName := map[string]Class{}
 	for _, tallies := range all {
 		for vtable, t := range tallies {
@@ -82,6 +83,14 @@ func (h *Heap) Classes(threads []int) ([]Class, error) {
 	return slices.SortedFunc(maps.Values(byName), func(a, b Class) int {
 		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), strings.Compare(a.Name, b.Name))
 	}), nil
+}
+
+// checkSymbols notices an executable whose vtables cannot be found. Those of libraries mostly survive stripping.
+func (h *Heap) checkSymbols() {
+	executable := h.Modules()[0]
+	if file, err := executable.Open(); err != nil || len(file.Symbols().Named("main")) == 0 {
+		h.stripped = executable.Label
+	}
 }
 
 func (t *tally) add(w *Window, found *instance) {
@@ -199,7 +208,7 @@ func (h *Heap) scanObjects(threads []int, newCounter func() func(*Window, *insta
 					inRun = found.block.blockAt(found.addr)
 					found.block = &inRun
 				}
-				if found.startsLiveBlock() || p.holdsObject(w, found.block, found.addr) {
+				if found.startsLiveBlock() || p.holdsObject(w, &found) {
 					count(w, &found)
 				}
 			}
@@ -212,15 +221,37 @@ func (i *instance) startsLiveBlock() bool {
 	return i.block.State == Live && i.addr == i.block.Start+uint64(i.block.Header)
 }
 
-func (p *piece) holdsObject(w *Window, block *Run, addr uint64) bool {
+func (p *piece) holdsObject(w *Window, found *instance) bool {
+	block, addr := found.block, found.addr
 	switch {
 	case block.State == Free || block.State == Overhead || addr < block.Address():
 		return false
 	case block.State == Unwalked || addr == block.Address() || p.extent.WasBlock == nil:
 		return true
 	default:
-		return !p.extent.WasBlock(w, addr)
+		return !p.extent.WasBlock(w, addr) || w.heap.isElementOrMember(w, found)
 	}
+}
+
+// isElementOrMember reports whether debug information explains an object inside a block. What
+// looks like a former block's header before it is then the program's own data.
+func (h *Heap) isElementOrMember(w *Window, found *instance) bool {
+	h.typesLock.Lock()
+	defer h.typesLock.Unlock()
+	offset := found.addr - found.block.Address()
+	// Former blocks are farther apart, by their headers.
+	if size, _ := h.sizeOfClass(found.vtable); size <= offset { // the scan reports an interruption
+		if previous, _ := w.Word(found.addr - size); previous == found.vtable {
+			return true
+		}
+	}
+	first, _ := w.Word(found.block.Address())
+	outer, _ := h.DynamicType(first)
+	if outer == nil {
+		return false
+	}
+	path, _ := value.PathAt(outer, offset)
+	return strings.Contains(path, "._vptr")
 }
 
 func (h *Heap) objectPieces(threads []int) ([]piece, error) {

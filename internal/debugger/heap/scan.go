@@ -76,6 +76,7 @@ func (h *Heap) scan(label string, pieces []piece, newVisitor func() visitor) err
 	for range min(runtime.GOMAXPROCS(0), len(pieces)) {
 		visit, w := newVisitor(), h.newWindow(windowSize)
 		workers.Go(func() {
+			defer monitor.Protect()()
 			for !done.Load() && ctx.Err() == nil {
 				i := taken.Add(1) - 1
 				if i >= uint64(len(pieces)) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tlv/tlv/internal/base/cursor"
 	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/debugger/heap"
 )
 
 const smallBins = 64 // of a thread's cache, each for one size
@@ -73,26 +74,33 @@ func (m *malloc) readCache(a *arena, tid int, addr uint64) {
 	if m.Target.ReadMemory(addr, data) != nil {
 		return
 	}
-	var blocks []uint64
+	var blocks, brokenBins []uint64
 	var broken uint64
+	var usedBins int
 	for bin := range layout.bins {
 		headAt := layout.bins*layout.counterSize + bin*word
 		counter := cursor.LittleEndian(data[bin*layout.counterSize:][:layout.counterSize])
 		head := binary.LittleEndian.Uint64(data[headAt:])
 		list, badLink := m.follow(addr+headAt, head, chunkHeader, bin)
+		if len(list) > 0 && (counter > 0 || layout.countsDown) {
+			usedBins++
+		}
 		if badLink == 0 && !layout.countsDown && uint64(len(list)) != counter {
 			badLink = addr + headAt
 		}
 		blocks, broken = append(blocks, list...), cmp.Or(broken, badLink)
-		// A static program's own thread-locals are in the same block, and may point to anything of this size.
-		if badLink == addr+headAt && m.module == m.Modules()[0] {
-			return
+		if badLink != 0 {
+			brokenBins = append(brokenBins, bin)
 		}
 	}
-	if broken != 0 {
-		a.damagef(broken, "a list in the cache of thread %d is broken, so some free blocks may count as live; a block may have been written after it was freed", tid)
+	// A static program's own thread-locals are in the same block, and may point to anything of this size.
+	if len(brokenBins) > usedBins && m.module == m.Modules()[0] {
+		return
 	}
-	m.cached = append(m.cached, blocks...)
+	if broken != 0 {
+		a.damagef(broken, "a list in the cache of thread %d is broken, so some blocks may be live or free; a block may have been written after it was freed", tid)
+	}
+	m.cached, m.brokenBins = append(m.cached, blocks...), append(m.brokenBins, brokenBins...)
 }
 
 func (m *malloc) readFastBins(a *arena) {
@@ -103,7 +111,8 @@ func (m *malloc) readFastBins(a *arena) {
 		link := a.address + m.layout.topAt - (fastBins-bin)*word
 		list, badLink := m.follow(link, m.word(link), 0, bin)
 		if badLink != 0 {
-			a.damagef(badLink, "a fast bin's list is broken, so some free blocks may count as live; a block may have been written after it was freed")
+			a.damagef(badLink, "a fast bin's list is broken, so some blocks may be live or free; a block may have been written after it was freed")
+			m.brokenBins = append(m.brokenBins, bin)
 		}
 		m.cached = append(m.cached, list...)
 	}
@@ -118,8 +127,7 @@ func (m *malloc) follow(link, head, offset, bin uint64) (blocks []uint64, badLin
 		if chunk%alignment != 0 || m.arenaOf(chunk) == nil {
 			return false
 		}
-		size := m.sizeOf(chunk + chunkHeader)
-		return size == minChunk+bin*alignment || bin >= smallBins && size >= minChunk+smallBins*alignment
+		return fitsBin(m.sizeOf(chunk+chunkHeader), bin)
 	}
 	var mark uint64 // Brent's cycle detection compares each block with an earlier one
 	for next := head; next != 0; {
@@ -138,6 +146,28 @@ func (m *malloc) follow(link, head, offset, bin uint64) (blocks []uint64, badLin
 		}
 	}
 	return blocks, 0
+}
+
+func fitsBin(size, bin uint64) bool {
+	return size == minChunk+bin*alignment || bin >= smallBins && size >= minChunk+smallBins*alignment
+}
+
+// blocksInDoubt is blocks for a heap with a broken list. The lost part of that may hold any block of its size that starts with a link.
+func (c chunks) blocksInDoubt(w *heap.Window, from, until uint64, runs []heap.Run) ([]heap.Run, *heap.Damage) {
+	m := c.arena.malloc
+	isLink := func(pointer uint64) bool {
+		return pointer == 0 || pointer%alignment == 0 && m.arenaOf(m.Target.Arch().Untagged(pointer)) != nil
+	}
+	runs, damage := c.blocks(w, from, until, runs)
+	for i, r := range runs {
+		if r.State != heap.Live || !slices.ContainsFunc(m.brokenBins, func(bin uint64) bool { return fitsBin(r.Size, bin) }) {
+			continue
+		}
+		if first, _ := w.Word(r.Address()); isLink(first) || isLink(first^r.Address()>>12) {
+			runs[i].State = heap.Unknown
+		}
+	}
+	return runs, damage
 }
 
 func (m *malloc) sizeOf(block uint64) uint64 { return m.word(block-word) &^ sizeFlags }

@@ -118,11 +118,18 @@ func (c chunks) isValid(chunk, header uint64) bool {
 		return size == c.end-chunk
 	case size == 0:
 		return chunk == c.end-chunkHeader
+	case size == fencepost && !c.mayBeFencepost(chunk):
+		return false
 	case chunk < top && top < c.end:
 		return size <= top-chunk
 	default:
 		return size < c.end-chunk || size == fencepost && chunk == c.end-fencepost
 	}
+}
+
+// mayBeFencepost tells one from a size that an overflow wrote. In the middle of a segment, they come in pairs.
+func (c chunks) mayBeFencepost(chunk uint64) bool {
+	return chunk+2*fencepost >= c.end || c.arena.isMain() && c.arena.malloc.sizeOf(chunk+fencepost+chunkHeader) == fencepost
 }
 
 func badHeader(chunk, header uint64, err error) *heap.Damage {
@@ -185,6 +192,10 @@ func (c chunks) wasBlock(w *heap.Window, addr uint64) bool {
 	}
 	next := chunk + size
 	before, _ := w.Word(chunk)
-	return next%pageSize == 0 && size > pageSize || next < c.end && sizeAt(next) != 0 ||
-		before >= minChunk && before%alignment == 0 && before <= chunk-c.start && sizeAt(chunk-before) != 0
+	followsFree := before >= minChunk && before%alignment == 0 && before <= chunk-c.start
+	// A header has either this flag or a size before it, and a program's round numbers seldom do.
+	if header, _ := w.Word(chunk + word); header&previousInUse == 0 && !followsFree {
+		return false
+	}
+	return next%pageSize == 0 && size > pageSize || next < c.end && sizeAt(next) != 0 || followsFree && sizeAt(chunk-before) != 0
 }

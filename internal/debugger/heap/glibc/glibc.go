@@ -25,6 +25,8 @@ type malloc struct {
 	arenas []*arena // the main one first
 	// cached lists the blocks in threads' caches and in fast bins, whose headers say that they are in use.
 	cached []uint64
+	// brokenBins has those with a list that could not be followed to its end.
+	brokenBins []uint64
 
 	sbrkBase  uint64   // 0 unless the main arena is in one piece
 	bySegment []chunks // all segments, ascending

@@ -139,6 +139,9 @@ func (a *arena) extents() []*heap.Extent {
 	extents := make([]*heap.Extent, len(a.segments))
 	for i, s := range a.segments {
 		extents[i] = &heap.Extent{Start: s.start + word, End: s.end, Blocks: s.blocks, Skip: s.skip, Free: a.malloc.cached, WasBlock: s.wasBlock}
+		if a.malloc.brokenBins != nil {
+			extents[i].Blocks = s.blocksInDoubt
+		}
 	}
 	return extents
 }

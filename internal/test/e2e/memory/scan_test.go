@@ -90,6 +90,7 @@ func TestDumpsAndMistakes(t *testing.T) {
 	mistakes := map[string]string{
 		"heap": "unreadable", "objects": "unreadable", "find": "syntax", "find 0": "unsupported", "find 9..3": "syntax", "find -width=3 1": "syntax",
 		"find -width=1 300": "syntax", `find -string ""`: "syntax", `find "text"`: "syntax", "objects (": "syntax", "objects -pprof": "syntax",
+		"objects reader -list": "syntax", "find 1 -limit=2": "syntax",
 	}
 	all := ask(t, tlvtest.Core(program, small), slices.Collect(maps.Keys(mistakes))...)
 	for command, code := range mistakes {

@@ -79,6 +79,9 @@ func textToFind(args string) ([]byte, error) {
 
 // setRange evaluates the arguments in the chosen thread, or in the selected one if several are chosen.
 func setRange(c *command.Call, search *heap.Search, length string) (err error) {
+	if err := checkFlagsComeFirst(c.Args); err != nil {
+		return err
+	}
 	thread := c.Session.Selected()
 	if len(c.Threads) == 1 {
 		thread = c.Threads[0]

@@ -138,7 +138,7 @@ func (list arenaList) Text(p *view.Page) {
 	p.TableWithBars(slices.Concat([]string{"ALLOCATOR", "ARENA"}, view.ThreadHeading(list.labels)[2:], []string{"USED", "FREE", "THREADS"}), rows, used)
 	for _, a := range list.arenas {
 		if a.Unknown > 0 {
-			p.Styledf(view.Caveat, "%v of %s could not be walked, and count as neither", view.Bytes(a.Unknown), a.Arena)
+			p.Styledf(view.Caveat, "%v of %s count as neither used nor free, because of damage", view.Bytes(a.Unknown), a.Arena)
 		}
 	}
 	for _, a := range list.arenas {

@@ -1,7 +1,12 @@
 // Package memory holds the commands that follow a pointer: what an address is, who holds it, and what fills the heap.
 package memory
 
-import "github.com/tlv/tlv/internal/ui/command"
+import (
+	"regexp"
+
+	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/ui/command"
+)
 
 const pauseHelp = `  -pause       keep a live process paused, however long the scan takes`
 
@@ -54,6 +59,17 @@ counts only in those threads' arenas.
   objects -list -limit=3 ^db::reader$`,
 		PerThread: true, Run: runObjects,
 	}}
+}
+
+var lateFlag = regexp.MustCompile(`\s(-(?:list|pprof|pause|object)(?:\s|$)|-(?:limit|range|width)=)`)
+
+// checkFlagsComeFirst keeps a flag from being taken for a part of a pattern or an expression.
+func checkFlagsComeFirst(args string) error {
+	if match := lateFlag.FindStringSubmatch(args); match != nil {
+		flag, _ := command.CutWord(match[1])
+		return fault.Syntax.Errorf("write %s before the other arguments", flag)
+	}
+	return nil
 }
 
 // chosenThreads returns nil unless `thread SELECTOR` chose some of the threads. Choosing all is like

@@ -43,7 +43,7 @@ func runObjects(c *command.Call) error {
 	census := Census{Pattern: c.Args, Profile: flags["-pprof"]}
 	_, census.List = flags["-list"]
 	_, census.Pause = flags["-pause"]
-	if err := command.PositiveFlag(flags, "-limit", &census.Limit); err != nil {
+	if err := cmp.Or(checkFlagsComeFirst(c.Args), command.PositiveFlag(flags, "-limit", &census.Limit)); err != nil {
 		return err
 	}
 	if _, profiling := flags["-pprof"]; profiling && (census.List || census.Profile == "") {
