@@ -45,7 +45,8 @@ type Breakpoint struct {
 	Hits int
 
 	location *location
-	sites    map[*program.Module][]Site // has every module that has been searched
+	sites    map[*program.Module][]Site // of the modules that have any
+	searched []*program.Module
 	watch    *watch
 }
 
@@ -60,7 +61,7 @@ func (b *Breakpoint) Sites() []Site {
 }
 
 // Pending reports whether a breakpoint waits for a library to be loaded.
-func (b *Breakpoint) Pending() bool { return b.Kind != Watch && len(b.Sites()) == 0 }
+func (b *Breakpoint) Pending() bool { return b.Kind != Watch && len(b.sites) == 0 }
 
 func (b *Breakpoint) counts(tid int) bool {
 	return len(b.Threads) == 0 || slices.Contains(b.Threads, tid)

@@ -98,7 +98,11 @@ func (c *Controller) installWatches(breakpoints []*Breakpoint) error {
 		watching = true
 		c.findCopies(b)
 		for owner, found := range b.watch.copies {
-			for _, writer := range c.session.Threads() {
+			writers := c.session.Threads()
+			if b.watch.perThread && !b.Foreign {
+				writers = []backend.Thread{{ID: owner}}
+			}
+			for _, writer := range writers {
 				if key := (threadAddress{writer.ID, found.address}); b.catches(writer.ID, owner) {
 					wanted[key] = max(wanted[key], b.watch.size)
 				}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/tlv/tlv/internal/base/fault"
@@ -72,6 +71,7 @@ func (c *Controller) resolveFirst(b *Breakpoint) error {
 		c.warnUnsearched(b, m, err)
 		knowsFile = knowsFile || known
 	}
+	b.searched = c.session.Modules()
 	if knowsFile && b.Pending() {
 		return fault.NoSymbol.Errorf("%s has no code at or after line %d", b.location.file, b.location.line)
 	}
@@ -80,25 +80,45 @@ func (c *Controller) resolveFirst(b *Breakpoint) error {
 
 // resolveAll updates the sites after modules were loaded or unloaded.
 func (c *Controller) resolveAll() error {
-	modules := c.session.Modules()
 	for _, b := range c.breakpoints {
 		if b.Kind == Watch {
 			continue
 		}
-		maps.DeleteFunc(b.sites, func(m *program.Module, _ []Site) bool { return !slices.Contains(modules, m) })
-		for _, m := range modules {
-			if _, searched := b.sites[m]; searched {
-				continue
-			}
+		for _, m := range b.unsearched(c.session.Modules()) {
 			_, err := c.resolveIn(b, m)
 			if fault.CodeOf(err) == fault.Interrupted {
-				delete(b.sites, m)
 				return err
 			}
+			b.searched = append(b.searched, m)
 			c.warnUnsearched(b, m, err)
 		}
 	}
 	return nil
+}
+
+// unsearched forgets the modules that have gone, and returns those that are new.
+func (b *Breakpoint) unsearched(modules []*program.Module) []*program.Module {
+	if n := len(b.searched); n <= len(modules) && slices.Equal(b.searched, modules[:n]) {
+		return modules[n:]
+	}
+	searched := map[*program.Module]bool{}
+	for _, m := range b.searched {
+		searched[m] = true
+	}
+	var fresh []*program.Module
+	old := b.sites
+	b.searched, b.sites = nil, map[*program.Module][]Site{}
+	for _, m := range modules {
+		if !searched[m] {
+			fresh = append(fresh, m)
+			continue
+		}
+		b.searched = append(b.searched, m)
+		if sites, ok := old[m]; ok {
+			b.sites[m] = sites
+		}
+	}
+	return fresh
 }
 
 // warnUnsearched reports an error in one library as a warning, so that the others are still searched.
@@ -109,7 +129,6 @@ func (c *Controller) warnUnsearched(b *Breakpoint, m *program.Module, err error)
 }
 
 func (c *Controller) resolveIn(b *Breakpoint, m *program.Module) (knowsFile bool, err error) {
-	b.sites[m] = nil
 	l := b.location
 	if l.key == "" {
 		if l.absolute && m == c.session.Modules()[0] {

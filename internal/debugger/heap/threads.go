@@ -142,6 +142,11 @@ func (h *Heap) memoryOf(ids []int) (ranges, error) {
 	for _, id := range ids {
 		chosen[id] = true
 	}
+	var stackEnds []uint64
+	for _, t := range h.threads() {
+		stackEnds = append(stackEnds, t.stack.End)
+	}
+	slices.Sort(stackEnds)
 	var regions []backend.Region
 	for _, t := range h.threads() {
 		if !chosen[t.id] || t.registers == nil {
@@ -151,7 +156,7 @@ func (h *Heap) memoryOf(ids []int) (ranges, error) {
 		if block.Arena != nil {
 			regions = append(regions, region(block.Start, block.End()))
 		} else {
-			regions = append(regions, h.ownPartOfStack(t))
+			regions = append(regions, t.ownPartOfStack(stackEnds))
 		}
 	}
 	for _, r := range h.tls {
@@ -173,12 +178,10 @@ func (h *Heap) memoryOf(ids []int) (ranges, error) {
 }
 
 // ownPartOfStack leaves out the stacks below, which share the mapping if there are no guard pages.
-func (h *Heap) ownPartOfStack(t *threadMemory) backend.Region {
+func (t *threadMemory) ownPartOfStack(stackEnds []uint64) backend.Region {
 	own := t.stack
-	for _, other := range h.threads() {
-		if other.stack.End < own.End {
-			own.Start = max(own.Start, other.stack.End)
-		}
+	if below, _ := slices.BinarySearch(stackEnds, own.End); below > 0 {
+		own.Start = max(own.Start, stackEnds[below-1])
 	}
 	return own
 }

@@ -40,9 +40,9 @@ func (p *Program) ThreadLocals() ([]Listed, error) {
 	if err != nil {
 		return nil, err
 	}
-	listed := Spell(all)
+	listed, tables := Spell(all), p.tablesWithOrdinary(all)
 	for i, v := range listed {
-		listed[i].Spelling, err = p.amongOrdinary(v, all)
+		listed[i].Spelling, err = p.amongOrdinary(v, all, tables[v.Path().Last()])
 		if err != nil {
 			return nil, err
 		}
@@ -51,18 +51,35 @@ func (p *Program) ThreadLocals() ([]Listed, error) {
 	return listed, nil
 }
 
+// tablesWithOrdinary returns, for the unqualified name of each thread-local, the symbol tables in which that is also
+// the name of an ordinary variable.
+func (p *Program) tablesWithOrdinary(threadLocals []*Variable) map[string][]*debuginfo.SymbolTable {
+	names := map[string]bool{}
+	for _, v := range threadLocals {
+		names[v.Path().Last()] = true
+	}
+	tables := map[string][]*debuginfo.SymbolTable{}
+	for _, m := range p.modules {
+		if info, err := m.Info(); err == nil {
+			for _, name := range info.Symbols.OrdinaryAmong(names) {
+				tables[name] = append(tables[name], info.Symbols)
+			}
+		}
+	}
+	return tables
+}
+
 // amongOrdinary respells a thread-local if its name would find another variable first: an ordinary one of the same
 // name, or for a runtime's private static, any of the program's whose name ends the same.
-func (p *Program) amongOrdinary(v Listed, threadLocals []*Variable) (string, error) {
+func (p *Program) amongOrdinary(v Listed, threadLocals []*Variable, tables []*debuginfo.SymbolTable) (string, error) {
 	effort := debuginfo.ExactSymbols
 	private := p.isRuntimeDetail(v.Module, v.Variable.Variable)
 	if private {
 		effort = debuginfo.SimilarSymbols
 	}
-	mayBeHidden := func(t *debuginfo.SymbolTable) bool {
-		return t.MayHaveOrdinary(v.Path()) || private && t.MayHaveLonger(v.Path())
-	}
-	if !p.AnySymbols(mayBeHidden) {
+	hasOrdinary := func(t *debuginfo.SymbolTable) bool { return t.MayHaveOrdinary(v.Path()) }
+	hasLonger := func(t *debuginfo.SymbolTable) bool { return t.MayHaveLonger(v.Path()) }
+	if !slices.ContainsFunc(tables, hasOrdinary) && (!private || !p.AnySymbols(hasLonger)) {
 		return v.Spelling, nil
 	}
 	s := &search{program: p, queries: []cxxname.Query{{Path: v.Path()}}}
@@ -86,9 +103,10 @@ func Spell(variables []*Variable) []Listed {
 	for _, v := range variables {
 		byName[v.Path().Last()] = append(byName[v.Path().Last()], v)
 	}
+	rivals := indexRivals(variables)
 	listed := make([]Listed, len(variables))
 	for i, v := range variables {
-		listed[i] = Listed{v, Spelling(v, byName[v.Path().Last()])}
+		listed[i] = Listed{v, spellAmong(v, byName[v.Path().Last()], rivals.of)}
 	}
 	return listed
 }

@@ -25,10 +25,12 @@ type Program struct {
 	Target  *backend.Target
 	Monitor *monitor.Monitor
 
-	modules []*Module
-	files   map[object.File]*debuginfo.Module
-	cache   lookups
-	used    map[*Module]bool // nil outside Steady
+	modules  []*Module
+	byLoaded map[*backend.Module]*Module
+	byBase   map[string][]*Module // by the last part of the path
+	files    map[object.File]*debuginfo.Module
+	cache    lookups
+	used     map[*Module]bool // nil outside Steady
 }
 
 // lookups are the cached results for one list of modules.
@@ -79,40 +81,43 @@ func (p *Program) Refresh() error {
 	if err != nil {
 		return err
 	}
-	if slices.EqualFunc(p.modules, loaded, func(m *Module, now *backend.Module) bool { return m.Module == now }) {
+	earlier := p.byLoaded
+	isSame := func(m *Module, now *backend.Module) bool { return m.Module == now }
+	switch {
+	case earlier == nil || !slices.EqualFunc(p.modules, loaded[:min(len(loaded), len(p.modules))], isSame):
+		p.modules, p.byLoaded, p.byBase = nil, map[*backend.Module]*Module{}, map[string][]*Module{}
+	case len(loaded) == len(p.modules):
 		return nil
 	}
-	modules := make([]*Module, len(loaded))
-	for i, module := range loaded {
-		modules[i] = cmp.Or(p.moduleOf(module), &Module{Module: module, program: p})
-		modules[i].Label = label(module, loaded)
+	for _, module := range loaded[len(p.modules):] {
+		p.add(cmp.Or(earlier[module], &Module{Module: module, program: p}))
 	}
-	p.modules, p.cache = modules, lookups{}
+	p.cache = lookups{}
 	return nil
 }
 
-func (p *Program) moduleOf(module *backend.Module) *Module {
-	if i := slices.IndexFunc(p.modules, func(m *Module) bool { return m.Module == module }); i >= 0 {
-		return p.modules[i]
+// add appends a module. If its file's name is another file's too, all of that name go by their paths.
+func (p *Program) add(m *Module) {
+	base := path.Base(m.Path)
+	namesakes := append(p.byBase[base], m)
+	p.modules, p.byLoaded[m.Module], p.byBase[base] = append(p.modules, m), m, namesakes
+	m.setLabel(base)
+	if slices.ContainsFunc(namesakes, func(other *Module) bool { return other.Path != m.Path }) {
+		for _, other := range namesakes {
+			other.setLabel(other.Path)
+		}
 	}
-	return nil
 }
 
-func label(module *backend.Module, all []*backend.Module) string {
-	name := path.Base(module.Path)
-	if slices.ContainsFunc(all, func(other *backend.Module) bool {
-		return other.Path != module.Path && path.Base(other.Path) == name
-	}) {
-		name = module.Path
+func (m *Module) setLabel(name string) {
+	m.Label = name
+	if m.Namespace != 0 {
+		m.Label = fmt.Sprintf("%s#%d", name, m.Namespace)
 	}
-	if module.Namespace != 0 {
-		name = fmt.Sprintf("%s#%d", name, module.Namespace)
-	}
-	return name
 }
 
 // Modules lists the executable first, and the others in load order.
-func (p *Program) Modules() []*Module { return p.modules }
+func (p *Program) Modules() []*Module { return slices.Clip(p.modules) }
 
 // ModuleAt returns the module that occupies an address, or nil.
 func (p *Program) ModuleAt(addr uint64) *Module {

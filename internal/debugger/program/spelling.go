@@ -38,6 +38,11 @@ func Ambiguity(name string, variables []*Variable) error {
 
 // Spelling returns the shortest name for v that matches none of the others.
 func Spelling(v *Variable, others []*Variable) string {
+	return spellAmong(v, others, func(*Variable, string, string) []*Variable { return others })
+}
+
+// spellAmong is Spelling, given a way to narrow the others down to those that a place and a name may match.
+func spellAmong(v *Variable, others []*Variable, rivals func(v *Variable, place, spelled string) []*Variable) string {
 	name := v.Names[0]
 	prefixes := []string{""}
 	for _, file := range name.Files {
@@ -47,7 +52,7 @@ func Spelling(v *Variable, others []*Variable) string {
 	prefixes = append(prefixes, name.Files...)
 	for _, place := range prefixes {
 		for _, spelled := range []string{name.Path.String(), name.Path.Full()} {
-			if len(v.Names) == 1 && readsBack(name, spelled) && !slices.ContainsFunc(others, func(other *Variable) bool {
+			if len(v.Names) == 1 && readsBack(name, spelled) && !slices.ContainsFunc(rivals(v, place, spelled), func(other *Variable) bool {
 				return !other.sameAs(v) && other.matches(place, spelled)
 			}) {
 				return qualify(place, cxxname.Quote(spelled))

@@ -46,7 +46,7 @@ func (p *Program) Bind(m *Module, found *debuginfo.Variable) (*Variable, error) 
 	if err != nil || binding == m.Module {
 		return own, err
 	}
-	owner := p.moduleOf(binding)
+	owner := p.byLoaded[binding]
 	if owner == nil {
 		return nil, fault.NotReady.Errorf("%s is bound to %s, which is still being loaded", found.Path(), binding.Path)
 	}

@@ -31,7 +31,8 @@ type Session struct {
 	Relaunch func() (*backend.Target, error)
 
 	threads        []backend.Thread
-	openLabels     []string // those being evaluated, since one can use another
+	threadIndex    map[int]int // by id; made when first needed
+	openLabels     []string    // those being evaluated, since one can use another
 	heap           *heap.Heap
 	heapAllocators []heap.Allocator // that heap was made with
 }
@@ -108,7 +109,7 @@ func (s *Session) Refresh() error {
 	if len(threads) == 0 {
 		return fault.Unreadable.Errorf("the target has no threads")
 	}
-	s.threads = threads
+	s.threads, s.threadIndex = threads, nil
 	if _, err := s.FindThread(s.Thread); err != nil {
 		if s.Thread != 0 {
 			s.Monitor.Warnf("thread %d has exited; thread %d is selected now", s.Thread, threads[0].ID)
@@ -124,7 +125,13 @@ func (s *Session) Threads() []backend.Thread { return s.threads }
 
 // FindThread returns the thread that has an id.
 func (s *Session) FindThread(id int) (backend.Thread, error) {
-	if i := slices.IndexFunc(s.threads, func(t backend.Thread) bool { return t.ID == id }); i >= 0 {
+	if s.threadIndex == nil {
+		s.threadIndex = make(map[int]int, len(s.threads))
+		for i, thread := range slices.Backward(s.threads) {
+			s.threadIndex[thread.ID] = i
+		}
+	}
+	if i, ok := s.threadIndex[id]; ok {
 		return s.threads[i], nil
 	}
 	return backend.Thread{}, fault.NoSymbol.Errorf("no thread has the id %d; `threads` lists them", id)

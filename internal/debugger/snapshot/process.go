@@ -151,6 +151,14 @@ func (p *Process) Mappings() ([]backend.Mapping, error) {
 	return p.Process.Mappings()
 }
 
+// FindMapping implements backend.MappingFinder. A copy has none.
+func (p *Process) FindMapping(addr uint64) (backend.Mapping, bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.missed = p.missed || p.copy != nil
+	return p.Process.FindMapping(addr)
+}
+
 // Threads implements backend.Process.
 func (p *Process) Threads() ([]backend.Thread, error) {
 	p.mu.Lock()

@@ -47,7 +47,8 @@ func (t *table) named(name string) []int {
 // emulated returns the control objects of a variable, without another scan of the whole table.
 func (t *table) emulated(name string) []int {
 	name = emulatedPrefix + name
-	if t.hash != nil {
+	const few = 256
+	if t.hash != nil || len(t.threadLocals()) > few {
 		return t.named(name)
 	}
 	return slices.DeleteFunc(slices.Clone(t.threadLocals()), func(i int) bool { return !t.isNamed(i, name) })

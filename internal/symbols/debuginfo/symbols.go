@@ -16,6 +16,7 @@ type SymbolTable struct {
 	dwarf *dwarfReader
 
 	byName            map[nameKey][]*namedSymbol
+	variables         map[bool]variableIndex    // by whether the DWARF is open, as in nameKey
 	threadLocalGroups map[string][]*namedSymbol // by unqualified name
 	threadLocalText   string                    // all their symbols' names
 	qualified         map[string][]cxxname.Path // by unqualified name
@@ -64,7 +65,7 @@ func (t *SymbolTable) findNamed(name string, functions bool) []*namedSymbol {
 	}
 	var symbols []*namedSymbol
 	encoded := strconv.Itoa(len(name))
-	for _, symbol := range t.mentioning(name, functions) {
+	for _, symbol := range t.candidates(name, functions) {
 		// Demangling is slow, and a short name is part of most symbols.
 		whole := !cxxname.IsMangled(symbol.Name) ||
 			strings.Contains(symbol.Name, encoded+name) || strings.Contains(symbol.Name, encoded+"_"+name)

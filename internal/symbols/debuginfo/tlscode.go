@@ -1,7 +1,9 @@
 package debuginfo
 
 import (
+	"cmp"
 	"iter"
+	"slices"
 
 	"github.com/tlv/tlv/internal/objfile/elffile"
 	"github.com/tlv/tlv/internal/objfile/object"
@@ -13,6 +15,7 @@ type TLSCode struct {
 	file     object.File
 	opened   *access.Scanner
 	accesses []access.Access
+	byOffset []access.Access
 	evidence *access.Evidence
 }
 
@@ -22,6 +25,23 @@ func (c *TLSCode) Accesses() []access.Access {
 		c.accesses = append([]access.Access{}, c.scanner().Scan()...)
 	}
 	return c.accesses
+}
+
+// AccessesTo returns those of Accesses that reach one variable.
+func (c *TLSCode) AccessesTo(variable object.Symbol) (found []access.Access) {
+	if c.byOffset == nil {
+		c.byOffset = slices.SortedStableFunc(slices.Values(c.Accesses()), func(a, b access.Access) int { return cmp.Compare(a.Offset, b.Offset) })
+	}
+	first, _ := slices.BinarySearchFunc(c.byOffset, variable.Value, func(a access.Access, offset uint64) int { return cmp.Compare(a.Offset, offset) })
+	for _, a := range c.byOffset[first:] {
+		if a.Offset-variable.Value >= max(variable.Size, 1) {
+			break
+		}
+		if a.Reaches(variable) {
+			found = append(found, a)
+		}
+	}
+	return found
 }
 
 // scanner returns nil for a file that has no machine code.

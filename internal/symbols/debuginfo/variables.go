@@ -124,14 +124,17 @@ func (vs *Variables) ThreadLocals() ([]*Variable, error) {
 		if err != nil {
 			return nil, err
 		}
+		listed := map[uint64]bool{}
+		for _, v := range variables {
+			listed[v.Offset] = true
+		}
 		for _, d := range located {
 			v, err := vs.withoutSymbol(d)
 			if err != nil {
 				return nil, err
 			}
-			listed := slices.ContainsFunc(variables, func(other *Variable) bool { return other.Offset == v.Offset })
-			if v.PerThread() && !listed {
-				variables = append(variables, v)
+			if v.PerThread() && !listed[v.Offset] {
+				variables, listed[v.Offset] = append(variables, v), true
 			}
 		}
 	}

@@ -162,6 +162,12 @@ func (m Mapping) Permissions() string {
 	return string(letters)
 }
 
+// MappingFinder is a live process, which may find one mapping without listing them all.
+type MappingFinder interface {
+	// FindMapping reports false if nothing is mapped at addr, or if only Mappings can tell.
+	FindMapping(addr uint64) (Mapping, bool)
+}
+
 // Pager is a live process, which knows the pages that it has never used.
 type Pager interface {
 	// Populated is that of AddressSpace.

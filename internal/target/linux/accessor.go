@@ -88,7 +88,7 @@ func (t *accessorThread) tlsGetAddr(index uint64) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	m := t.moduleWithID(id)
+	m := t.moduleWithID(id, t.modules)
 	if m == nil {
 		return 0, fault.NotReady.Errorf("no loaded module has the TLS id %d", id)
 	}
@@ -114,7 +114,7 @@ func (t *accessorThread) getSpecific(number uint64) (uint64, error) {
 func (t *accessorThread) descriptor(m *module, r elffile.Relocation) (uint64, error) {
 	offset := r.Value
 	if r.Symbol != "" && (!r.Defined || m.exportsThreadLocal(r.Symbol)) {
-		definer, err := t.resolved(loaded.Relocation{Addr: m.Bias + r.Offset, Type: r.Type, Addend: r.Addend}, r.Symbol)
+		definer, err := t.resolved(loaded.Relocation{Addr: m.Bias + r.Offset, Type: r.Type, Addend: r.Addend}, r.Symbol, t.modules)
 		if definer == nil && err == nil {
 			definer, _, err = t.definition(m, r.Symbol, elf.STT_TLS)
 		}

@@ -28,7 +28,10 @@ func (p *program) binding(m *module, symbol object.Symbol) (*module, error) {
 		return nil, err
 	}
 	for _, reference := range references {
-		definer, err := p.resolved(reference, name)
+		definer, err := p.resolved(reference, name, []*module{m}) // most symbols are not interposed
+		if definer == nil && err == nil {
+			definer, err = p.resolved(reference, name, p.modules)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -44,36 +47,36 @@ func (p *program) binding(m *module, symbol object.Symbol) (*module, error) {
 	return definer, err
 }
 
-// resolved returns the module that a relocation was bound to, or nil if that does not show yet.
-func (p *program) resolved(r loaded.Relocation, name string) (*module, error) {
+// resolved returns the module that a relocation was bound to, or nil if that is no candidate or does not show yet.
+func (p *program) resolved(r loaded.Relocation, name string, candidates []*module) (*module, error) {
 	word, err := loaded.Word(p.process, r.Addr)
 	if err != nil {
 		return nil, err
 	}
 	switch types := p.process.Arch().Relocations; {
 	case r.Type == types.GlobalData, r.Type == types.Absolute:
-		return p.moduleAt(word - uint64(r.Addend)), nil
+		return moduleAmong(candidates, word-uint64(r.Addend)), nil
 	case types.Dynamic[r.Type] == machine.GeneralDynamic:
-		return p.moduleWithID(word), nil
+		return p.moduleWithID(word, candidates), nil
 	case types.Dynamic[r.Type] == machine.InitialExec:
-		return p.moduleAtOffset(word-uint64(r.Addend), name), nil
+		return p.moduleAtOffset(word-uint64(r.Addend), name, candidates), nil
 	case types.Dynamic[r.Type] == machine.Descriptor:
 		// The argument is an offset from the thread pointer, or points to the module's id.
 		argument, err := loaded.Word(p.process, r.Addr+8)
-		if definer := p.moduleAtOffset(argument-uint64(r.Addend), name); definer != nil || err != nil {
+		if definer := p.moduleAtOffset(argument-uint64(r.Addend), name, candidates); definer != nil || err != nil {
 			return definer, err
 		}
 		id, _ := loaded.Word(p.process, argument)
-		return p.moduleWithID(id), nil
+		return p.moduleWithID(id, candidates), nil
 	}
 	return nil, nil
 }
 
-func (p *program) moduleWithID(id uint64) *module {
+func (p *program) moduleWithID(id uint64, candidates []*module) *module {
 	if p.prepare() != nil {
 		return nil
 	}
-	for _, m := range p.modules {
+	for _, m := range candidates {
 		if m.TLSSize == 0 {
 			continue
 		}
@@ -85,14 +88,14 @@ func (p *program) moduleWithID(id uint64) *module {
 }
 
 // moduleAtOffset returns the module that has the named variable at a distance from the thread pointer.
-func (p *program) moduleAtOffset(offset uint64, name string) *module {
+func (p *program) moduleAtOffset(offset uint64, name string, candidates []*module) *module {
 	threads, _ := p.process.Threads() // without any, the search order decides
 	for _, thread := range threads {
 		tp, err := p.begin(thread.ID, nil)
 		if err != nil {
 			continue
 		}
-		for _, m := range p.modules {
+		for _, m := range candidates {
 			if m.TLSSize == 0 {
 				continue
 			}
@@ -119,7 +122,10 @@ func (p *program) firstDefiner(m *module, name string) (*module, error) {
 		if other == m {
 			break
 		}
-		if _, ok := other.image.Lookup(name); ok && other.permanent && other.Namespace == m.Namespace {
+		if !other.permanent || other.Namespace != m.Namespace {
+			continue
+		}
+		if _, ok := other.image.Lookup(name); ok {
 			return other, nil
 		}
 	}

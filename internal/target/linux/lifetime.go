@@ -43,6 +43,9 @@ func (p *program) isGone(m *module) bool {
 		return false
 	}
 	if !m.isLoaded() {
+		if p.extensible { // extend did not look at this module
+			p.extensible, p.listedAt = false, p.epoch-1
+		}
 		return true
 	}
 	m.checkedAt = p.epoch

@@ -8,15 +8,15 @@ import (
 	"github.com/tlv/tlv/internal/target/linux/loaded"
 )
 
-// list brings the modules up to date. While they stay the same, it costs a walk of the link map.
+// list brings the modules up to date. Where extend cannot, it costs at least a walk of the link map.
 func (p *program) list() error {
 	listed := p.links != nil
-	if listed && (p.static || p.listedAt == p.epoch) {
+	if listed && (p.static || p.listedAt == p.epoch) || p.extend() {
 		return nil
 	}
 	hasChanged := func(m *module) bool { return m.unmapped && p.live || p.isGone(m) }
 	if listed && len(p.links) > 0 && slices.Equal(p.walk(), p.links) && !slices.ContainsFunc(p.modules, hasChanged) {
-		p.listedAt = p.epoch
+		p.listedAt, p.extensible = p.epoch, p.isExtensible()
 		return nil
 	}
 	return p.relist()
@@ -89,6 +89,7 @@ func (p *program) relist() error {
 	}
 	p.links, p.listedAt = links, p.epoch
 	p.publish(modules)
+	p.extensible = p.isExtensible()
 	return nil
 }
 
@@ -205,8 +206,10 @@ func (p *program) publish(modules []*module) {
 }
 
 // moduleAt returns the module that occupies addr, or nil.
-func (p *program) moduleAt(addr uint64) *module {
-	for _, m := range p.modules {
+func (p *program) moduleAt(addr uint64) *module { return moduleAmong(p.modules, addr) }
+
+func moduleAmong(modules []*module, addr uint64) *module {
+	for _, m := range modules {
 		if m.image.Holds(addr) || m.image.Headers == nil && m.Start <= addr && addr < m.End {
 			return m
 		}

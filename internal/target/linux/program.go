@@ -45,6 +45,8 @@ type program struct {
 	links    []loaded.LinkMap
 	listedAt uint64            // the epoch in which modules was last checked
 	symbols  map[string]uint64 // answers of Symbol, 0 for none
+	// extensible means that modules matched the link map entry for entry, and none has been seen to go since.
+	extensible bool
 
 	serialField loaded.SerialField
 	stageField  *loaded.StageField // nil until it is found

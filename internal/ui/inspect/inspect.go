@@ -123,7 +123,7 @@ func describe(v program.Listed, info *debuginfo.Module, image *image) (variable,
 	var accesses []access.Access
 	if v.Symbol != nil {
 		described.Symbol = v.Symbol.Name
-		accesses = slices.DeleteFunc(slices.Clone(info.Code.Accesses()), func(a access.Access) bool { return !a.Reaches(*v.Symbol) })
+		accesses = info.Code.AccessesTo(*v.Symbol)
 	}
 	described.accessSummary = summarizeAccesses(accesses, v.Storage == debuginfo.Emulated, info.File)
 

@@ -88,7 +88,17 @@ func (p *Process) Auxv() (map[uint64]uint64, error) {
 // Mappings lists the address space.
 func (p *Process) Mappings() ([]backend.Mapping, error) {
 	mappings, err := throughThread(p, procfs.Mappings)
-	// The kernel gives paths from tlv's root, and a process in a chroot has another.
+	return p.underRoot(mappings), err
+}
+
+// FindMapping implements backend.MappingFinder.
+func (p *Process) FindMapping(addr uint64) (backend.Mapping, bool) {
+	area, err := throughThread(p, func(tid int) (procfs.Area, error) { return procfs.NextArea(tid, addr) })
+	return p.underRoot([]backend.Mapping{area.Mapping})[0], err == nil && area.Start <= addr
+}
+
+// underRoot changes the paths, which the kernel gives from tlv's root, to those of a process in a chroot.
+func (p *Process) underRoot(mappings []backend.Mapping) []backend.Mapping {
 	if root, _ := os.Readlink(p.Root()); len(root) > 1 {
 		for i, mapping := range mappings {
 			if strings.HasPrefix(mapping.Path, root+"/") {
@@ -96,7 +106,7 @@ func (p *Process) Mappings() ([]backend.Mapping, error) {
 			}
 		}
 	}
-	return mappings, err
+	return mappings
 }
 
 // throughThread reads a fact about the whole process through one thread, and again if that

@@ -17,6 +17,7 @@ const (
 type Debug struct {
 	First      uint64 // the first link map, or 0
 	Breakpoint uint64 // the function that the loader calls around each change
+	removing   bool   // r_state is RT_DELETE
 	next       uint64
 }
 
@@ -32,11 +33,12 @@ type LinkMap struct {
 // ReadDebug reads the r_debug at addr.
 func ReadDebug(memory backend.Memory, addr uint64) (Debug, error) {
 	const nextOffset = 40 // present from version 2
-	var fields [3]uint64
+	const removing = 2
+	var fields [4]uint64
 	if err := read(memory, addr, fields[:]); err != nil {
 		return Debug{}, fmt.Errorf("reading r_debug: %w", err)
 	}
-	debug := Debug{First: fields[1], Breakpoint: fields[2]}
+	debug := Debug{First: fields[1], Breakpoint: fields[2], removing: uint32(fields[3]) == removing}
 	if version := uint32(fields[0]); version < 2 {
 		return debug, nil
 	}
@@ -101,6 +103,27 @@ func Walk(memory backend.Memory, debugAddr, global uint64) ([]LinkMap, error) {
 		}
 	}
 	return entries, headsErr
+}
+
+// Appended returns the entries after last, in glibc's list that had count entries up to that one. It reports false
+// unless there is one namespace, nothing is being removed, and the loader's own count agrees with the sum.
+func Appended(memory backend.Memory, debugAddr, global, last uint64, count int) (entries []LinkMap, ok bool) {
+	var first [2]uint64 // _ns_loaded and _ns_nloaded
+	debug, err := ReadDebug(memory, debugAddr)
+	if err != nil || debug.removing || global == 0 || read(memory, global, first[:]) != nil || first[0] != debug.First {
+		return nil, false
+	}
+	if heads, err := namespaces(memory, debugAddr, global); err != nil || len(heads) != 1 {
+		return nil, false
+	}
+	added := min(int(uint32(first[1])), maxModules) - count
+	_, next, err := ReadLinkMap(memory, last, 0)
+	for err == nil && next != 0 && len(entries) < added {
+		var entry LinkMap
+		entry, next, err = ReadLinkMap(memory, next, 0)
+		entries = append(entries, entry)
+	}
+	return entries, err == nil && next == 0 && len(entries) == added
 }
 
 // namespaces returns the first link map of each namespace.

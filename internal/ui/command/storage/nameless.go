@@ -12,8 +12,12 @@ import (
 // namelessModules returns the modules that have a TLS block, and a file that names nothing in it.
 func namelessModules(s *session.Session) []*program.Module {
 	listed, _ := s.ThreadLocals() // the caller has listed them
+	named := map[*program.Module]bool{}
+	for _, v := range listed {
+		named[v.Module] = true
+	}
 	return slices.DeleteFunc(slices.Clone(s.Modules()), func(m *program.Module) bool {
-		if m.TLSSize == 0 || slices.ContainsFunc(listed, func(v program.Listed) bool { return v.Module == m }) {
+		if m.TLSSize == 0 || named[m] {
 			return true
 		}
 		file, err := m.Open()

@@ -28,6 +28,7 @@ const (
 type layout struct {
 	areas     []procfs.Area
 	areasHold bool // they were read since the process stopped
+	queries   int  // for single areas, in their stead
 
 	fileSystems map[procfs.Device]string
 	descriptors map[string]string
@@ -77,6 +78,14 @@ func (r *Reader) currentAreas() ([]procfs.Area, error) {
 func (r *Reader) areasIn(start, end uint64) ([]procfs.Area, error) {
 	if known := overlapping(r.areas, start, end); r.areas != nil && !r.areasHold && r.unchanged(known, start, end) {
 		return known, nil
+	}
+	// A stop at a breakpoint needs few areas, and the list of all may be long.
+	const maxQueries = 32
+	if r.stopped && !r.areasHold && r.queries < maxQueries {
+		r.queries++
+		if area, err := procfs.NextArea(r.via, start); err == nil && area.Start <= start && start < end && end <= area.End {
+			return []procfs.Area{area}, nil
+		}
 	}
 	areas, err := r.currentAreas()
 	return overlapping(areas, start, end), err
@@ -171,7 +180,11 @@ func (r *Reader) servesFUSE() bool {
 // holdsProgram reports whether the process was started from a file system, which it then cannot be serving.
 func (r *Reader) holdsProgram(device procfs.Device) bool {
 	program, _ := os.Readlink(procfs.Path(r.thread(), "exe"))
-	return slices.ContainsFunc(r.areas, func(area procfs.Area) bool { return area.Device == device && area.Name == program })
+	areas := r.areas
+	if r.stopped {
+		areas, _ = r.currentAreas() // a process that has gone holds nothing
+	}
+	return slices.ContainsFunc(areas, func(area procfs.Area) bool { return area.Device == device && area.Name == program })
 }
 
 // usageOf asks smaps, which is slow in a large process. So an answer serves for a moment after the

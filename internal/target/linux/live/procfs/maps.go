@@ -54,28 +54,35 @@ func Areas(tid int) ([]Area, error) {
 	return areas, nil
 }
 
-// NextArea gives the range and file of the first mapping that ends after addr. It takes
-// PROCMAP_QUERY, which is new in Linux 6.11.
+// NextArea returns the first mapping that ends after addr. It takes PROCMAP_QUERY, which is new in Linux 6.11.
 func NextArea(tid int, addr uint64) (Area, error) {
 	const request, coveringOrNext = 0xc0686611, 0x10
+	const read, write, exec, shared = 1, 2, 4, 8
 	file, err := os.Open(Path(tid, "maps"))
 	if err != nil {
 		return Area{}, err
 	}
 	defer file.Close()
+	var name [syscall.PathMax]byte
 	query := struct {
-		size, flags, addr, start, end, _, _, offset, inode uint64
-		device                                             Device
-		_                                                  [3]uint64
-	}{size: 104, flags: coveringOrNext, addr: addr}
+		size, flags, addr, start, end, may, _, offset, inode uint64
+		device                                               Device
+		nameSize, _                                          uint32
+		name                                                 *byte
+		_                                                    uint64
+	}{size: 104, flags: coveringOrNext, addr: addr, nameSize: syscall.PathMax, name: &name[0]}
 	switch _, _, errno := syscall.Syscall(syscall.SYS_IOCTL, file.Fd(), request, uintptr(unsafe.Pointer(&query))); errno {
 	case 0:
 	case syscall.ENOENT:
-		query.start, query.end = math.MaxUint64, math.MaxUint64
+		return Area{Mapping: backend.Mapping{Start: math.MaxUint64, End: math.MaxUint64}}, nil
 	default:
 		return Area{}, errno
 	}
-	return Area{Mapping: backend.Mapping{Start: query.start, End: query.end, Offset: query.offset}, Device: query.device, Inode: query.inode}, nil
+	m := backend.Mapping{
+		Start: query.start, End: query.end, Offset: query.offset,
+		Read: query.may&read != 0, Write: query.may&write != 0, Exec: query.may&exec != 0, Shared: query.may&shared != 0,
+	}
+	return newArea(tid, m, string(name[:max(query.nameSize, 1)-1]), query.device, query.inode), nil
 }
 
 // parseArea reads "START-END PERMISSIONS OFFSET DEVICE INODE   NAME".
@@ -90,6 +97,11 @@ func parseArea(tid int, line string) (Area, error) {
 		Start: number(start, 16), End: number(end, 16), Offset: number(fields[2], 16),
 		Read: may[0] == 'r', Write: may[1] == 'w', Exec: may[2] == 'x', Shared: may[3] == 's',
 	}
+	return newArea(tid, m, name, parseDevice(fields[3], 16), number(fields[4], 10)), nil
+}
+
+// newArea completes a mapping with what its name tells.
+func newArea(tid int, m backend.Mapping, name string, device Device, inode uint64) Area {
 	// The kernel's own data pages cannot be read from outside.
 	if m.Read && !strings.HasPrefix(name, "[vvar") && name != "[vsyscall]" {
 		m.Present = m.End - m.Start
@@ -98,7 +110,7 @@ func parseArea(tid int, line string) (Area, error) {
 		m.Path, m.Deleted = strings.CutSuffix(strings.ReplaceAll(name, `\012`, "\n"), " (deleted)")
 		m.Handle = MappedFile(tid, m.Start, m.End)
 	}
-	return Area{m, name, parseDevice(fields[3], 16), number(fields[4], 10)}, nil
+	return Area{m, name, device, inode}
 }
 
 // MappedFile names the file of the mapping from start to end.
