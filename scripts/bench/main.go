@@ -38,7 +38,7 @@ func main() {
 
 func run() error {
 	var b bench
-	parts := flag.String("parts", "core,zstd,stack,live,threads,heap", "the parts to run")
+	parts := flag.String("parts", "core,zstd,stack,live,threads,growth,heap", "the parts to run")
 	flag.StringVar(&b.tlv, "tlv", "bin/tlv", "the tlv to measure")
 	flag.StringVar(&b.gdbMode, "gdb", "once", "run gdb `once` for each part, for each question, or none")
 	flag.IntVar(&b.runs, "runs", 5, "how many first and later runs to take the medians of")
@@ -57,7 +57,7 @@ func run() error {
 	}
 	defer os.RemoveAll(b.scratch)
 
-	all := map[string]func() error{"core": b.corePart, "heap": b.heapPart, "zstd": b.zstdPart, "stack": b.stackPart, "live": b.livePart, "threads": b.threadsPart}
+	all := map[string]func() error{"core": b.corePart, "growth": b.growthPart, "heap": b.heapPart, "zstd": b.zstdPart, "stack": b.stackPart, "live": b.livePart, "threads": b.threadsPart}
 	for name := range strings.SplitSeq(*parts, ",") {
 		part, ok := all[name]
 		if !ok {
