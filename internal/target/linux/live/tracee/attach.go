@@ -114,6 +114,7 @@ func (g *Group) RunToEntry(ctx context.Context, memory *Memory) error {
 			return err
 		}
 		stop, err := g.Continue(ctx)
+		memory.Forget() // the loader has mapped the libraries meanwhile
 		switch {
 		case err != nil:
 			return err
