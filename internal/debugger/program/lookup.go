@@ -43,6 +43,12 @@ func (p *Program) Lookup(name string) ([]*Variable, error) {
 	})
 }
 
+// OnlyInRuntime reports whether all that a name matches is private to the C and C++ runtimes.
+func (p *Program) OnlyInRuntime(name string) bool {
+	variables, err := p.Lookup(name)
+	return err == nil && !slices.ContainsFunc(variables, func(v *Variable) bool { return !v.runtimeDetail })
+}
+
 // A search keeps the best matches for a name.
 type search struct {
 	program   *Program
@@ -205,6 +211,7 @@ func (s *search) consider(m *Module, found *debuginfo.Variable, query cxxname.Qu
 		return err
 	}
 	v.Ambiguous = found.Alias == "" && (matching < len(found.Names) || matching > 1 && found.Type == nil)
+	v.runtimeDetail = !r.own
 	if r.score() > s.rank.score() {
 		s.best, s.rank = nil, r
 	}

@@ -22,7 +22,8 @@ type Variable struct {
 	// Ambiguous means that the symbol may belong to another variable than the one that was named.
 	Ambiguous bool
 
-	isErrno bool
+	isErrno       bool
+	runtimeDetail bool // a private name of the C or C++ runtime
 }
 
 // errno is found by the C library's own rules, since musl's has no symbol.

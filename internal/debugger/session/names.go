@@ -3,6 +3,7 @@ package session
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/debugger/program"
@@ -16,6 +17,13 @@ import (
 type resolvedName struct {
 	local  *value.Value // or a member of `this`
 	static *program.Variable
+}
+
+func (r resolvedName) isFortran() bool {
+	if r.local != nil {
+		return r.local.Type.Fortran
+	}
+	return r.static.Type != nil && r.static.Type.Fortran
 }
 
 // RememberNames makes the scope look up each name once. It must then be dropped before the target changes.
@@ -85,6 +93,12 @@ func (s *Scope) resolve(name string) (resolvedName, error) {
 	static, err := s.static(name)
 	if s.Session.Target.Nonblocking && errors.Is(err, fault.NoSymbol) && unqualified.MatchString(name) {
 		err = fault.NoSymbol.Errorf("%w (local variables need registers, which --nonblocking does not read)", err)
+	}
+	// Fortran ignores case, and the C library has many private names such as M and P.
+	if lower := strings.ToLower(name); lower != name && (err == nil || errors.Is(err, fault.Ambiguous)) && s.Session.OnlyInRuntime(name) {
+		if folded, err := s.resolve(lower); err == nil && folded.isFortran() {
+			return folded, nil
+		}
 	}
 	return resolvedName{static: static}, err
 }
