@@ -26,6 +26,8 @@ type Scope struct {
 
 	// InTurn means that a command visits several threads, so that each gets its own value of a $variable that is set.
 	InTurn bool
+	// Assigned is shared by the scopes of such a command. It holds the first thread that assigned from each Copy.
+	Assigned map[Copy]int
 
 	env   *value.Env
 	reach *reach // of the expression that is being read

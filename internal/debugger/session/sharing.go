@@ -48,6 +48,18 @@ func (s *Scope) ThreadCopyOf(readings ...Reading) Copy {
 	return Copy{thread: s.Thread.ID}
 }
 
+// Repeats implements expr.Scope, so that `counter += 1` adds one to a copy however many threads share it.
+func (s *Scope) Repeats() bool {
+	if s.Assigned == nil {
+		return false
+	}
+	from := s.ThreadCopyOf(Reading{reach: *s.reach})
+	if _, seen := s.Assigned[from]; !seen {
+		s.Assigned[from] = s.Thread.ID
+	}
+	return s.Assigned[from] != s.Thread.ID
+}
+
 // TLSOwner returns the other thread whose thread-locals this one uses, or 0.
 func (s *Scope) TLSOwner() int {
 	pointer, _ := s.Session.Target.ThreadPointer(s.Thread.ID) // a thread that has none shares none

@@ -201,7 +201,7 @@ func (n assignment) eval(e *evaluator) (value.Value, error) {
 	}
 	// A smart pointer stays whole here, since overwriting its pointer would corrupt its owner.
 	target, _, err = e.unwrap(target)
-	if err != nil || e.readOnly {
+	if err != nil || e.readOnly || e.scope != nil && e.scope.Repeats() {
 		return target, err
 	}
 	source, err = e.plain(source)
@@ -215,6 +215,9 @@ func (e *evaluator) assignDollar(variable dollar, v value.Value, accumulates boo
 	v, err := v.Referent()
 	if err != nil || e.readOnly {
 		return v, err
+	}
+	if accumulates && e.scope.Repeats() {
+		return e.eval(variable)
 	}
 	v, err = v.Copy()
 	if err != nil {

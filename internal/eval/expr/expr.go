@@ -34,6 +34,8 @@ type Scope interface {
 	Dollar(name string) (value.Value, error)
 	// SetDollar sets a user's variable. It accumulates if the new value is made from the old one.
 	SetDollar(name string, v value.Value, accumulates bool) error
+	// Repeats reports whether another thread has made the assignment being evaluated, on the same thread-locals.
+	Repeats() bool
 	// Call answers a call of a named function without running the target's code, if tlv knows how.
 	Call(name string, args []value.Value) (result value.Value, found bool, err error)
 }

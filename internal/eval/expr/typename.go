@@ -208,6 +208,8 @@ func (typeScope) Call(string, []value.Value) (value.Value, bool, error) {
 	return value.Value{}, false, nil
 }
 
+func (typeScope) Repeats() bool { return false }
+
 func (typeScope) SetDollar(string, value.Value, bool) error {
 	return fault.Syntax.Errorf("a type cannot assign")
 }

@@ -35,12 +35,13 @@ func (c *Call) Scope(thread backend.Thread) *session.Scope {
 // EachScope calls visit for each of the command's threads, until it fails or the user interrupts.
 func (c *Call) EachScope(visit func(*session.Scope) error) error {
 	c.Snapshot.Expect(c.Threads)
+	assigned := map[session.Copy]int{}
 	for _, thread := range c.Threads {
 		if err := c.Context.Err(); err != nil {
 			return err
 		}
 		scope := c.Scope(thread)
-		scope.InTurn = scope.MultiThread
+		scope.InTurn, scope.Assigned = scope.MultiThread, assigned
 		if err := visit(scope); err != nil {
 			return err
 		}

@@ -139,3 +139,6 @@ func Ints[T int | uint64](size int, numbers ...T) []byte {
 	}
 	return data
 }
+
+// Repeats implements expr.Scope. A World has one thread.
+func (w *World) Repeats() bool { return false }

@@ -36,6 +36,21 @@ func TestThreadsThatShareACopy(t *testing.T) {
 	requireAll(t, records.String(), `"value":1200,"count":2,`)
 }
 
+func TestAssignmentChangesASharedCopyOnce(t *testing.T) {
+	t.Parallel()
+	process := lab.Start(t, lab.Build(t, lab.Spec{Sources: []string{"sharing.c"}}))
+	worker := process.Reports.TIDs()[1]
+	const both = "thread all where $tid != $pid && $thread_name[0] != 'i' " // the worker and its raw clone
+	records := tlvtest.JSON(t, tlvtest.Attach(process), "set $total = 0", fmt.Sprint("set $pid = ", process.PID),
+		both+"set $total += counter", both+"set counter = counter + 1", both+"set engine->load *= 2", both+"set global += 1",
+		fmt.Sprintf("thread %d print $total, counter, engine->load, global", worker))
+	for name, want := range map[string]string{"$total": "200", "counter": "201", "engine->load": "40", "global": "9"} {
+		if got := records.Find(t, worker, name); string(got.Value) != want {
+			t.Errorf("want %s: %s", want, got.Line)
+		}
+	}
+}
+
 func checkTotals(t *testing.T, target []string, main, worker int, owners []int) {
 	t.Helper()
 	for command, want := range map[string]string{
