@@ -91,6 +91,14 @@ func TestStallInAThread(t *testing.T) {
 	ask(t, tlvtest.Attach(process), q("thread shard=0 shards", `{"state":"STALLED","stalled_for":0.05}`))
 }
 
+// A timer's callback blocks its shard while no task is current.
+func TestStallOutsideATask(t *testing.T) {
+	t.Parallel()
+	ask(t, tlvtest.Attach(lab.Start(t, imitation(t, "current"))),
+		q("thread shard=1 set seastar::local_engine->_current_task = 0", more),
+		q("shards", `{"state":"sleeping"}`, `{"state":"STALLED","stalled_for":3,"running":"report_park","task":null}`))
+}
+
 func TestDamage(t *testing.T) {
 	t.Parallel()
 	set := func(assignment string) question { return q("set "+assignment, more) }

@@ -58,6 +58,7 @@ func troubles(t *testing.T, reports lab.Reports) []question {
 		value("task_frame("+waiting+").block", `7`),
 		refused("fiber db::sessions", "no seastar::task at 0x"),
 		refused("fiber sample->pending", "no task waits for this seastar::future"),
+		refused("fiber 16", "no seastar::task at 0x10"),
 		refused("fiber", "needs a task"),
 		refused("fiber -up 1", "no option -up"),
 		refused("tasks all", "no option all"),

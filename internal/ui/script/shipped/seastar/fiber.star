@@ -32,6 +32,8 @@ def _task_of(start):
             start = address(deref(start) if template.endswith("_ptr") else start)
     if type(start) != "int" or not start:
         fail("a task is needed here, or its address")
+    if catch(words, start, 1)[1]:
+        fail("there is no seastar::task at %s: the address cannot be read" % hex(start))
     if is_coroutine(catch(class_name, start + PROMISE_OFFSET)[0] or "") and not class_name(start):
         return start + PROMISE_OFFSET
     if not is_task(start):

@@ -2,7 +2,7 @@
 
 load("names.star", "code_name", "is_coroutine", "table")
 load("shards.star", "last_poll", "now", "shards", "word")
-load("threads.star", "running_thread", "thread_name")
+load("threads.star", "own_frame", "running_thread", "shard_frames", "thread_name")
 
 # A coroutine's frame starts with two pointers to functions. Its promise, which is the task, follows.
 PROMISE_OFFSET = 16
@@ -86,6 +86,22 @@ def _running(shard):
     task = int(field(shard.reactor, "_current_task"))
     return {"running": describe(task)["function"], "task": hex(task)} if task else {}
 
+def _outside_tasks(shard):
+    """Timers' callbacks and pollers can block a shard too. They are no tasks, so only its stack shows them.
+
+    Args:
+        shard (struct): one that is late, and runs no task
+    Returns:
+        dict: as _running does; empty if the shard was asleep and is just being woken
+    """
+    stack = catch(shard_frames, shard)[0] or []
+    names = [frame.get("function", "") for frame in stack]
+    if any([name.endswith(("::wait_and_process_events", "reactor::sleep", "reactor::try_sleep")) for name in names]):
+        return {}
+    loop = [i for i, name in enumerate(names) if name.startswith("seastar::reactor::")]
+    own = own_frame(stack[:loop[0]] if loop else stack)
+    return {"running": own.get("function") or (names[loop[0]] if loop else "unknown")}
+
 def _reported_stall(reactor):
     """Asks Seastar's own detector, which also works when no other shard's clock runs.
 
@@ -104,19 +120,21 @@ def _reported_stall(reactor):
 def command_shards():
     """Show what each shard is running, and its backlog.
 
-    The state is sleeping, polling, running or STALLED. A shard is stalled if its task has kept it
-    from polling for 0.1 s, or Seastar's stall detector has reported that task. "stalled_for" is
-    a lower bound, in seconds. Go on with `thread shard=N stack`.
+    The state is sleeping, polling, running or STALLED. A shard is stalled if a task or a timer's
+    callback has kept it from polling for 0.1 s, or Seastar's stall detector has reported its task.
+    "stalled_for" is a lower bound, in seconds. Go on with `thread shard=N stack`.
     """
     rows, latest = [], now()
     for shard in shards():
         reactor, running = shard.reactor, _running(shard)
         queued = sum([len(queue._q) for queue in reactor._task_queues if queue])
         row = {"shard": shard.id, "thread": shard.thread.id, "state": "sleeping" if reactor._sleeping else "polling", "queued": queued}
+        behind = (latest - last_poll(shard)) // 1000000 / 1e3
+        if not running and not reactor._sleeping and last_poll(shard) and behind >= _STALL:
+            running = _outside_tasks(shard)
         if running:
             # The detector's class is described only if the program includes its header, or Seastar has debug information.
             reported = catch(_reported_stall, reactor)[0] or 0.0
-            behind = (latest - last_poll(shard)) // 1000000 / 1e3
             row["state"] = "running"
             if reported or behind >= _STALL:
                 row.update(state = "STALLED", stalled_for = max(behind, reported))

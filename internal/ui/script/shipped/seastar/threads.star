@@ -48,10 +48,10 @@ def thread_frames(context):
     link = field(context, "_context")
     for shard in shards("all"):
         if int(_current(shard)) == address(link):
-            return _shard_frames(shard)
+            return shard_frames(shard)
     return frames(field(link, _registers(context)))
 
-def _shard_frames(shard):
+def shard_frames(shard):
     """Args: shard (struct). Returns: list[dict], the stack that it is on."""
     record = run("thread %d stack" % shard.thread.id)[0]
     if "frames" not in record:
@@ -98,7 +98,7 @@ def command_seastar_threads():
         for context in _all_threads(shard):
             row = {"shard": shard.id, "address": hex(address(context))}
             if current and int(current) == address(context):
-                row["running"], (stack, error) = True, catch(_shard_frames, shard)
+                row["running"], (stack, error) = True, catch(shard_frames, shard)
             else:
                 member = _registers(context)
                 row["context"] = "((seastar::thread_context*)%s)->_context.%s" % (row["address"], member)
