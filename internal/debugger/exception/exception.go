@@ -10,6 +10,7 @@ import (
 	"github.com/tlv/tlv/internal/debugger/program"
 	"github.com/tlv/tlv/internal/eval/value"
 	"github.com/tlv/tlv/internal/machine/disasm"
+	"github.com/tlv/tlv/internal/target/backend"
 )
 
 const (
@@ -91,16 +92,28 @@ func View(p *program.Program, env *value.Env, object uint64) value.View {
 	}
 	if parts := bases["St16nested_exception"]; len(parts) == 1 {
 		// As a pointer it is read only when it is shown, so a cycle ends at the limit of depth.
-		pointer := &ctype.Type{Kind: ctype.Struct, Name: "std::exception_ptr", Size: wordSize, Define: noMembers}
-		add("nested", value.At(env, pointer, parts[0]+wordSize))
+		add("nested", value.At(env, PointerType(), parts[0]+wordSize))
 	}
 	return record
 }
 
-func noMembers() (*ctype.Definition, error) { return &ctype.Definition{Size: wordSize}, nil }
+// PointerName names the class that holds an exception.
+const PointerName = "std::exception_ptr"
+
+// PointerType stands in for that class where debug information has no such name. Its printer needs no members.
+func PointerType() *ctype.Type {
+	noMembers := func() (*ctype.Definition, error) { return &ctype.Definition{Size: wordSize}, nil }
+	return &ctype.Type{Kind: ctype.Struct, Name: PointerName, Size: wordSize, Define: noMembers}
+}
 
 func (r *reader) text(s string) value.Value {
 	return value.FromView(r.env, ctype.ArrayOf(r.env.CharType(), int64(len(s))+1), value.TextOf(s))
+}
+
+// image implements disasm.Image.
+type image struct {
+	backend.Memory
+	backend.CLibrary
 }
 
 // what returns the result of what(), given the object's parts that are a std::exception.
@@ -116,7 +129,7 @@ func (r *reader) what(parts []uint64) (value.Value, error) {
 	if r.err != nil {
 		return value.Value{}, r.err
 	}
-	message, err := disasm.Getter(r.env.Arch, image{r.env.Memory, r.program}, function, parts[0])
+	message, err := disasm.Getter(r.env.Arch, image{r.env.Memory, r.program.Target.CLibrary}, function, parts[0])
 	if err != nil {
 		return value.Value{}, fault.CodeOf(err).Errorf("the result of what() is not known: %w", err)
 	}

@@ -69,6 +69,9 @@ func (s *Scope) coroutineRecord(frame *stack.Frame) (value.Record, error) {
 		line := value.FromInt(s.env, s.env.IntType(4, true), int64(frame.Line))
 		fields = append(fields, text("file", frame.File), value.Member{Name: "line", Value: line})
 	}
+	if frame.Guessed && frame.Coroutine.State == stack.Suspended {
+		fields = append(fields, value.Member{Name: "guessed", Value: value.FromBool(s.env, true)})
+	}
 	fields = append(fields, value.Member{Name: "address", Value: value.PointerTo(s.env, &ctype.Type{}, frame.Coroutine.Address)})
 	args, locals, err := s.VariablesOf(frame)
 	for i, list := range [][]Local{args, locals} {

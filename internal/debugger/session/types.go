@@ -6,12 +6,16 @@ import (
 
 	"github.com/tlv/tlv/internal/base/ctype"
 	"github.com/tlv/tlv/internal/base/fault"
+	"github.com/tlv/tlv/internal/debugger/exception"
 	"github.com/tlv/tlv/internal/symbols/cxxname"
 )
 
 // Type implements expr.Scope. The frame's own type of that name comes before the rest of the program's.
 func (s *Scope) Type(name string) (*ctype.Type, error) {
 	t, err := s.Session.Type(name)
+	if name == exception.PointerName && errors.Is(err, fault.NoSymbol) {
+		return exception.PointerType(), nil // libstdc++ has it under another name, and only if the program uses it
+	}
 	if err != nil && !errors.Is(err, fault.Ambiguous) {
 		return nil, err
 	}

@@ -26,6 +26,9 @@ const (
 	Undecided = "suspended or running"
 )
 
+// guessedLine is the note on a local that may not be in scope, so that its slot may hold another.
+const guessedLine = "guessed-line"
+
 // ErrNoCoroutine is in the error for an address at which no coroutine's frame lies.
 var ErrNoCoroutine = errors.New("no coroutine's frame")
 
@@ -103,7 +106,8 @@ func (w *Walker) Coroutine(tid int, address uint64) (*Frame, error) {
 	pc := c.module.Bias + point.PC
 	return &Frame{
 		Frame: unwind.Frame{PC: pc, LookupPC: pc}, Call: point.Call, Depth: 1, Coroutine: c, walker: w.own, thread: tid, info: info,
-		Place: Place{Function: c.code.Call.Name, File: point.Call.File, Line: point.Call.Line, Module: c.module},
+		Guessed: point.Guessed,
+		Place:   Place{Function: c.code.Call.Name, File: point.Call.File, Line: point.Call.Line, Module: c.module},
 	}, nil
 }
 
@@ -152,7 +156,11 @@ func (r reader) slot(local debuginfo.Local) value.Value {
 	c := r.Coroutine
 	i := slices.IndexFunc(c.variables, func(v debuginfo.FrameVariable) bool { return v.Entry == local.Entry })
 	if i >= 0 && c.variables[i].Err == nil {
-		return value.At(r.env, t, c.Address+c.variables[i].Offset)
+		v := value.At(r.env, t, c.Address+c.variables[i].Offset)
+		if r.Guessed && !local.Parameter {
+			v.Note = guessedLine
+		}
+		return v
 	}
 	if local.Entry.Has(dwarf.AttrConstValue) {
 		if v, err := r.constant(local.Entry, t); err == nil {

@@ -31,7 +31,7 @@ type Frame struct {
 	unwind.Frame
 	Place
 	Inlined bool
-	// Guessed means that the frame was found without call-frame information.
+	// Guessed means that the frame was found without call-frame information, or that a suspended coroutine's line is not certain.
 	Guessed bool
 	// Physical is the frame's position among those that were not inlined.
 	Physical int

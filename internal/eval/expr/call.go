@@ -196,9 +196,12 @@ func hasValue(v value.Value) (bool, error) {
 	return !empty, err
 }
 
+// ErrUntyped refuses to treat a value whose type is guessed as a container.
+var ErrUntyped = fault.Unsupported.Errorf("without debug information, tlv does not know whether this is a container; cast it to its type, or use sizeof for its bytes")
+
 func (e *evaluator) containerMethod(v value.Value, view value.View, method string) (value.Value, error) {
 	if v.Type.Guessed {
-		return v, fault.Unsupported.Errorf("without debug information, tlv does not know whether this is a container; cast it to its type, or use sizeof for its bytes")
+		return v, ErrUntyped
 	}
 	if method == "front" && (view != nil || v.Kind() == ctype.Array) {
 		return e.element(v, view, 0)

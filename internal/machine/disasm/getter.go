@@ -13,8 +13,8 @@ var errNoGetter = fault.Unsupported.Errorf("it does more than return a constant 
 // Image is the loaded program that a getter belongs to.
 type Image interface {
 	ReadMemory(addr uint64, buf []byte) error
-	// Callee returns the function that a jump through a word of memory reaches, even if that word is not bound yet.
-	Callee(slot uint64) (uint64, error)
+	// Bind returns the function that a jump to the target in a slot reaches, even if that slot is not bound yet.
+	Bind(target, slot uint64) (uint64, error)
 }
 
 // Getter returns the result of a function of one argument, by interpreting its instructions. The function may
@@ -43,6 +43,6 @@ func (t anyThread) Callee(target, slot uint64) (Callee, error) {
 	if slot == 0 {
 		return Callee{Entry: target}, nil
 	}
-	entry, err := t.Image.Callee(slot)
+	entry, err := t.Bind(target, slot)
 	return Callee{Entry: entry}, err
 }

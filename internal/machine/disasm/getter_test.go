@@ -28,7 +28,7 @@ func (f *flatImage) ReadMemory(addr uint64, buf []byte) error {
 	return nil
 }
 
-func (f *flatImage) Callee(uint64) (uint64, error) { return 0, fault.Unsupported }
+func (f *flatImage) Bind(_, _ uint64) (uint64, error) { return 0, fault.Unsupported }
 
 func TestGetterRefuses(t *testing.T) {
 	for name, c := range map[string]struct {

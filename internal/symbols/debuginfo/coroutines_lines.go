@@ -10,7 +10,8 @@ import (
 func (c *Coroutine) place(at *site, all []site) (bool, error) {
 	pcs := []uint64{at.PC, at.Origin}
 	if slices.ContainsFunc(all, func(other site) bool { return other.PC == at.PC && other.Index != at.Index }) {
-		pcs = pcs[1:] // several points share the store
+		pcs = pcs[1:]       // several points share the store
+		at.guessed = !c.gcc // clang drops the line of code that it merges
 		if !c.gcc && !at.inRamp {
 			if placed, err := c.placeBeforeJoin(at); placed || err != nil {
 				return placed, err
@@ -61,12 +62,13 @@ func (c *Coroutine) placeBeforeJoin(at *site) (bool, error) {
 	var last Call
 	var pc uint64
 	var awaits bool
+	join := c.joinBetween(at.Origin, at.PC)
 	for _, instruction := range c.around(at.Origin) {
 		calls, err := c.functions.CallsAt(instruction.Address)
 		if err != nil {
 			return false, err
 		}
-		call, joined := calls[len(calls)-1], at.Origin <= at.PC && at.PC <= instruction.Address
+		call, joined := calls[len(calls)-1], at.Origin <= at.PC && join <= instruction.Address
 		if !joined && call.Line > last.Line {
 			last, pc, awaits = call, instruction.Address, false
 		}
@@ -77,6 +79,20 @@ func (c *Coroutine) placeBeforeJoin(at *site) (bool, error) {
 	}
 	at.call, at.PC = last, pc
 	return true, nil
+}
+
+// joinBetween returns the first instruction on the way from origin to a store that other code jumps to, or else the store.
+// From there on, a line may be that of any point.
+func (c *Coroutine) joinBetween(origin, store uint64) uint64 {
+	join := store
+	for _, code := range c.codeOf(c.Entry) {
+		for instruction := range disasm.All(c.functions.file.Arch(), code.Bytes, code.Addr) {
+			if instruction.Flow != disasm.Onward && origin < instruction.Target {
+				join = min(join, instruction.Target)
+			}
+		}
+	}
+	return join
 }
 
 // startsCode reports whether an instruction that follows a jump has a line.

@@ -21,6 +21,8 @@ type Suspension struct {
 	// Call has no line if the point was not found. PC is then the function's entry.
 	Call Call
 	PC   uint64
+	// Guessed means that the line is that of the code next to the point, which has none of its own.
+	Guessed bool
 	// Initial means that the coroutine's body has not begun.
 	Initial   bool
 	Variables []FrameVariable
@@ -29,8 +31,9 @@ type Suspension struct {
 // A site is the code that suspends a coroutine.
 type site struct {
 	disasm.Suspension
-	call   Call
-	inRamp bool
+	call    Call
+	inRamp  bool
+	guessed bool
 }
 
 // SuspendedAt returns the suspension point that has an index.
@@ -45,9 +48,9 @@ func (c *Coroutine) SuspendedAt(index uint64) (*Suspension, error) {
 	point := &Suspension{Call: c.Call, PC: c.Entry}
 	point.Call.Line = 0
 	if at != nil {
-		point.Call, point.PC = at.call, at.PC
+		point.Call, point.PC, point.Guessed = at.call, at.PC, at.guessed
 	}
-	if err := c.applyLabel(index, &point.Call); err != nil {
+	if err := c.applyLabel(index, point); err != nil {
 		return nil, err
 	}
 	point.Initial = c.isInitial(index, point.Call.Line)
@@ -56,7 +59,7 @@ func (c *Coroutine) SuspendedAt(index uint64) (*Suspension, error) {
 		if locals, _ := c.Locals(c.Call); slices.ContainsFunc(locals, func(l Local) bool { _, ok := fixedSlot(l.Entry); return ok }) {
 			point.Call, at = c.Call, nil
 		}
-		point.Call.File, point.Call.Line = c.Call.File, c.Call.Line
+		point.Call.File, point.Call.Line, point.Guessed = c.Call.File, c.Call.Line, false
 	}
 	point.Variables, err = c.variablesAt(point, at)
 	if err == nil {
@@ -87,14 +90,14 @@ func (c *Coroutine) isInitial(index uint64, line int) bool {
 }
 
 // applyLabel takes the line from the label that clang has had for a point since version 21, unless it was optimized away.
-func (c *Coroutine) applyLabel(index uint64, call *Call) error {
+func (c *Coroutine) applyLabel(index uint64, point *Suspension) error {
 	name := fmt.Sprint("__coro_resume_", index)
 	for label, err := range c.Call.Scopes[0].Children() {
 		if err != nil {
 			return err
 		}
 		if line, _ := label.Uint(dwarf.AttrDeclLine); label.Tag == dwarf.TagLabel && line != 0 && label.String(dwarf.AttrName) == name {
-			call.File, call.Line = label.DeclFile(), int(line)
+			point.Call.File, point.Call.Line, point.Guessed = label.DeclFile(), int(line), false
 		}
 	}
 	return nil

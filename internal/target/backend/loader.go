@@ -48,6 +48,9 @@ type Module struct {
 
 // CLibrary answers what only a native process's C library and dynamic linker know.
 type CLibrary interface {
+	// Bind returns the function that a jump reaches, given its target and the word of memory that held it,
+	// even if the dynamic linker has yet to fill in that word.
+	Bind(target, slot uint64) (uint64, error)
 	ThreadData
 	// Emulated returns a thread's copy of the emulated thread-local whose control object
 	// is at the process address control, in module m.

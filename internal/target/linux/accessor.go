@@ -52,17 +52,13 @@ func (t *accessorThread) ReadCode(addr uint64, buf []byte) error {
 
 func (t *accessorThread) Callee(target, slot uint64) (disasm.Callee, error) {
 	if caller := t.moduleAt(slot); caller != nil {
-		switch r, isLinked := caller.callSlots()[slot]; {
-		case !isLinked:
-		case r.Type != t.process.Arch().Relocations.JumpSlot:
+		if r, isLinked := caller.callSlots()[slot]; isLinked && r.Type != t.process.Arch().Relocations.JumpSlot {
 			return disasm.Callee{Gives: disasm.GivesOffset, Answer: func(uint64) (uint64, error) { return t.descriptor(caller, r) }}, nil
-		case t.moduleAt(target) == caller && caller.export(r.Symbol) != target: // it is bound at the first call
-			_, symbol, err := t.definition(caller, r.Symbol, elf.STT_FUNC)
-			if err != nil {
-				return disasm.Callee{}, err
-			}
-			target = symbol.Value
 		}
+	}
+	target, err := t.bind(target, slot)
+	if err != nil {
+		return disasm.Callee{}, err
 	}
 	if m := t.moduleAt(target); m != nil {
 		for name, callee := range map[string]disasm.Callee{
@@ -134,6 +130,29 @@ func (t *accessorThread) descriptor(m *module, r elffile.Relocation) (uint64, er
 func (m *module) exportsThreadLocal(name string) bool {
 	symbol, ok := m.image.Lookup(name)
 	return ok && symbol.Type == elf.STT_TLS
+}
+
+func (t *target) Bind(target, slot uint64) (uint64, error) {
+	return ask(t, func(p *program) (uint64, error) {
+		if err := p.list(); err != nil {
+			return 0, err
+		}
+		return p.bind(target, slot)
+	})
+}
+
+// bind does the loader's work for a function that was never called, whose slot still leads into the PLT.
+func (p *program) bind(target, slot uint64) (uint64, error) {
+	caller := p.moduleAt(slot)
+	if caller == nil || p.moduleAt(target) != caller {
+		return target, nil
+	}
+	r, isLinked := caller.callSlots()[slot]
+	if !isLinked || r.Type != p.process.Arch().Relocations.JumpSlot || caller.export(r.Symbol) == target {
+		return target, nil
+	}
+	_, symbol, err := p.definition(caller, r.Symbol, elf.STT_FUNC)
+	return symbol.Value, err
 }
 
 // definition returns what the loader would bind a module's reference to. The libraries that the program started

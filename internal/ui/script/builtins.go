@@ -50,7 +50,7 @@ func (e *engine) builtins() starlark.StringDict {
 		"native": e.onObject(e.native), "typeof": e.onObject(e.typeOf), "address": e.onObject(address),
 		"note": e.onObject(note), "deref": e.onObject(e.deref), "items": e.onObject(e.items),
 		"fields": e.onObject(e.fields), "field": e.field, "cast": e.cast, "assign": e.assign,
-		"lookup_type": e.lookupType, "range": e.boundedRange,
+		"lookup_type": e.lookupType, "range": e.boundedRange, "len": e.length,
 		"coroutine": e.coroutine, "frames": e.frames,
 
 		"int": e.int, "hex": e.hex, "sum": e.sum, "warn": e.warn,
@@ -71,6 +71,16 @@ func (e *engine) boundedRange(c invocation) (starlark.Value, error) {
 		return nil, fault.Unsupported.Errorf("a range has at most %d numbers; use a while loop", expr.MaxItems)
 	}
 	return numbers, err
+}
+
+// length refuses a value without debug information. Its Len cannot, since slicing and iterating over its bytes need that.
+func (e *engine) length(c invocation) (starlark.Value, error) {
+	if len(c.args) == 1 {
+		if o, ok := c.args[0].(*object); ok && o.v.Type.Guessed {
+			return nil, expr.ErrUntyped
+		}
+	}
+	return starlark.Universe["len"].(starlark.Callable).CallInternal(e.current().thread, c.args, c.kwargs)
 }
 
 func (e *engine) read(c invocation) (starlark.Value, error) {

@@ -63,7 +63,7 @@ func (e *engine) coroutine(c invocation) (starlark.Value, error) {
 	}
 	found := frame.Coroutine
 	return starlarkstruct.FromStringDict(starlark.String("coroutine"), starlark.StringDict{
-		"function": starlark.String(frame.Function), "file": file, "line": line,
+		"function": starlark.String(frame.Function), "file": file, "line": line, "guessed": starlark.Bool(frame.Guessed && found.State == stack.Suspended),
 		"address": starlark.MakeUint64(found.Address), "promise": e.object(found.Promise(scope.Env())), "variables": variables,
 		"state": starlark.String(found.State), "done": starlark.Bool(found.State == stack.Done),
 	}), nil

@@ -70,10 +70,15 @@ func checkCoroutines(t *testing.T, spec lab.Spec) {
 		ask("source "+program.File("chain.star"), `"function":"phases"`, `"early":210`, `"tag":7`, `"done":[false,true]`, `"none":[null,null]`, `"same":true`),
 	}
 	if spec.Compiler == lab.Clang && slices.Contains(spec.Flags, "-O2") {
-		questions = append(questions, ask("context -async leaf print offset", code("optimized-out")))
+		questions = append(questions,
+			ask("context -async leaf print offset", code("optimized-out")),
+			ask("print leaf", line("read_disk")+`"guessed":true`),
+			ask("stack -async leaf 1", `"guessed":true`),
+			ask("print again", "!guessed"),
+		)
 	} else {
 		questions = append(questions,
-			ask("print leaf", `"args":{"block":41},"locals":{"offset":20992}`),
+			ask("print leaf", `"args":{"block":41},"locals":{"offset":20992}`, "!guessed"),
 			ask("print first", `"args":{"seed":200,`, `"locals":{"whole":201,"early":210}`),
 			ask("print switched", `"data":[3,1]`),
 			ask("print fresh", `"args":{"seed":100,`),

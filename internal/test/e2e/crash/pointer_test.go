@@ -52,6 +52,8 @@ func checkPointers(t *testing.T, program *lab.Program) {
 		"long_text": {`"value":"a string that is too long to lie within itself"}`},
 		"outer":     {`"what":"outer","nested":{"type":"std::out_of_range","what":"inner"}}`},
 
+		"*(std::exception_ptr*)&runtime": {`{"type":"std::runtime_error","what":"disk on fire"}`},
+
 		"runtime.what":      {`"disk on fire"`},
 		"outer.nested.type": {`"std::out_of_range"`},
 	}

@@ -2,6 +2,8 @@ package keys
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -48,6 +50,20 @@ func TestUntypedValuesInJSON(t *testing.T) {
 	}
 	if got := records.Find(t, 0, "sizeof blob"); string(got.Value) != "24" {
 		t.Errorf("want 24, got %s", got.Line)
+	}
+}
+
+func TestUntypedValuesInScripts(t *testing.T) {
+	t.Parallel()
+	process := lab.Start(t, lab.Build(t, lab.Spec{Sources: []string{"untyped.c"}, Flags: []string{"-g0"}}))
+	script := filepath.Join(t.TempDir(), "blob.star")
+	source := `blob = eval("blob")
+print(catch(lambda: len(blob))[1].code, len(list(blob)), len(blob[2:5]))`
+	if err := os.WriteFile(script, []byte(source), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if got, want := tlvtest.Text(t, tlvtest.Attach(process), "source "+script), "unsupported 24 3\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
