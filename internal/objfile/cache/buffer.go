@@ -33,7 +33,10 @@ func (b *Buffer) start() {
 		return
 	}
 	b.file = file
-	_ = lock(file) // unlocked, another run may remove it, and it is then not published
+	if !hold(file) {
+		b.dropFile()
+		return
+	}
 	// Data goes in through write calls, as a store to a mapping of a full disk is fatal.
 	b.view, err = unix.Mmap(int(file.Fd()), 0, int(max(b.capacity, 1)), unix.PROT_READ, unix.MAP_SHARED)
 	if err != nil {

@@ -87,6 +87,13 @@ func (c *Cache) trim() {
 // lock marks a temporary file as in use. The kernel drops the lock however its process ends.
 func lock(file *os.File) error { return unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) }
 
+// hold locks a new temporary file. It reports false if another run took it for a stale one first.
+func hold(file *os.File) bool {
+	taken := errors.Is(lock(file), unix.EWOULDBLOCK)
+	_, err := os.Stat(file.Name())
+	return !taken && err == nil
+}
+
 // removeStale removes a temporary file unless a live run has it locked.
 func removeStale(path string) bool {
 	file, err := os.OpenFile(path, os.O_RDWR|unix.O_NONBLOCK|unix.O_NOFOLLOW, 0)
