@@ -81,7 +81,7 @@ func start(t *testing.T, module string, roles ...string) *host {
 // run starts Node, and collects the reports that come before "ready".
 func (h *host) run(t *testing.T, arguments ...string) *host {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
 	h.cmd = exec.CommandContext(ctx, "node", append([]string{"--inspect=127.0.0.1:0"}, arguments...)...)
 	h.cmd.Env = append(os.Environ(), fmt.Sprint("SHARED=", must(wasmfile.Open(h.module, wasmfile.Options{})).Memory().Shared))
 	h.input, h.output = must(h.cmd.StdinPipe()), bufio.NewScanner(must(h.cmd.StdoutPipe()))

@@ -31,9 +31,10 @@ func Core(program *lab.Program, core string) []string { return []string{"core", 
 // Command returns a run of tlv with a cache and a configuration folder of its own.
 func Command(t testing.TB, args ...string) *exec.Cmd {
 	t.Helper()
+	tlv := lab.Tlv(t)
 	ctx, cancel := context.WithTimeout(context.Background(), hang)
 	t.Cleanup(cancel)
-	cmd := exec.CommandContext(ctx, lab.Tlv(t), args...)
+	cmd := exec.CommandContext(ctx, tlv, args...)
 	home := t.TempDir()
 	cmd.Env = append(os.Environ(), "DEBUGINFOD_URLS=",
 		"XDG_CACHE_HOME="+filepath.Join(home, "cache"), "XDG_CONFIG_HOME="+filepath.Join(home, "config"))
