@@ -103,10 +103,10 @@ func Spell(variables []*Variable) []Listed {
 	for _, v := range variables {
 		byName[v.Path().Last()] = append(byName[v.Path().Last()], v)
 	}
-	rivals := indexRivals(variables)
+	conflicts := indexConflicts(variables)
 	listed := make([]Listed, len(variables))
 	for i, v := range variables {
-		listed[i] = Listed{v, spellAmong(v, byName[v.Path().Last()], rivals.of)}
+		listed[i] = Listed{v, spellAmong(v, byName[v.Path().Last()], conflicts.of)}
 	}
 	return listed
 }

@@ -42,7 +42,7 @@ func Spelling(v *Variable, others []*Variable) string {
 }
 
 // spellAmong is Spelling, given a way to narrow the others down to those that a place and a name may match.
-func spellAmong(v *Variable, others []*Variable, rivals func(v *Variable, place, spelled string) []*Variable) string {
+func spellAmong(v *Variable, others []*Variable, conflicts func(v *Variable, place, spelled string) []*Variable) string {
 	name := v.Names[0]
 	prefixes := []string{""}
 	for _, file := range name.Files {
@@ -52,7 +52,7 @@ func spellAmong(v *Variable, others []*Variable, rivals func(v *Variable, place,
 	prefixes = append(prefixes, name.Files...)
 	for _, place := range prefixes {
 		for _, spelled := range []string{name.Path.String(), name.Path.Full()} {
-			if len(v.Names) == 1 && readsBack(name, spelled) && !slices.ContainsFunc(rivals(v, place, spelled), func(other *Variable) bool {
+			if len(v.Names) == 1 && readsBack(name, spelled) && !slices.ContainsFunc(conflicts(v, place, spelled), func(other *Variable) bool {
 				return !other.sameAs(v) && other.matches(place, spelled)
 			}) {
 				return qualify(place, cxxname.Quote(spelled))

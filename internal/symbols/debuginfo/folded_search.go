@@ -47,7 +47,7 @@ func (fs *Functions) otherUnits(home *die.Unit) iter.Seq2[*die.Unit, error] {
 	}
 }
 
-// appendUnitsAt appends the other units that claim the code at an address.
+// appendUnitsAt appends the other units whose ranges cover the code at an address.
 func (fs *Functions) appendUnitsAt(units []*die.Unit, address uint64) ([]*die.Unit, error) {
 	const maxUnits = 16 // more are copies of an inline function
 	if fs.unitRanges == nil {

@@ -36,17 +36,17 @@ func (p *pairing) resolveByCode() error {
 // settleOne gives a symbol its one possible candidate, if no other symbol has only that one, and takes the
 // candidate from the others. It reports whether there was such a symbol.
 func settleOne(possible map[*symbolMatches][]candidate) bool {
-	claims := map[string][]*symbolMatches{}
+	onlyChoiceOf := map[string][]*symbolMatches{}
 	for s, candidates := range possible {
 		if len(candidates) == 1 {
-			claims[candidates[0].identity] = append(claims[candidates[0].identity], s)
+			onlyChoiceOf[candidates[0].identity] = append(onlyChoiceOf[candidates[0].identity], s)
 		}
 	}
-	for _, identity := range slices.Sorted(maps.Keys(claims)) {
-		if len(claims[identity]) > 1 {
+	for _, identity := range slices.Sorted(maps.Keys(onlyChoiceOf)) {
+		if len(onlyChoiceOf[identity]) > 1 {
 			continue
 		}
-		owner := claims[identity][0]
+		owner := onlyChoiceOf[identity][0]
 		owner.candidates = possible[owner]
 		delete(possible, owner)
 		taken := func(c candidate) bool { return c.identity == identity }

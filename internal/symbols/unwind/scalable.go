@@ -119,7 +119,7 @@ func (w *walker) savedScalable(sp uint64) machine.ScalableSet {
 	return nil
 }
 
-// anchorSaves ties each saved register's place to the CFA's expression of the moment. gcc counts the place
+// anchorSaves fixes each saved register's place relative to the CFA's expression of the moment. gcc counts the place
 // from the stack pointer, and does not restate it when that moves on; the distance between the two still holds.
 func (in *interpreter) anchorSaves() {
 	if _, scaled := scaledBase(in.cfa.expression); !scaled || in.cfa.kind != isExpression {
