@@ -189,7 +189,7 @@ func TestVersion1StaysReadable(t *testing.T) {
 	for _, f := range []*File{sample, open(t, dumpTo(t, sample, Options{}))} {
 		threads, err := f.Threads()
 		must(t, err)
-		if want := []backend.Thread{{ID: 4101, Name: "server"}, {ID: 4102, Name: "reactor-1"}}; !slices.Equal(threads, want) {
+		if want := []backend.Thread{{ID: 4101, Name: "server", InnerID: 1}, {ID: 4102, Name: "reactor-1", InnerID: 2}}; !slices.Equal(threads, want) {
 			t.Fatalf("got %v, want %v", threads, want)
 		}
 		for i, thread := range threads {
