@@ -99,9 +99,11 @@ func (p *Program) Refresh() error {
 // add appends a module. If its file's name is another file's too, all of that name go by their paths.
 func (p *Program) add(m *Module) {
 	base := path.Base(m.Path)
-	namesakes := append(p.byBase[base], m)
-	p.modules, p.byLoaded[m.Module], p.byBase[base] = append(p.modules, m), m, namesakes
+	p.modules = append(p.modules, m)
+	p.byLoaded[m.Module] = m
+	p.byBase[base] = append(p.byBase[base], m)
 	m.setLabel(base)
+	namesakes := p.byBase[base]
 	if slices.ContainsFunc(namesakes, func(other *Module) bool { return other.Path != m.Path }) {
 		for _, other := range namesakes {
 			other.setLabel(other.Path)

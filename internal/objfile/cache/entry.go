@@ -144,10 +144,16 @@ func (e *Entry) verify(chunk uint64) error {
 // ReleasePages takes a range of data out of this process's resident memory. data must be
 // part of a file's mapping, so that the kernel brings the pages back when they are next read.
 func ReleasePages(data []byte, off, n uint64) {
-	if off >= uint64(len(data)) || n == 0 {
+	if off >= uint64(len(data)) {
 		return
 	}
-	data = data[off:][:min(n, uint64(len(data))-off)]
+	// A fault maps a whole block, and a C library has thousands of small units. The last range in a block releases it.
+	const block = 64 << 10
+	end := off + min(n, uint64(len(data))-off)
+	if off/block == end/block && end < uint64(len(data)) {
+		return
+	}
+	data = data[off-off%block : end]
 	start := unsafe.Pointer(&data[0])
 	intoPage := int(uintptr(start) % uintptr(os.Getpagesize()))
 	_ = unix.Madvise(unsafe.Slice((*byte)(unsafe.Add(start, -intoPage)), intoPage+len(data)), unix.MADV_DONTNEED) // only a hint

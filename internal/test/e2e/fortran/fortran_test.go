@@ -141,7 +141,7 @@ func TestThreadPrivate(t *testing.T) {
 // The C library's debug information has an enumerator M, and its mathematical functions have tables such as P.
 func TestRuntimeDoesNotHideUpperCaseNames(t *testing.T) {
 	t.Parallel()
-	process := lab.Start(t, lab.Build(t, lab.Spec{Sources: []string{"solver.f90", "lab.c"}, Flags: []string{"-fopenmp"}}))
+	process := lab.Start(t, lab.Build(t, lab.Spec{Sources: []string{"solver.f90", "lab.c"}, Flags: []string{"-fopenmp", "-static-libgfortran"}}))
 	target, one := tlvtest.Attach(process), threadOne(t, process)
 	check(t, target, one, map[string]string{"M": wholes["grid::m"], "M(2,0)": "14"})
 }

@@ -39,7 +39,7 @@ func main() {
 	flag.IntVar(&o.cpus, "cpus", min(runtime.NumCPU(), 8), "processors, and packages tested at once")
 	flag.BoolVar(&o.extensions, "extensions", false, "add pointer authentication, SVE and memory tagging, which are slow, and the tests that need them")
 	flag.BoolVar(&o.largePages, "16k", false, "boot a kernel with 16 KiB pages")
-	for _, name := range []string{"run", "skip", "count", "bench", "benchtime"} {
+	for _, name := range []string{"run", "skip", "count", "parallel", "bench", "benchtime"} {
 		flag.Func(name, "as for go test", o.forward(name))
 	}
 	for _, name := range []string{"v", "short", "failfast"} {
