@@ -1,6 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 FUZZTIME ?= 5s
 ATTACHES ?= 100000
+ARM64FLAGS ?= -short -skip '^($(shell grep ^Test scripts/slow-when-emulated | paste -sd '|'))$$'
 
 export CGO_ENABLED = 0
 export GOFLAGS += -buildvcs=false -trimpath
@@ -8,19 +9,22 @@ export GOFLAGS += -buildvcs=false -trimpath
 BUILD = go build -ldflags '-X main.version=$(VERSION)'
 SERVER = -std=c++17 -g -O2 -Wall -Wextra -pthread examples/server/server.cc
 
-.PHONY: build test test-host test-arm64 test-latest test-seastar soak setup lint vet fuzz bench demo demo-arm64 dist clean help
+.PHONY: build test test-host test-arm64 test-arm64-all test-latest test-seastar soak setup lint vet fuzz bench demo demo-arm64 dist clean help
 
 build: ## build bin/tlv
 	$(BUILD) -o bin/tlv ./cmd/tlv
 
-test: test-host test-arm64 ## run every test, here and on an arm64 kernel
+test: test-host test-arm64 ## run the tests, here and on an arm64 kernel
 
 test-host: setup ## run the tests on this machine only
-	go test -count=1 ./...
+	go test -count=1 -vet=off ./...
 
-test-arm64: setup ## run the tests that need a kernel on an arm64 one
-	packages=$$(scripts/list-kernel-packages) && scripts/arm64-test $$packages
+test-arm64: setup ## run the tests that need a kernel on an arm64 one, but for scripts/slow-when-emulated
+	packages=$$(scripts/list-kernel-packages) && scripts/arm64-test -parallel 1 $(ARM64FLAGS) $$packages
 	scripts/arm64-test -extensions ./internal/test/e2e/stacks
+
+test-arm64-all: ## the same with those, and with longer stress tests
+	$(MAKE) test-arm64 ARM64FLAGS=
 
 test-latest: setup ## run the tests that need Debian unstable's compilers or a kernel with 16 KiB pages, which it downloads
 	scripts/latest-root
@@ -72,4 +76,4 @@ clean: ## remove bin/ and dist/
 	rm -rf bin dist
 
 help: ## list these targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "%-12s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "%-15s %s\n", $$1, $$2 }' Makefile

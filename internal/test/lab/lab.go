@@ -70,6 +70,14 @@ func Root() string {
 	return dir
 }
 
+// Repeats returns how often a stress test goes round: n times, or a fifth of that with -short.
+func Repeats(n int) int {
+	if testing.Short() {
+		return n / 5
+	}
+	return n
+}
+
 // dependOnCheckout lists every folder of the checkout. `go test` caches a result until a file
 // that the test itself looked at changes, and does not see what a subprocess reads.
 var dependOnCheckout = sync.OnceValue(func() error {

@@ -21,7 +21,7 @@ import (
 // The busy fixture succeeds only if every thread finishes and every signal came exactly once.
 func TestThousandCycles(t *testing.T) {
 	fixture := lab.Start(t, build(t, "paused.c"), "busy")
-	for cycle := range 1000 {
+	for cycle := range lab.Repeats(1000) {
 		p := must(Attach(fixture.PID, nil))(t)
 		if cycle%10 == 0 {
 			check(t, p.Visit(must(procfs.Threads(fixture.PID))(t))[fixture.PID].Err)

@@ -24,7 +24,9 @@ func runMatrix(t *testing.T, builds []build) {
 			process := lab.Start(t, program)
 			s := subject{t, b, process.Reports}
 			offered := s.check(tlvtest.Attach(process), nil)
-			printListed(t, tlvtest.Attach(process))
+			if !testing.Short() { // the core's check prints the fixture's share of these names
+				printListed(t, tlvtest.Attach(process))
+			}
 			if *gdb != "" {
 				s.scoreGDB("-p", strconv.Itoa(process.PID))
 			}

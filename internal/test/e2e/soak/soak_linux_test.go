@@ -51,10 +51,11 @@ func TestSoak(t *testing.T) {
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	t.Setenv("DEBUGINFOD_URLS", "")
 	seen, start, failures := map[string]int{}, time.Now(), 0
-	for i := range *attaches {
+	count := lab.Repeats(*attaches)
+	for i := range count {
 		var m moment
 		var err error
-		if i%200 == 50 {
+		if i%200 == 10 {
 			m = throughCommand(t, p)
 		} else {
 			m, err = throughAPI(t.Context(), p.PID, i%10 == 0)
@@ -69,7 +70,7 @@ func TestSoak(t *testing.T) {
 			t.Logf("%d attaches after %v", i+1, time.Since(start).Round(time.Second))
 		}
 	}
-	t.Logf("%d attaches, %.0f a second; answers: %v", *attaches, float64(*attaches)/time.Since(start).Seconds(), seen)
+	t.Logf("%d attaches, %.0f a second; answers: %v", count, float64(count)/time.Since(start).Seconds(), seen)
 	state := p.Wait(t)
 	t.Log(p.ReadLine(t))
 	if !state.Success() || seen["plugin value"] == 0 {
