@@ -1,7 +1,6 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 FUZZTIME ?= 5s
 ATTACHES ?= 100000
-ARM64FLAGS ?= -short -skip '^($(shell grep ^Test scripts/slow-when-emulated | paste -sd '|'))$$'
 
 export CGO_ENABLED = 0
 export GOFLAGS += -buildvcs=false -trimpath
@@ -20,11 +19,10 @@ test-host: setup ## run the tests on this machine only
 	go test -count=1 -vet=off ./...
 
 test-arm64: setup ## run the tests that need a kernel on an arm64 one, but for scripts/slow-when-emulated
-	packages=$$(scripts/list-kernel-packages) && scripts/arm64-test -parallel 1 $(ARM64FLAGS) $$packages
-	scripts/arm64-test -extensions ./internal/test/e2e/stacks
+	scripts/arm64-suite
 
-test-arm64-all: ## the same with those, and with longer stress tests
-	$(MAKE) test-arm64 ARM64FLAGS=
+test-arm64-all: setup ## the same with those, and with longer stress tests
+	scripts/arm64-suite all
 
 test-latest: setup ## run the tests that need Debian unstable's compilers or a kernel with 16 KiB pages, which it downloads
 	scripts/latest-root

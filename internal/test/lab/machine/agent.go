@@ -78,7 +78,7 @@ func (a *agent) watchHost() {
 
 func (a *agent) runJobs() {
 	var running sync.WaitGroup
-	slots := make(chan struct{}, runtime.NumCPU()+1) // one job is usually waiting for the host's compilers
+	slots := make(chan struct{}, runtime.NumCPU())
 	for _, job := range a.plan.Jobs {
 		slots <- struct{}{}
 		running.Go(func() {

@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // Job is one program for the machine to run.
@@ -42,15 +44,18 @@ func testJobs(ctx context.Context, o options, patterns []string, dir string) ([]
 		return nil, fmt.Errorf("go list: %w", err)
 	}
 	var jobs []Job
+	var compilers errgroup.Group
+	compilers.SetLimit(o.cpus)
 	for line := range strings.Lines(string(list)) {
 		name, packageDir, _ := strings.Cut(strings.TrimSpace(line), " ")
 		binary := filepath.Join(dir, "tests", name+".test")
-		if err := goCommand(ctx, "test", "-c", "-vet=off", tags, "-o", binary, name).Run(); err != nil {
-			return nil, fmt.Errorf("compiling %s: %w", name, err)
-		}
+		compilers.Go(goCommand(ctx, "test", "-c", "-vet=off", "-ldflags=-w", tags, "-o", binary, name).Run)
 		// A test's own time-out comes first, because it prints where the test is stuck.
 		args := append([]string{binary, "-test.paniconexit0", "-test.timeout=" + (o.timeout * 8 / 10).String()}, o.testFlags...)
 		jobs = append(jobs, Job{Name: name, Args: args, Dir: packageDir, Files: []string{binary}})
+	}
+	if err := compilers.Wait(); err != nil {
+		return nil, fmt.Errorf("compiling the tests: %w", err)
 	}
 	if len(jobs) == 0 {
 		return nil, errors.New("none of the packages has tests")

@@ -36,7 +36,7 @@ func main() {
 	agent := flag.Bool("agent", false, "be the agent inside the machine")
 	flag.BoolVar(&o.command, "exec", false, "run the arguments as one command; the files that they name by relative paths in the checkout are copied in")
 	flag.DurationVar(&o.timeout, "timeout", 20*time.Minute, "stop the machine after this long")
-	flag.IntVar(&o.cpus, "cpus", min(runtime.NumCPU(), 8), "processors")
+	flag.IntVar(&o.cpus, "cpus", min(runtime.NumCPU(), 8), "processors, and packages tested at once")
 	flag.BoolVar(&o.extensions, "extensions", false, "add pointer authentication, SVE and memory tagging, which are slow, and the tests that need them")
 	flag.BoolVar(&o.largePages, "16k", false, "boot a kernel with 16 KiB pages")
 	for _, name := range []string{"run", "skip", "count", "parallel", "bench", "benchtime"} {
