@@ -88,7 +88,14 @@ func openStored(section object.Section) (stored, bool) {
 // bucketShift drops the low bits of a key. Stored records are in order only by the rest, which takes no sorting.
 const bucketShift = 15
 
-func (s *stored) encode(groups [][]record, seen map[identity]uint32) []byte {
+// byBucket yields each of count records with its place in the order of buckets.
+func byBucket(groups [][]record, count int) iter.Seq2[int, record] {
+	const few = 2048 // sorting these costs less than a table of all buckets
+	if count <= few {
+		records := slices.Concat(groups...)
+		slices.SortStableFunc(records, func(a, b record) int { return cmp.Compare(a.key>>bucketShift, b.key>>bucketShift) })
+		return slices.All(records)
+	}
 	starts := make([]uint32, 1<<(32-bucketShift)+1)
 	for _, group := range groups {
 		for _, r := range group {
@@ -98,15 +105,28 @@ func (s *stored) encode(groups [][]record, seen map[identity]uint32) []byte {
 	for i := range starts[1:] {
 		starts[i+1] += starts[i]
 	}
-	le, count := binary.LittleEndian, int(starts[len(starts)-1])
-	data := make([]byte, headerSize+count*recordSize, headerSize+count*recordSize+len(seen)*identitySize)
-	for _, group := range groups {
-		for _, r := range group {
-			at := &starts[r.key>>bucketShift]
-			row := data[headerSize+int(*at)*recordSize:][:0]
-			le.AppendUint64(le.AppendUint32(le.AppendUint32(le.AppendUint32(row, r.key), r.full), r.unit), uint64(r.ref))
-			*at++
+	return func(yield func(int, record) bool) {
+		for _, group := range groups {
+			for _, r := range group {
+				next := &starts[r.key>>bucketShift]
+				if !yield(int(*next), r) {
+					return
+				}
+				*next++
+			}
 		}
+	}
+}
+
+func (s *stored) encode(groups [][]record, seen map[identity]uint32) []byte {
+	le, count := binary.LittleEndian, 0
+	for _, group := range groups {
+		count += len(group)
+	}
+	data := make([]byte, headerSize+count*recordSize, headerSize+count*recordSize+len(seen)*identitySize)
+	for at, r := range byBucket(groups, count) {
+		row := data[headerSize+at*recordSize:][:0]
+		le.AppendUint64(le.AppendUint32(le.AppendUint32(le.AppendUint32(row, r.key), r.full), r.unit), uint64(r.ref))
 	}
 	for id, unit := range seen {
 		if !s.complete && unit < s.units {

@@ -82,7 +82,7 @@ func (f *Finder) binaryPaths(want Want) iter.Seq[string] {
 	var named []string
 	if want.Path != "" {
 		for _, dir := range f.options.DebugDirs {
-			named = append(named, resolveIn(dir, want.Path))
+			named = append(named, f.resolveIn(dir, want.Path))
 		}
 		named = append(named, inEach(f.options.DebugDirs, filepath.Base(want.Path))...)
 		named = append(named, inEach(want.Dirs, filepath.Base(want.Path))...)

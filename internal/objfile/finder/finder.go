@@ -33,6 +33,8 @@ type Finder struct {
 	index   func() map[string][]string // build ID to host paths in the debug directories
 	servers *debuginfod
 
+	plainDirectories sync.Map // a set of host paths
+
 	mu      sync.Mutex
 	opened  map[fileKey][]openFile
 	origins map[*elffile.File]*origin

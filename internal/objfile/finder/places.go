@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/tlv/tlv/internal/objfile/elffile"
 )
@@ -21,7 +22,7 @@ const (
 // resolveIn returns the host path of what path names for a process whose "/" is root: absolute
 // links and ".." stay inside. It returns "" for a loop of links. The root itself is left as it
 // is, since /proc/PID/root reads as "/" yet leads elsewhere.
-func resolveIn(root, path string) string {
+func (f *Finder) resolveIn(root, path string) string {
 	if len(path) > maxPathLength {
 		return ""
 	}
@@ -34,7 +35,7 @@ func resolveIn(root, path string) string {
 			resolved = next
 			continue
 		}
-		target, err := os.Readlink(filepath.Join(root, next))
+		target, err := f.readLink(filepath.Join(root, next), path != "")
 		if errors.Is(err, fs.ErrNotExist) && !strings.Contains(path, "..") {
 			return filepath.Join(root, next, path) // nothing below it can be a link
 		}
@@ -54,12 +55,24 @@ func resolveIn(root, path string) string {
 	return filepath.Join(root, resolved)
 }
 
+// readLink is os.Readlink. It remembers the directories that are no links, since every library's paths pass through the same few.
+func (f *Finder) readLink(path string, isDirectory bool) (string, error) {
+	if _, known := f.plainDirectories.Load(path); known {
+		return "", syscall.EINVAL
+	}
+	target, err := os.Readlink(path)
+	if isDirectory && errors.Is(err, syscall.EINVAL) {
+		f.plainDirectories.Store(path, true)
+	}
+	return target, err
+}
+
 // InSysroot returns the host path of a path of the target's.
 func (f *Finder) InSysroot(path string) string {
 	if f.options.Sysroot == "" {
 		return path
 	}
-	return resolveIn(f.options.Sysroot, path)
+	return f.resolveIn(f.options.Sysroot, path)
 }
 
 // inRoots yields the host paths that a path of the target's may stand for.
@@ -89,7 +102,7 @@ func (f *Finder) inDebugTrees(path string) iter.Seq[string] {
 			}
 		}
 		for _, dir := range f.options.DebugDirs {
-			if !yield(resolveIn(dir, path)) || !yield(resolveIn(dir, systemDebugDir+"/"+path)) {
+			if !yield(f.resolveIn(dir, path)) || !yield(f.resolveIn(dir, systemDebugDir+"/"+path)) {
 				return
 			}
 		}
