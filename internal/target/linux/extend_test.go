@@ -23,7 +23,7 @@ func (p *countedProcess) ReadMemory(addr uint64, buf []byte) error {
 	return p.Process.ReadMemory(addr, buf)
 }
 
-func TestListFollowsLibrariesAtALevelCost(t *testing.T) {
+func TestListFollowsLibrariesAtAConstantCost(t *testing.T) {
 	h := startHost(t)
 	process := &countedProcess{Process: must(live.Attach(h.PID, nil))}
 	s := must(tryOpen(t, process, process.Root(), ""))
