@@ -112,8 +112,10 @@ func (b *bench) zstdPart() error {
 		return err
 	}
 	printComparisonHeading("The same with the debug information stored with zstd")
-	_, err = b.compareOnCore(c, questions, goal{4, 600}, goal{100, 100})
-	return err
+	if _, err := b.compareOnCore(c, questions, goal{4, 600}, goal{100, 100}); err != nil {
+		return err
+	}
+	return b.cacheSize(c, append(questions, c.stacksQuestion()))
 }
 
 func (c arm64Core) tlvArgs() []string { return []string{"core", "--sysroot", c.root, c.path} }

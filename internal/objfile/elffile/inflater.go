@@ -102,7 +102,7 @@ func (s *inflating) deliver(step []byte) error {
 		return err
 	}
 	ready := s.output.Bytes()
-	if uint64(len(ready)) == s.Size() {
+	if uint64(len(ready)) == s.Size() && !s.temporary {
 		s.output.Publish()
 	}
 	s.mu.Lock()
@@ -126,6 +126,12 @@ func (s *inflating) fail(err error) (first bool) {
 	return true
 }
 
+func (s *inflating) hasFailed() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.err != nil
+}
+
 // close keeps what has been inflated, as a prefix that later runs can read at once.
 func (s *inflating) close() {
 	s.reading.Lock()
@@ -137,7 +143,7 @@ func (s *inflating) close() {
 	if s.output == nil {
 		return
 	}
-	if intact {
+	if intact && !s.temporary {
 		s.output.Extend()
 	}
 	s.output.Close()

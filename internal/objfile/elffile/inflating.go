@@ -13,7 +13,7 @@ import (
 // maxRunAhead bounds the work and the space spent on bytes that nobody has asked for.
 const maxRunAhead = 256 << 20
 
-// inflating is a compressed section that is kept whole: a small one, or one in zstd. Reads are served from what an earlier run left in the
+// inflating is a compressed section that is kept whole. Reads are served from what an earlier run left in the
 // cache. The first read that this cannot answer starts a goroutine, which inflates from the
 // start, and runs ahead of the readers.
 type inflating struct {
@@ -21,6 +21,8 @@ type inflating struct {
 	stream stream
 	name   string
 	store  *cache.Store
+	// temporary keeps what is inflated from becoming an entry of the cache.
+	temporary bool
 
 	cached atomic.Pointer[cache.Entry] // nil if absent or found damaged
 	ready  atomic.Pointer[[]byte]      // what this run has inflated; never nil

@@ -12,8 +12,8 @@ import (
 const (
 	// A section below this size inflates in about a millisecond, so it is neither streamed nor cached.
 	minStreamedSize = 128 << 10
-	// From this size on, the cache keeps only the parts of a zlib section that were read.
-	minSeekableSize = 8 << 20
+	// From this size on, the cache keeps only the parts of a compressed section that were read.
+	minExcerptedSize = 8 << 20
 	// maxAssembledSize bounds a section that has to be joined or relocated in memory.
 	maxAssembledSize = 2 << 30
 )
@@ -29,8 +29,12 @@ func (f *File) loadSection(name string, parts []int, store *cache.Store) (object
 	switch {
 	case len(parts) > 1 || len(relocations) > 0 || st.method != uncompressed && st.size < minStreamedSize:
 		return f.assemble(name, parts, relocations)
-	case st.method == elf.COMPRESS_ZLIB && st.size >= minSeekableSize:
+	case st.method == elf.COMPRESS_ZLIB && st.size >= minExcerptedSize:
 		section := newSeekable(f, st, name, store)
+		f.closers = append(f.closers, section.close)
+		return section, nil
+	case st.method == elf.COMPRESS_ZSTD && st.size >= minExcerptedSize:
+		section := newSequential(f, st, name, store)
 		f.closers = append(f.closers, section.close)
 		return section, nil
 	case st.method != uncompressed:

@@ -1,7 +1,6 @@
 package elffile
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -17,8 +16,6 @@ import (
 )
 
 const (
-	// excerptUnit is what reads are rounded to, since the next one is often close by.
-	excerptUnit = 2 << 10
 	// recentSpans stay in memory after a read.
 	recentSpans = 4
 	// A span that had to be inflated maxVisits times is kept whole, which bounds the cost of scattered reads.
@@ -32,16 +29,15 @@ func idleCores() float64 { return float64(runtime.GOMAXPROCS(0) - inflatingCores
 // seekable is a large zlib section. A read inflates the spans that it touches, from the nearest
 // access point. The cache gets the access points, and the excerpts that were read.
 type seekable struct {
-	file     *File
-	stream   stream
-	name     string
-	store    *cache.Store
-	excerpts *cache.Excerpts
-	spans    func() *inflate.Stream
+	excerpted
+	file   *File
+	stream stream
+	store  *cache.Store
+	spans  func() *inflate.Stream
 
-	mu       sync.Mutex // held while a read inflates
-	opened   bool       // whether spans was called
-	restored uint64     // how far the access points from the cache went
+	// These are guarded by mu.
+	opened   bool   // whether spans was called
+	restored uint64 // how far the access points from the cache went
 	recent   []inflate.Span
 	visits   map[uint64]int // by the span's offset
 	err      error          // why all further inflating fails
@@ -50,7 +46,8 @@ type seekable struct {
 var _ object.Streamer = (*seekable)(nil)
 
 func newSeekable(file *File, st stream, name string, store *cache.Store) *seekable {
-	s := &seekable{file: file, stream: st, name: name, store: store, excerpts: store.Excerpts(name, st.size), visits: map[uint64]int{}}
+	s := &seekable{file: file, stream: st, store: store, visits: map[uint64]int{}}
+	s.excerpted = excerpted{name: name, size: st.size, excerpts: store.Excerpts(name, st.size), add: s.excerpt}
 	s.spans = sync.OnceValue(s.openSpans)
 	return s
 }
@@ -68,44 +65,6 @@ func (s *seekable) openSpans() *inflate.Stream {
 	s.opened, s.restored = true, spans.Reached()
 	return spans
 }
-
-func (s *seekable) Size() uint64 { return s.stream.size }
-
-func (s *seekable) Slice(off, n uint64) ([]byte, error) {
-	if off > s.Size() || n > s.Size()-off {
-		return nil, fault.Unreadable.Errorf("%d bytes at %#x lie outside %s, which has %d", n, off, s.name, s.Size())
-	}
-	if data, ok := s.excerpts.Slice(off, n); ok {
-		return data, nil
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for { // a second round finds what the first has added
-		if data, ok := s.excerpts.Slice(off, n); ok {
-			return data, nil
-		}
-		if err := s.excerpt(off-off%excerptUnit, min(alignUp(off+n, excerptUnit), s.Size())); err != nil {
-			return nil, err
-		}
-	}
-}
-
-func (s *seekable) CString(off uint64) ([]byte, error) {
-	for n := excerptUnit - off%excerptUnit; off < s.Size(); n = 2*n + excerptUnit - n%excerptUnit {
-		data, err := s.Slice(off, min(n, s.Size()-off))
-		if err != nil {
-			return nil, err
-		}
-		if end := bytes.IndexByte(data, 0); end >= 0 {
-			return data[:end:end], nil
-		} else if n >= s.Size()-off {
-			break
-		}
-	}
-	return nil, fault.Unreadable.Errorf("no string at %#x in %s, which has %d bytes", off, s.name, s.Size())
-}
-
-func (s *seekable) Release(off, n uint64) { s.excerpts.Release(off, n) }
 
 // excerpt adds an excerpt that covers the bytes from start to end.
 func (s *seekable) excerpt(start, end uint64) error {

@@ -3,6 +3,7 @@ package elffile
 import (
 	"bytes"
 	"context"
+	"debug/elf"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -23,16 +24,22 @@ import (
 )
 
 var hugeContent = sync.OnceValue(func() (content object.Bytes) {
-	for n := 0; len(content) < minSeekableSize; n++ {
+	for n := 0; len(content) < minExcerptedSize; n++ {
 		content = fmt.Appendf(content, "%s string %d\x00", strings.Repeat("long", n%50*(1+n%1000/999*100)), n*n)
 	}
 	return content
 })
 
-func hugeProgram(t *testing.T) string {
+func eachMethod(t *testing.T, test func(t *testing.T, path string)) {
+	for _, method := range []string{"zlib", "zstd"} {
+		t.Run(method, func(t *testing.T) { test(t, hugeProgram(t, method)) })
+	}
+}
+
+func hugeProgram(t *testing.T, method string) string {
 	return build(t, lab.Spec{Text: map[string]string{"large": string(hugeContent())}, After: [][]string{
 		{"objcopy", "--add-section", largeName + "=large", "$OUT"},
-		{"objcopy", "--compress-debug-sections=zlib", "$OUT"},
+		{"objcopy", "--compress-debug-sections=" + method, "$OUT"},
 	}}).Path
 }
 
@@ -40,7 +47,7 @@ func hugeProgram(t *testing.T) string {
 func readHuge(t *testing.T, path string, c *cache.Cache, seed uint64) (inflated bool) {
 	t.Helper()
 	f, want := open(t, path, Options{Cache: c}), hugeContent()
-	section := must(f.DWARF()).Section(largeName).(*seekable)
+	section := must(f.DWARF()).Section(largeName)
 	var readers sync.WaitGroup
 	for reader := range uint64(2) {
 		readers.Go(func() {
@@ -58,11 +65,16 @@ func readHuge(t *testing.T, path string, c *cache.Cache, seed uint64) (inflated 
 	}
 	readers.Wait()
 	_ = f.Close()
-	return section.opened
+	if s, ok := section.(*sequential); ok {
+		return s.whole.started
+	}
+	return section.(*seekable).opened
 }
 
-func TestSeekableKeepsOnlyWhatIsRead(t *testing.T) {
-	path, c := hugeProgram(t), cache.New(t.TempDir(), cache.DefaultLimit)
+func TestOnlyWhatIsReadIsKept(t *testing.T) { eachMethod(t, testOnlyWhatIsReadIsKept) }
+
+func testOnlyWhatIsReadIsKept(t *testing.T, path string) {
+	c := cache.New(t.TempDir(), cache.DefaultLimit)
 	for i, run := range []struct {
 		seed     uint64
 		inflates bool
@@ -95,15 +107,19 @@ func TestSeekableKeepsOnlyWhatIsRead(t *testing.T) {
 	}
 }
 
-func TestSeekableWithoutRoom(t *testing.T) {
-	for _, c := range []*cache.Cache{nil, cache.New(t.TempDir(), 100<<10)} {
-		readHuge(t, hugeProgram(t), c, 3)
-	}
+func TestExcerptsWithoutRoom(t *testing.T) {
+	eachMethod(t, func(t *testing.T, path string) {
+		for _, c := range []*cache.Cache{nil, cache.New(t.TempDir(), 100<<10)} {
+			readHuge(t, path, c, 3)
+		}
+	})
 }
 
-func TestSeekableStreamsAndResumes(t *testing.T) {
+func TestStreamingAndResuming(t *testing.T) { eachMethod(t, testStreamingAndResuming) }
+
+func testStreamingAndResuming(t *testing.T, path string) {
 	m, want := monitor.New(new(progressLog)), hugeContent()
-	section := must(open(t, hugeProgram(t), Options{Monitor: m}).DWARF()).Section(largeName).(*seekable)
+	section := must(open(t, path, Options{Monitor: m}).DWARF()).Section(largeName)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	restore := m.Watch(ctx)
@@ -112,7 +128,7 @@ func TestSeekableStreamsAndResumes(t *testing.T) {
 	}
 	restore()
 	for _, off := range []uint64{5 << 20, 0, want.Size() - 1} {
-		stream := section.Stream(off)
+		stream := section.(object.Streamer).Stream(off)
 		if got, err := io.ReadAll(stream); errors.Join(err, stream.Close()) != nil || !bytes.Equal(got, want[off:]) {
 			t.Errorf("from %d: %d bytes, %v", off, len(got), err)
 		}
@@ -122,19 +138,24 @@ func TestSeekableStreamsAndResumes(t *testing.T) {
 	}
 }
 
-func TestDamagedSeekableFailsAndIsNotKept(t *testing.T) {
-	good := open(t, hugeProgram(t), Options{})
+func TestDamagedExcerptsAreNotKept(t *testing.T) { eachMethod(t, testDamagedExcerptsAreNotKept) }
+
+func testDamagedExcerptsAreNotKept(t *testing.T, path string) {
+	good := open(t, path, Options{})
 	s, _ := good.Section(largeName)
-	for want, damage := range map[string]func([]byte){
-		"shorter":  func(data []byte) { binary.LittleEndian.PutUint64(data[8:], hugeContent().Size()+1) },
-		"longer":   func(data []byte) { binary.LittleEndian.PutUint64(data[8:], hugeContent().Size()-1) },
-		"checksum": func(data []byte) { data[s.Size-1]++ },
-	} {
+	damages := map[string]func([]byte){
+		"shorter": func(data []byte) { binary.LittleEndian.PutUint64(data[8:], hugeContent().Size()+1) },
+		"longer":  func(data []byte) { binary.LittleEndian.PutUint64(data[8:], hugeContent().Size()-1) },
+	}
+	if must(good.streamOf(s)).method == elf.COMPRESS_ZLIB { // objcopy's zstd frames have no checksum
+		damages["checksum"] = func(data []byte) { data[s.Size-1]++ }
+	}
+	for want, damage := range damages {
 		data, c := slices.Clone(good.data), cache.New(t.TempDir(), cache.DefaultLimit)
 		damage(data[s.offset:])
 		f := open(t, write(t, data), Options{Cache: c})
 		section := must(f.DWARF()).Section(largeName)
-		must(section.Slice(0, 10))
+		_, _ = section.Slice(0, 10) // zstd runs ahead, and may have met the damage already
 		_, err := section.Slice(section.Size()-1, 1)
 		if _ = f.Close(); !errors.Is(err, fault.Unreadable) || !strings.Contains(err.Error(), want) || len(must(c.List())) != 0 {
 			t.Errorf("%s: %v, with %d files cached", want, err, len(must(c.List())))
@@ -143,7 +164,7 @@ func TestDamagedSeekableFailsAndIsNotKept(t *testing.T) {
 }
 
 func TestAccessPointsAreExtended(t *testing.T) {
-	path, c, want := hugeProgram(t), cache.New(t.TempDir(), cache.DefaultLimit), hugeContent()
+	path, c, want := hugeProgram(t, "zlib"), cache.New(t.TempDir(), cache.DefaultLimit), hugeContent()
 	for before := uint64(0); before < want.Size()/2; {
 		f, off := open(t, path, Options{Cache: c}), before+2<<20
 		section := must(f.DWARF()).Section(largeName).(*seekable)
