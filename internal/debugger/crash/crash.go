@@ -43,7 +43,7 @@ type Report struct {
 	InHandler bool
 	Original  Signal
 	Cause     Cause
-	// Message is what glibc printed before it aborted. MessageErr says why that cannot be read.
+	// Message is what glibc printed before it aborted, or a Rust panic's text. MessageErr says why that cannot be read.
 	Message    string
 	MessageErr error
 	// Exceptions are the thread's, or else ExceptionErr says why they are not known.
@@ -81,8 +81,11 @@ func Explain(scope *session.Scope, quick bool) (*Report, error) {
 		r.Cause = StackOverflow
 	case len(r.Exceptions) > 0 && (r.Exceptions[0].State == exception.Handled || r.First().Address == nil) && anyFunction(s, frames, terminates):
 		r.Cause = UncaughtException
-	case anyFunction(s, frames, func(name string) bool { return strings.Contains(name, "rust_panic") }):
+	case anyFunction(s, frames, func(name string) bool { return runsPanicHook(name) || strings.Contains(name, "rust_panic") }):
 		r.Cause = RustPanic
+		if r.Message == "" {
+			r.Message = panicMessage(s, frames)
+		}
 	}
 	return r, s.Monitor.Context().Err()
 }

@@ -134,7 +134,16 @@ func TestGcore(t *testing.T) {
 
 func TestRustPanic(t *testing.T) {
 	t.Parallel()
-	source := "fn check(n: usize) { assert!(n > 5); }\nfn main() { check(std::env::args().count()) }\n"
-	program := lab.Build(t, lab.Spec{Name: "panics", Text: map[string]string{"panics.rs": source}, Flags: []string{"-Cpanic=abort"}})
-	contains(t, tlvtest.Text(t, []string{"exec", program.Path}, "continue", "crash"), "called from panics::check at ", "in a Rust panic")
+	program := lab.Build(t, lab.Spec{Sources: []string{"panics.rs"}, Flags: []string{"-Cpanic=abort"}})
+	for way, want := range map[string][]string{
+		"literal":   {"called from panics::check at ", "message: assertion failed: n > 5\n"},
+		"formatted": {"message: no room for 2\n"},
+		"hook":      {"message: no room for 2\n"},
+		"number":    {"!message"},
+	} {
+		t.Run(way, func(t *testing.T) {
+			t.Parallel()
+			contains(t, tlvtest.Text(t, []string{"exec", program.Path, "--", way}, "continue", "crash"), append(want, "in a Rust panic")...)
+		})
+	}
 }
