@@ -42,6 +42,7 @@ func (c *Coroutine) atBrace(call Call) bool {
 
 // placeByAwaiter takes a site's line from the call of the awaiter next to it.
 func (c *Coroutine) placeByAwaiter(at *site) (bool, error) {
+	var suspends Call
 	for _, instruction := range c.around(at.PC) {
 		calls, err := c.functions.CallsAt(instruction.Address)
 		if err != nil {
@@ -52,8 +53,17 @@ func (c *Coroutine) placeByAwaiter(at *site) (bool, error) {
 			at.call = call
 			return true, nil
 		}
+		if instruction.Flow == disasm.Call && suspends.Line == 0 {
+			if callee, _ := c.functions.CallsAt(instruction.Target); inAwaiter(callee[len(callee)-1:]) {
+				suspends = call
+			}
+		}
 	}
-	return false, nil
+	// The await itself can share its line with a brace.
+	if suspends.Line != 0 {
+		at.call = suspends
+	}
+	return suspends.Line != 0, nil
 }
 
 // placeBeforeJoin takes the line of a site that shares its store from the last statement before that. It must be the line of

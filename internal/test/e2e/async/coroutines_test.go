@@ -48,6 +48,7 @@ func checkCoroutines(t *testing.T, spec lab.Spec) {
 		ask("context -async again print limit", valueIs("5")),
 		ask("print eager", `"state":"suspended"`, line("hurry"), `"data":[7,1]`),
 		ask("print switched", line("switched")),
+		ask("print terse", line("brief"), `"kept":61`),
 		ask("print empty", valueIs("null")),
 		ask("print noop", valueIs("null")),
 		ask("print garbage", code("unreadable"), "no coroutine's frame"),

@@ -50,7 +50,7 @@ volatile long sink, one = 1;
 __attribute__((noinline)) void use(long n) { sink = n; }
 __attribute__((noinline)) void touch(long *n) { asm volatile("" : : "r"(n) : "memory"); }
 
-handle again, eager, switched, leaf, fresh, finished, first, second, looped, forked, wide, member, closure, empty, noop, garbage;
+handle terse, again, eager, switched, leaf, fresh, finished, first, second, looped, forked, wide, member, closure, empty, noop, garbage;
 std::coroutine_handle<Task<Plain>::promise_type> typed;
 Task<Plain>::promise_type *promise;
 
@@ -143,6 +143,12 @@ template <class Link> Task<Link> idle(long n, handle *where) {
     use(n);
 }
 
+// gcc also puts the code that it adds on a body's first and last lines.
+Task<Plain> brief(long n) {
+    long kept = n + one;
+    touch(&kept);
+    co_await Park{&terse}; touch(&kept); } // brief
+
 struct Server {
     long port = 80;
     __attribute__((noinline)) Task<Plain> listen(long backlog) {
@@ -185,6 +191,7 @@ int main() {
     };
     lambda(9).h.resume();
 
+    brief(60).h.resume();
     static long limit = 5;
     rounds(limit).h.resume();
     again.resume(), again.resume();
