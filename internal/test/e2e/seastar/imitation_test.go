@@ -3,6 +3,7 @@ package seastar
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/tlv/tlv/internal/test/lab"
@@ -60,6 +61,7 @@ func TestImitation(t *testing.T) {
 			outside := fmt.Sprintf("thread %d ", process.Reports.All(t, "no shard")[0].TID)
 			questions = append(questions,
 				q("thread shard=1 shards", `{"stalled_for":3}`),
+				q("thread shard=1 task_queues", `{"shard":1,"queue":"main"}`, `{"shard":1,"queue":"statement"}`),
 				refused(outside+"shards", "none of these threads is a shard"),
 				refused(outside+"print local(db::instances)", "this thread is no shard"))
 
@@ -69,7 +71,9 @@ func TestImitation(t *testing.T) {
 				checkLabelInTLSDump(t, program, process)
 				target = tlvtest.Core(program, process.Core(t))
 			}
-			ask(t, target, questions...)
+			if warnings := ask(t, target, questions...); strings.Contains(warnings, "no-debug-info") {
+				t.Errorf("the scripts give the types themselves, but warn:\n%s", warnings)
+			}
 		})
 	}
 }
@@ -95,7 +99,7 @@ func TestStallInAThread(t *testing.T) {
 func TestStallOutsideATask(t *testing.T) {
 	t.Parallel()
 	ask(t, tlvtest.Attach(lab.Start(t, imitation(t, "current"))),
-		q("thread shard=1 set seastar::local_engine->_current_task = 0", more),
+		q("thread shard=1 set ((seastar::reactor *)seastar::local_engine)->_current_task = 0", more),
 		q("shards", `{"state":"sleeping"}`, `{"state":"STALLED","stalled_for":3,"running":"report_park","task":null}`))
 }
 

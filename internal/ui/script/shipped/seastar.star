@@ -7,7 +7,7 @@ load("seastar/allocator.star", "arenas")
 load("seastar/fiber.star", "task_frame")
 load("seastar/printers.star", "PRINTERS")
 load("seastar/queues.star", "command_smp_queues")
-load("seastar/shards.star", "label_shards", "local")
+load("seastar/shards.star", "REACTOR", "label_shards", "local")
 load("seastar/tasks.star", "command_tasks")
 load("seastar/threads.star", "command_seastar_threads")
 load("seastar/timers.star", "command_timers")
@@ -105,7 +105,7 @@ def task_queues(thread):
     Returns:
         list[dict]: a record for each queue
     """
-    engine = not thread.shares_tls and thread.eval("seastar::local_engine")
+    engine = not thread.shares_tls and thread.eval(REACTOR)
     if not engine:
         return []
     return [

@@ -164,6 +164,10 @@ struct reactor {
     task* _current_task = nullptr;
     std::atomic<bool> _sleeping = false;
 };
+#ifndef OLDER
+// It has no type in a program that leaves it to a library without debug information.
+__attribute__((nodebug))
+#endif
 __thread reactor* local_engine;
 
 namespace internal {

@@ -2,6 +2,9 @@
 
 _SHARD_ID = "seastar::internal::this_shard_id_ptr()::g_this_shard_id"
 
+# The variable has no type if only the library uses it, and that has no debug information.
+REACTOR = "((seastar::reactor *)seastar::local_engine)"
+
 def word(at):
     """Args: at (int), an address. Returns: int, the 8 bytes there."""
     return words(at, 1)[0]
@@ -33,7 +36,7 @@ def shards(selector = None):
     """
     found = []
     for thread in threads(selector) if selector else threads():
-        reactor = not thread.shares_tls and pointer(thread, "seastar::local_engine", "seastar::reactor")
+        reactor = not thread.shares_tls and thread.eval(REACTOR)
         if reactor:
             found.append(struct(id = reactor._id, thread = thread, reactor = reactor))
     if not found:
@@ -69,7 +72,7 @@ def local(service):
     if type(service) != "value":
         fail("local() needs a seastar::sharded<T>")
     instances = field(service, "_instances")
-    reactor = eval("seastar::local_engine")
+    reactor = eval(REACTOR)
     if not reactor:
         fail("this thread is no shard; choose one with `thread shard=N`")
     if reactor._id >= len(instances) or not instances[reactor._id].service:
@@ -79,7 +82,7 @@ def local(service):
 def label_shards():
     """Defines the label from thread-locals alone if it can, since a `dump -tls` has no reactors."""
     _, missing = catch(label, "shard", _SHARD_ID)
-    from_reactor = "seastar::local_engine->_id"
+    from_reactor = REACTOR + "->_id"
 
     # The id is 0 in other threads too. Following their null reactor fails, which leaves them without a label.
-    label("shard", from_reactor if missing else "seastar::local_engine ? '%s' : %s" % (_SHARD_ID, from_reactor))
+    label("shard", from_reactor if missing else "(void *)seastar::local_engine ? '%s' : %s" % (_SHARD_ID, from_reactor))
