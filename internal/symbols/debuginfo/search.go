@@ -9,6 +9,7 @@ import (
 	"github.com/tlv/tlv/internal/base/fault"
 	"github.com/tlv/tlv/internal/dwarf/die"
 	"github.com/tlv/tlv/internal/dwarf/dietype"
+	"github.com/tlv/tlv/internal/objfile/elffile"
 	"github.com/tlv/tlv/internal/objfile/object"
 	"github.com/tlv/tlv/internal/symbols/cxxname"
 )
@@ -35,6 +36,9 @@ type FoundSymbol struct {
 
 // Symbols returns the functions, or else the variables, whose qualified names match.
 func (s *Search) Symbols(pattern *cxxname.Pattern, functions bool) ([]FoundSymbol, error) {
+	if _, native := s.file.(*elffile.File); !native {
+		return nil, fault.Unsupported.Errorf("a linked wasm module has no symbols; `tls` lists its thread-locals")
+	}
 	var found []FoundSymbol
 	seen := map[object.Symbol]bool{}
 	for _, clue := range pattern.Clues {

@@ -49,6 +49,7 @@ func TestStacks(t *testing.T) {
 func TestStacksWithoutDWARF(t *testing.T) {
 	h, dump := start(t, threaded.build(t), "idle", "doze"), filepath.Join(t.TempDir(), "dump")
 	tlvtest.Text(t, h.attach(), "dump "+dump)
+	requireText(t, tlvtest.Run(t, []string{"core", h.module, dump}, "funcs doze").Stderr, "was not searched")
 	named := rewrite(t, h.module, without(".debug"))
 	requireText(t, stackIn(t, tlvtest.JSON(t, []string{"core", named, dump}, "thread 2 stack")), "rest_forever .:0\ndoze .:0\n")
 	nameless := rewrite(t, named, without("name"))
