@@ -61,6 +61,9 @@ func (e *evaluator) member(v value.Value, name string, arrow bool, depth int) (v
 		if i := slices.IndexFunc(view.Fields, func(m value.Member) bool { return m.Name == name }); i >= 0 {
 			return withNote(view.Fields[i].Value, v), nil
 		}
+		if !value.IsRecord(v.Type) && v.Kind() != ctype.Pointer && v.Kind() != ctype.Array {
+			return v, view.NoField(v.Type, name)
+		}
 	}
 	if pointer.Kind() == ctype.Pointer || arrow && pointer.Kind() == ctype.Array {
 		target, err := pointer.Deref()

@@ -104,7 +104,7 @@ func (v Value) staticField(name string) (Value, error) {
 	case err != nil:
 		return Value{}, err
 	default:
-		return Value{}, fault.NoSymbol.Errorf("%w", &unknownMember{v.Type, name})
+		return Value{}, fault.NoSymbol.Errorf("%w", &unknownMember{class: v.Type, name: name})
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tlv/tlv/internal/base/ctype"
+	"github.com/tlv/tlv/internal/base/fault"
 )
 
 // MemberNames lists, in order, the names that Field finds in a type.
@@ -43,12 +44,18 @@ func ShownNames(t *ctype.Type, view View) []string {
 // probe for members all the time.
 type unknownMember struct {
 	class *ctype.Type
+	view  View
 	name  string
+}
+
+// NoField is the error for a name that a record lacks, if no struct stands behind it.
+func (r Record) NoField(t *ctype.Type, name string) error {
+	return fault.NoSymbol.Errorf("%w", &unknownMember{class: t, view: r, name: name})
 }
 
 func (e *unknownMember) Error() string {
 	const maxSuggestions = 5
-	names := MemberNames(e.class)
+	names := ShownNames(e.class, e.view)
 	message := fmt.Sprintf("%s has no member %s", e.class, e.name)
 	near := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !Similar(name, e.name) })
 	switch {

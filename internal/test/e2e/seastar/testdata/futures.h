@@ -85,7 +85,7 @@ struct continuation final : task {
     future_state<T> _state;
     Promise _pr;
     Func _func;
-    continuation(Func func) : _func(func) {}
+    continuation(Func func) : _func(std::move(func)) {}
     void run_and_dispose() noexcept override { _state._v.value = _func(_state._v.value); }
 };
 
@@ -111,10 +111,10 @@ struct future : internal::future_base {
     template <typename Func>
 #ifdef OLDER
     future then(Func func) {
-        auto next = new continuation<promise<T>, Func, void, T>(func);
+        auto next = new continuation<promise<T>, Func, void, T>(std::move(func));
 #else
     future then(Func func, std::source_location caller = std::source_location::current()) {
-        auto next = new continuation<promise<T>, Func, void, T>(func);
+        auto next = new continuation<promise<T>, Func, void, T>(std::move(func));
         next->_resume_point = caller;
 #endif
         *std::exchange(_promise, nullptr) = {nullptr, &next->_state, next};

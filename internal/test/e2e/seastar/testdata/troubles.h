@@ -63,6 +63,15 @@ void pile_up(scheduling_group statement) {
 
 void flush() {}
 
+// A continuation whose own result is dropped, and that keeps a promise which it has captured, as with_timeout's does.
+promise<int> relayed;
+future<> await_relay() {
+    auto onward = std::make_unique<promise<int>>();
+    auto result = onward->get_future();
+    (void)relayed.get_future().then([onward = std::move(onward)](int n) { onward->set_value(n); return n; });
+    co_await std::move(result);
+}
+
 }  // namespace db
 
 struct row : weakly_referencable<row> { int key = 7; };
@@ -101,6 +110,7 @@ static void trouble_shard_0() {
     sample = new samples;
     (void)async(db::compact);
     (void)db::instances.local().disk.wait(1);
+    (void)db::await_relay();
     for (int i = 0; i < 20000; i++) {
         auto leaked = new db::session;
         leaked->previous = std::exchange(db::sessions, leaked);

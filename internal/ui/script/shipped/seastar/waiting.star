@@ -30,6 +30,27 @@ def _waiter_in(holder):
             return int(field(holder, name))
     return None
 
+def _captured_waiter(function):
+    """A continuation whose own result is dropped may pass it to a promise that it owns, as that of with_timeout does.
+
+    Args:
+        function (value): what the continuation calls
+    Returns:
+        int | None: as waiter() does
+    """
+    waiters = []
+    for _, captured in fields(function) if typeof(function).members else []:
+        name = typeof(captured).underlying.name
+        if name.startswith("seastar::promise<") and name.endswith(">") or _owns_promise(name) and captured:
+            waiters.append(int(field(deref(captured) if _owns_promise(name) else captured, "_task")))
+    waiters = [task for task in waiters if task] or [0]
+    return waiters[0] if len(waiters) == 1 else None
+
+def _owns_promise(name):
+    """Args: name (str), of a type. Returns: bool, whether it is a unique_ptr to a promise."""
+    template, _, arguments = name.partition("<")
+    return template.endswith("::unique_ptr") and arguments.startswith("seastar::promise<") and name.endswith(">")
+
 def waiter(task):
     """Follows one link of a fiber.
 
@@ -55,7 +76,10 @@ def waiter(task):
         call = word(address(field(found, "_func")))
         if (catch(class_name, call)[0] or "").startswith(_REMOTE_CALL):
             return call
-    return _waiter_in(found)
+    following = _waiter_in(found)
+    if following == 0 and name.startswith("seastar::continuation<"):
+        return _captured_waiter(field(found, "_func"))
+    return following
 
 def _is_task(t):
     """Args: t (type). Returns: bool, whether it is seastar::task or derives from it."""
