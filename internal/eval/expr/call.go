@@ -17,7 +17,7 @@ type call struct {
 
 func noCalls(what string) error {
 	return fault.Unsupported.Errorf("cannot call %s: tlv runs no code in the target; it answers size(), empty(), "+
-		"front(), back(), at(), get(), value(), has_value(), load(), count() and use_count() for the types that it knows", what)
+		"front(), back(), at(), get(), value(), has_value(), load(), use_count() and a duration's count() for the types that it knows", what)
 }
 
 func (n call) eval(e *evaluator) (value.Value, error) {
