@@ -158,7 +158,10 @@ func (n sizeof) eval(e *evaluator) (value.Value, error) {
 	if t.Kind == ctype.Reference {
 		t = t.Elem.Underlying()
 	}
-	if t.Kind == ctype.Shaped && n.operand != nil {
+	if isClass(targetType(t)) {
+		return v, fault.Unsupported.Errorf("the size of a polymorphic value depends on its dynamic type; _vptr%%_size has that of one object")
+	}
+	if (t.Kind == ctype.Shaped || t.Kind == ctype.Pointer && t.Fortran) && n.operand != nil {
 		return e.dataSize(n.operand)
 	}
 	if t.Kind == ctype.Array && t.Len == ctype.UnknownLen || t.Kind == ctype.Void || t.Kind == ctype.Function {

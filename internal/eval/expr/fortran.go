@@ -84,12 +84,87 @@ func (e *evaluator) componentOfEach(array *value.Array, typed string, depth int)
 	if err != nil {
 		return first, err
 	}
+	return partOfEach(array, first, typed)
+}
+
+// partOfEach returns the array of one part of every element, given that of the first.
+func partOfEach(array *value.Array, first value.Value, typed string) (value.Value, error) {
 	start, _ := array.First.Address()
 	size, _ := array.First.Type.Sizeof()
 	if at, ok := first.Address(); !ok || at-start >= size || first.Kind() == ctype.Shaped || first.Kind() == ctype.Pointer {
-		return first, fault.Syntax.Errorf("%s is an array or a pointer, so select one element before it", typed)
+		return first, errNotInElement(typed)
 	}
 	return (&value.Array{First: first}).Section(0, array.Extents), nil
+}
+
+func errNotInElement(component string) error {
+	return fault.Syntax.Errorf("%s is an array or a pointer, so select one element before it", component)
+}
+
+// subscriptsOfEach evaluates points%name(1:2) and names(:)(1:2), whose last subscripts apply within every element.
+// It returns false if n has another form.
+func (e *evaluator) subscriptsOfEach(n call) (value.Value, bool, error) {
+	var array *value.Array
+	var first value.Value
+	part := "the substring"
+	switch callee := n.callee.(type) {
+	case member:
+		array, part = e.arrayOf(callee.operand), callee.name
+		if array == nil {
+			return first, false, nil
+		}
+		var err error
+		first, err = e.member(array.First, part, false, 0)
+		if err != nil || !isSubscripted(first.Type) {
+			return first, false, nil
+		}
+		if t := first.Type.Underlying(); t.Kind == ctype.Pointer || t.Kind == ctype.Shaped && t.Shape.Data != nil {
+			return first, true, errNotInElement(part)
+		}
+	case call:
+		if len(n.arguments) != 1 {
+			return first, false, nil
+		}
+		_, isRange := n.arguments[0].(triplet)
+		if array = e.arrayOf(callee); !isRange || array == nil || array.First.Kind() != ctype.String {
+			return first, false, nil
+		}
+		first = array.First
+	default:
+		return first, false, nil
+	}
+	first, err := e.subscripts(first, n.arguments)
+	if err == nil {
+		first, err = partOfEach(array, first, part)
+	}
+	return first, true, err
+}
+
+// arrayOf returns the array with its own bounds that n gives, or nil.
+func (e *evaluator) arrayOf(n node) *value.Array {
+	v, err := e.withoutWrites().eval(n)
+	if err != nil {
+		return nil
+	}
+	_, view, _ := e.unwrap(classData(v))
+	sequence, _ := view.(value.Sequence)
+	return sequence.Array
+}
+
+// isClass reports whether t is the record in which gfortran keeps a polymorphic value.
+func isClass(t *ctype.Type) bool { return t.Fortran && strings.HasPrefix(t.Name, "__class_") }
+
+// classData returns the object or the array of a polymorphic value, and any other value as it is.
+func classData(v value.Value) value.Value {
+	if !isClass(targetType(v.Type)) {
+		return v
+	}
+	if held, _, err := v.Unwrap(); err == nil {
+		if data, err := held.Field("_data"); err == nil {
+			return data
+		}
+	}
+	return v
 }
 
 // inquiries are the intrinsic functions that tlv answers from an array's descriptor.
@@ -101,9 +176,17 @@ func (e *evaluator) fortranCall(n call) (value.Value, bool, error) {
 	callee, isName := n.callee.(name)
 	function := strings.ToLower(string(callee))
 	if isName && function == "len" {
-		return value.Value{}, false, nil
+		return e.stringLength(n.arguments)
 	}
 	v, err := e.withoutWrites().eval(n.callee)
+	if err == nil {
+		v = classData(v)
+	}
+	if v.Type != nil && isSubscripted(v.Type) {
+		if each, ok, err := e.subscriptsOfEach(n); ok {
+			return each, true, err
+		}
+	}
 	if err == nil && isSubscripted(v.Type) {
 		v, err = e.subscripts(v, n.arguments)
 		return v, true, err
@@ -111,7 +194,7 @@ func (e *evaluator) fortranCall(n call) (value.Value, bool, error) {
 	if slices.Contains(inquiries, function) && len(n.arguments) > 0 {
 		if v, err := e.eval(n.arguments[0]); err != nil || v.Type.Fortran || v.Kind() == ctype.Shaped {
 			if err == nil {
-				v, err = e.inquire(function, v, n.arguments[1:])
+				v, err = e.inquire(function, classData(v), n.arguments[1:])
 			}
 			return v, true, err
 		}
@@ -127,11 +210,34 @@ func (e *evaluator) fortranCall(n call) (value.Value, bool, error) {
 	}
 }
 
-func isSubscripted(t *ctype.Type) bool {
+// stringLength is len of a Fortran string, or of each one in an array. It returns false for any other argument.
+func (e *evaluator) stringLength(arguments []node) (value.Value, bool, error) {
+	if len(arguments) != 1 {
+		return value.Value{}, false, nil
+	}
+	v, err := e.withoutWrites().eval(arguments[0])
+	if err != nil || !isSubscripted(v.Type) {
+		return v, false, nil
+	}
+	_, view, err := e.unwrap(v)
+	if sequence, _ := view.(value.Sequence); sequence.Array != nil {
+		view = sequence.Array.First.View()
+	}
+	text, ok := view.(value.Text)
+	return withNote(value.FromInt(e.env, e.env.SizeType(), text.Len), v), ok || err != nil, err
+}
+
+// targetType returns the type that a reference or a Fortran pointer stands for.
+func targetType(t *ctype.Type) *ctype.Type {
 	t = t.Underlying()
 	for t.Kind == ctype.Reference || t.Kind == ctype.Pointer && t.Fortran {
 		t = t.Elem.Underlying()
 	}
+	return t
+}
+
+func isSubscripted(t *ctype.Type) bool {
+	t = targetType(t)
 	return t.Kind == ctype.Shaped || t.Kind == ctype.String || t.Fortran && t.Declared
 }
 
@@ -185,13 +291,19 @@ func (e *evaluator) inquire(function string, v value.Value, rest []node) (value.
 	return value.FromView(e.env, ctype.ArrayOf(integer, rank), value.Indexed(rank, bound)), nil
 }
 
-// dataSize is sizeof for an array with a shape: the size of its elements, and not of its descriptor.
+// dataSize is sizeof for an array with a shape or a Fortran pointer: the size of the data, and not of what leads to it.
 func (e *evaluator) dataSize(n node) (value.Value, error) {
 	e = e.withoutWrites()
 	v, view, err := e.container(n)
 	sequence, _ := view.(value.Sequence)
-	if err != nil || sequence.Array == nil {
-		return v, cmp.Or(err, fault.Syntax.Errorf("%s has no size", v.Type))
+	switch {
+	case err != nil:
+		return v, err
+	case sequence.Array == nil && v.Kind() == ctype.Shaped:
+		return v, fault.Syntax.Errorf("%s has no size", v.Type)
+	case sequence.Array == nil:
+		size, err := v.Type.Stride()
+		return value.FromUint(e.env, e.env.SizeType(), size), err
 	}
 	count, countErr := sequence.Array.Size()
 	size, err := sequence.Array.First.Type.Stride()

@@ -84,12 +84,17 @@ var parts = map[string]string{
 	"2*spot%z": "18", "-spot%weights(2)": "-1.5", "spot%point%tag(1:3)": `"tag"`, "wave%im": "1", "time%single": "30",
 	"GRID::Title": `"hello1  "`, "other::cells": "77", "__grid_MOD_time": "71",
 	"dt": "0.25", "/state/": wholes["state"], "state%steps": "101", "shared": "[4,5]",
+	"cards%rank(1)": "[2,4,1]", "cards(3:1:-2)%suit(2:3)": `["hi","bc"]`, "cards%suit(2:2)": `["b","e","h"]`,
+	"cards%rank(:)": "syntax", "cards%extra(1)": "syntax", "cards(2)%rank(:)": "[3,4]",
+	"names(1:2)(2:2)": `["b","e"]`, "texts(:)(1:1)": `["a","c"]`, "names(:)(2)": `"de "`, "len(names)": "3", "LEN(title)": "8",
+	"sizeof(text)": "2", "sizeof(single)": "4", "sizeof(no_single)": "not-allocated", "sizeof(poly)": "unsupported",
+	"polys(2)%b": "4", "size(polys)": "3", "allocated(poly)": "true", "allocated(no_poly)": "false",
 }
 
 var arguments = map[string]string{
 	"rows": "2", "explicit": "[[11,12],[13,14],[15,16]]", "explicit(2,0)": "12", "shaped": "[2,5,8]", "SHAPED(3)": "8",
 	"sized": "optimized-out", "sized(1,3)": "15", "sized(:,1:2)": "[[11,12],[13,14]]", "word": `"word"`, "missing": "null",
-	"automatic": "[1,1]", "local": "[1,8]", "calls": "6", "steps": "101", "cells(1)": "10",
+	"automatic": "[1,1]", "local": "[1,8]", "calls": "6", "steps": "101", "cells(1)": "10", "sizeof(word)": "4",
 }
 
 // threadOne returns the prefix that selects OpenMP's thread 1.

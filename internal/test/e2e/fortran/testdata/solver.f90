@@ -13,6 +13,11 @@ module grid
   type pair
     integer :: a, b
   end type
+  type card
+    integer :: rank(0:1)
+    character(len=3) :: suit
+    integer, allocatable :: extra(:)
+  end type
   integer :: number, cells(5), around(-2:2), none(0), m(2,-1:1), cube(2,2,2), time
   integer, target :: big(10)
   character(len=8) :: title
@@ -26,9 +31,11 @@ module grid
   integer, pointer :: backward(:) => null(), nowhere(:) => null(), seconds(:) => null()
   type(point3) :: spot
   type(pair), target :: pairs(3)
-  class(pair), allocatable :: poly
+  class(pair), allocatable :: poly, polys(:), no_poly
+  type(card) :: cards(3)
   !$omp threadprivate(number, cells, around, none, m, cube, time, big, title, names, wide, text, no_text, texts, flag)
   !$omp threadprivate(wave, quad, field, never, freed, empty, single, no_single, backward, nowhere, seconds, spot, pairs, poly)
+  !$omp threadprivate(polys, no_poly, cards)
 contains
   subroutine fill(n)
     integer :: n, i
@@ -59,6 +66,8 @@ contains
     spot%weights = [0.5d0, 1.5d0]
     spot%tag = 'tag' // text
     poly = pair(7, n)
+    allocate(polys, source = pairs)
+    cards = [card([1, 2], 'abc', [0]), card([3, 4], 'def', [0]), card([5, n], 'ghi', [0])]
     call tell('number', number)
     call tell('time', time)
     call tell('grid::cells(5)', cells(5))
