@@ -72,6 +72,12 @@ func (c *Controller) parseWatch(b *Breakpoint) error {
 	if underlying := w.typ.Underlying(); underlying.Kind == ctype.Reference {
 		w.typ = underlying.Elem
 	}
+	if standsForTarget(w.typ) {
+		w.typ = w.typ.Underlying().Elem
+	}
+	if t := w.typ.Underlying(); t.Kind == ctype.Shaped && t.Shape.Data != nil {
+		return fault.Unsupported.Errorf("cannot watch %s: its elements lie outside its descriptor, and can move; watch an element", e.Text)
+	}
 	w.size, err = w.typ.Sizeof()
 	if err != nil {
 		return err
@@ -122,10 +128,19 @@ func (c *Controller) findRoot(w *watch, scope *session.Scope) error {
 	return unknown
 }
 
+// standsForTarget reports whether t is a Fortran pointer or allocatable, whose assignments write what it points to.
+func standsForTarget(t *ctype.Type) bool {
+	t = t.Underlying()
+	return t.Kind == ctype.Pointer && t.Fortran
+}
+
 func addressOf(e *expr.Expr, scope *session.Scope) (uint64, error) {
 	v, err := e.Eval(scope)
 	if err == nil {
 		v, err = v.Referent()
+	}
+	if err == nil && standsForTarget(v.Type) {
+		v, err = expr.Plain(v)
 	}
 	if err != nil {
 		return 0, err

@@ -1,6 +1,7 @@
 package fortran
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -237,5 +238,36 @@ end program
 	}
 	if want := []string{"optimized-out", "optimized-out", "unsupported", "[6,6,6,6]", "null", "optimized-out"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestWatchFollowsAllocatables(t *testing.T) {
+	const source = `program watched
+  integer, allocatable, save :: count, row(:)
+  character(len=:), allocatable, save :: text
+  !$omp threadprivate(count, row, text)
+  count = 1
+  row = [2]
+  text = 'abc'
+  count = 4
+  text(2:2) = 'x'
+end program
+`
+	program := lab.Build(t, lab.Spec{Text: map[string]string{"watched.f90": source}, Flags: []string{"-fopenmp"}, LinkFlags: []string{"-static"}})
+	type stop struct {
+		Stop     string
+		Old, New json.RawMessage
+	}
+	var got []string
+	for _, record := range tlvtest.JSON(t, []string{"exec", program.Path},
+		"break watched.f90:8", "continue", "watch row", "watch count", "watch text", "continue", "continue") {
+		if s := tlvtest.Decode[stop](t, record); s.Stop == "watchpoint" {
+			got = append(got, fmt.Sprintf("%s to %s", s.Old, s.New))
+		} else if record.Error.Code != "" {
+			got = append(got, record.Error.Message)
+		}
+	}
+	if len(got) != 3 || !strings.Contains(got[0], "watch an element") || got[1] != "1 to 4" || got[2] != `"abc" to "axc"` {
+		t.Errorf("got %q", got)
 	}
 }
