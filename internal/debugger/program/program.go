@@ -176,6 +176,10 @@ func (m *Module) IsCalled(place string) bool {
 	if m.Namespace != 0 {
 		return place == m.Label
 	}
+	return m.hasFileName(place)
+}
+
+func (m *Module) hasFileName(place string) bool {
 	return debuginfo.EndsWithPath(m.Path, place) ||
 		strings.HasSuffix(place, ".so") && strings.HasPrefix(path.Base(m.Path), place+".")
 }

@@ -104,15 +104,25 @@ func (v *Variable) matches(place, spelled string) bool {
 // most likely a typo.
 var runtimeLibrary = regexp.MustCompile(`^(ld|linux-vdso|lib(c|m|dl|rt|pthread|gcc_s|unwind|stdc\+\+|c\+\+|c\+\+abi))[-.]`)
 
+var libraryName = regexp.MustCompile(`\.so(\.[0-9]+)*$`)
+
+// isAbsentLibrary reports whether a place is named like a library, and no namespace has loaded that.
+func (p *Program) isAbsentLibrary(place string) bool {
+	return libraryName.MatchString(place) && !slices.ContainsFunc(p.modules, func(m *Module) bool { return m.hasFileName(place) })
+}
+
 func (p *Program) notFound(name string, query cxxname.Query, searchErr error) error {
 	message := fmt.Sprintf("no variable named %s", name)
+	modules, files := p.places(query)
+	if i := slices.IndexFunc(files, p.isAbsentLibrary); i >= 0 { // a suggestion would be another library's variable
+		return fault.NoSymbol.Errorf("%s: %s is not loaded", message, files[i])
+	}
 	if near := p.suggestions(query); len(near) > 0 {
 		message += "; did you mean " + strings.Join(near, " or ") + "?"
 	}
 	if searchErr != nil {
 		return fmt.Errorf("%s (%w)", message, searchErr)
 	}
-	modules, _ := p.places(query)
 	var absent []string
 	for _, m := range modules {
 		_, err := m.Open()

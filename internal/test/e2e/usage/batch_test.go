@@ -81,6 +81,7 @@ func TestFailingCommandsDoNotStopTheBatch(t *testing.T) {
 	requireAll(t, result.Stderr, "did you mean counter?", "did you mean print?", "1 +* )\n       ^", "no thread matches 1")
 
 	requireAll(t, tlvtest.Run(t, attach, "print a::v11").Stderr, "did you mean a::v1 or a::v2?")
+	requireAll(t, tlvtest.Run(t, attach, "print 'libgone.so.1'::counter").Stderr, "::counter: libgone.so.1 is not loaded [no-symbol]")
 
 	var codes []string
 	for _, record := range tlvtest.JSON(t, attach, commands...) {
