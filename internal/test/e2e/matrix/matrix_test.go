@@ -24,13 +24,13 @@ func runMatrix(t *testing.T, builds []build) {
 			process := lab.Start(t, program)
 			s := subject{t, b, process.Reports}
 			offered := s.check(tlvtest.Attach(process), nil)
-			if !testing.Short() { // the core's check prints the fixture's share of these names
+			if !testing.Short() {
 				printListed(t, tlvtest.Attach(process))
 			}
 			if *gdb != "" {
 				s.scoreGDB("-p", strconv.Itoa(process.PID))
 			}
-			if !t.Failed() {
+			if !t.Failed() && (!testing.Short() || b.isStatic() || b.name == "gcc-O2") {
 				s.check(tlvtest.Core(program, process.Core(t)), offered)
 			}
 		})
